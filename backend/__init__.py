@@ -1,0 +1,1 @@
+"""All of sentilab's logic. Nothing here knows about terminals."""

@@ -1,0 +1,1 @@
+"""From a hub name, file or folder to one corpus."""

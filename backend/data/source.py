@@ -1,0 +1,24 @@
+"""The recipe for opening a data set. It is light to import, and a run stores it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+BUILT_IN = ("imdb", "demo")
+
+
+@dataclass(frozen=True)
+class Source:
+    data: str  # `imdb`, `demo`, a hub name, a file or a folder
+    test: str | None = None  # separate test data, named in the same way
+    text: tuple[str, ...] = ()  # the text columns, to be joined; found by name and content if empty
+    label: str | None = None  # the label column; found likewise if None
+    config: str | None = None  # a hub data set's configuration
+
+    def absolute(self) -> "Source":
+        """The same source, valid from any working directory."""
+        return replace(self, data=_absolute(self.data), test=self.test and _absolute(self.test))
+
+
+def _absolute(name: str) -> str:
+    path = Path(name).expanduser()
+    return str(path.resolve()) if name not in BUILT_IN and path.exists() else name

@@ -1,0 +1,14 @@
+"""The errors that a user can act on."""
+
+
+class UserError(Exception):
+    """Bad input or a missing resource. The message names the cause and the remedy, and is shown as it is."""
+
+
+def describe(error: BaseException) -> str:
+    """One plain message for any failure."""
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,1 @@
+"""The model families, their settings and the named presets."""

@@ -1,0 +1,1 @@
+"""The run folder: settings, event log, checkpoint, model and scores."""

@@ -1,0 +1,1 @@
+"""Tokenizers, vocabularies, n-grams and batches."""

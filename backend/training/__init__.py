@@ -1,0 +1,1 @@
+"""The training thread, its process and its device."""
