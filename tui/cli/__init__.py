@@ -1,1 +1,59 @@
-"""The headless commands."""
+"""The headless commands. Each lives in the module of its name, and imports the backend only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from backend.errors import UserError, describe
+from tui.plain import printable
+
+COMMANDS = ("open", "inspect", "vocab", "train", "resume", "runs", "eval", "predict", "cells", "reproduce")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return import_module(f"tui.cli.{name}").command if name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would complain
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except (UserError, OSError) as error:
+            click.echo(f"Error: {printable(describe(error), multiline=True)}", err=True)
+            ctx.exit(2)
+
+
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="""\b
+Examples:
+  sentilab                                 open the app
+  sentilab train reviews.csv --name first  train, score and save a model
+  sentilab predict first "not bad at all"  classify a text
+
+\b
+Shell completion (or zsh_source, fish_source):
+  eval "$(_SENTILAB_COMPLETE=bash_source sentilab)"
+""",
+)
+@click.version_option(package_name="sentilab", message="sentilab %(version)s")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """A terminal workbench for text classifiers.
+
+    DATA is imdb, demo, a Hugging Face data set, a file or a folder. RUN is a run's name or its folder.
+    """
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(import_module("tui.cli.open").command)

@@ -1,0 +1,43 @@
+"""The processors that this process may use."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+MOST_THREADS = 8  # these models are small: more threads only wait for each other
+
+
+@cache
+def usable_cpus() -> int:
+    """The least of the affinity mask, the container's quota and OMP_NUM_THREADS."""
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    if (cgroup := Path("/sys/fs/cgroup/cpu.max")).exists():
+        quota, period = cgroup.read_text().split()
+        if quota != "max":
+            limits.append(math.ceil(int(quota) / int(period)))
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        limits.append(int(asked))
+    return max(1, min(limits))
+
+
+def thread_count() -> int:
+    return min(usable_cpus(), MOST_THREADS)
+
+
+def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+    """`map` on threads, in order, and only a little ahead of its consumer so that memory stays flat."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        pending: deque[Future[Answer]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > thread_count():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

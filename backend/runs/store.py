@@ -1,0 +1,98 @@
+"""The folder of all runs."""
+
+import itertools
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from backend.errors import UserError
+from backend.files import write_json
+from backend.runs.run import Run, Spec
+
+NAME = re.compile(r"\w[\w.+ -]{0,59}(?<![ .])")
+
+
+def home() -> Path:
+    if chosen := os.environ.get("SENTILAB_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("sentilab")
+
+
+def runs_folder() -> Path:
+    return home() / "runs"
+
+
+def all_runs() -> list[Run]:
+    """Newest first. Damaged runs are among them: ask each for its state before its spec."""
+    runs = [Run(folder) for folder in runs_folder().glob("[!.]*") if folder.is_dir()]
+    return sorted(runs, key=_created, reverse=True)
+
+
+def find(name: str | os.PathLike[str]) -> Run:
+    """A run by its name or its folder."""
+    stored, given = runs_folder() / name, Path(name).expanduser()
+    if NAME.fullmatch(str(name)) and stored.is_dir():
+        return Run(stored)
+    if (given / "run.json").exists():
+        return Run(given.resolve())
+    recent = ", ".join(run.name for run in all_runs()[:5])
+    hint = f"The newest are: {recent}." if recent else "Make one with: sentilab train demo"
+    raise UserError(f"There is no run '{name}'. {hint}")
+
+
+def create(spec: Spec, name: str | None = None) -> tuple[Run, int]:
+    """A new run, and the descriptor that owns it. The folder appears whole or not at all, and is private."""
+    names = [_checked(name)] if name else (f"{spec.model}-{number}" for number in itertools.count(1))
+    runs_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = Run(Path(tempfile.mkdtemp(prefix=".new-", dir=runs_folder())))
+    owner = draft.claim()
+    try:
+        write_json(draft.folder / "run.json", spec.to_json())
+        draft.set_state("queued")
+        return _move(draft, runs_folder(), names), owner
+    except BaseException:
+        os.close(owner)
+        shutil.rmtree(draft.folder)
+        raise
+
+
+def rename(run: Run, name: str) -> Run:
+    with run.claimed():
+        return run if name == run.name else _move(run, run.folder.parent, [_checked(name)])
+
+
+def delete(run: Run) -> None:
+    with run.claimed():
+        shutil.rmtree(run.folder)
+
+
+def _checked(name: str) -> str:
+    if not NAME.fullmatch(name):
+        raise UserError(
+            f"'{name}' cannot name a run. Use up to 60 letters, digits, spaces and _ . + -, with a letter or digit "
+            "at each end."
+        )
+    return name
+
+
+def _move(run: Run, parent: Path, names: Iterable[str]) -> Run:
+    """Move a run to the first free name. A rename cannot replace a folder that holds files, even in a race."""
+    for name in names:
+        try:
+            return Run(run.folder.rename(parent / name))
+        except OSError:
+            if not (parent / name).exists():
+                raise
+    raise UserError(f"A run named '{name}' exists already. Choose another name.")
+
+
+def _created(run: Run) -> float:
+    try:
+        return run.spec.created
+    except UserError:
+        return 0.0

@@ -1,0 +1,70 @@
+"""Options and output that the commands share."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from backend.data.source import Source
+from tui.plain import printable
+
+Command = Callable[..., None]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON only; progress goes to standard error.")
+device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
+text_option = click.option("--text", multiple=True, metavar="COLUMN", help="The text column. Repeat to join several.")
+
+
+def data_options(required: bool = True, default: str | None = None) -> Callable[[Command], Command]:
+    """Adds DATA and the flags that say how to read it. The command gets them as `source`."""
+
+    def decorate(command: Command) -> Command:
+        @click.argument(
+            "data",
+            required=required and not default,
+            shell_complete=lambda ctx, param, typed: [CompletionItem(typed, type="file")],
+        )
+        @click.option("--test", metavar="DATA", help="Separate test data.")
+        @text_option
+        @click.option("--label", metavar="COLUMN", help="The label column.")
+        @click.option("--config", metavar="NAME", help="A hub data set's configuration.")
+        @wraps(command)
+        def with_source(data: str | None, test: str, text: tuple[str, ...], label: str, config: str, **rest: Any) -> None:
+            data = default if data is None else data
+            command(source=None if data is None else Source(data, test, text, label, config), **rest)
+
+        return with_source
+
+    return decorate
+
+
+def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from backend.runs.store import all_runs
+
+    return [run.name for run in all_runs() if run.name.startswith(typed)]
+
+
+run_argument = click.argument("run_name", metavar="RUN", shell_complete=_run_names)
+
+
+def say(text: object = "", *, err: bool = False) -> None:
+    click.echo(printable(text, multiline=True), err=err)
+
+
+def say_json(content: Any) -> None:
+    click.echo(json.dumps(content))
+
+
+def say_table(rows: Iterable[Sequence[object]], align: str) -> None:
+    """Aligned columns. `align` has a < or a > for each."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, align, strict=True))
+        click.echo("  ".join(padded).rstrip())

@@ -1,0 +1,28 @@
+"""Text and figures as both the app and the commands show them."""
+
+# Control characters would drive the terminal, and direction overrides would reorder the rest of the line.
+_UNSAFE = {
+    **{code: 0x2400 + code for code in range(0x20)},  # their pictures, such as ␛
+    **dict.fromkeys(range(0x7F, 0xA0), 0xFFFD),
+    **dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000)], 0xFFFD),
+    **dict.fromkeys(map(ord, "\t\n\r\v\f\x85\u2028\u2029"), ord(" ")),
+}
+_UNSAFE_BUT_NEWLINE = {**_UNSAFE, ord("\n"): ord("\n")}
+
+
+def printable(text: object, *, multiline: bool = False) -> str:
+    """Outside text, made harmless to a terminal. Each character stays in its place."""
+    return str(text).translate(_UNSAFE_BUT_NEWLINE if multiline else _UNSAFE)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return "-" if share is None else f"{share:.{digits}%}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    if seconds < 59.5:
+        return f"{seconds:.1f} s" if seconds < 9.95 else f"{seconds:.0f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
