@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from backend.data import arrays
 from backend.data.source import Source
 
 UNLABELLED = -1
+SPLITS = ("train", "validation", "test", "unlabelled")
 
 
 @dataclass(frozen=True)
@@ -15,8 +18,22 @@ class Split:
     texts: pa.ChunkedArray  # strings, never null
     labels: np.ndarray  # int32 positions in `Corpus.labels`, or UNLABELLED
 
+    @classmethod
+    def empty(cls) -> "Split":
+        return cls(pa.chunked_array([], pa.string()), np.empty(0, np.int32))
+
     def __len__(self) -> int:
         return len(self.labels)
+
+    def __add__(self, other: "Split") -> "Split":
+        texts = pa.chunked_array(self.texts.chunks + other.texts.chunks, self.texts.type)
+        return Split(texts, np.concatenate([self.labels, other.labels]))
+
+    def take(self, rows: np.ndarray | list[int] | range) -> "Split":
+        """The rows with these numbers, in this order, or those that a boolean mask selects."""
+        chosen = np.asarray(rows)
+        chosen = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen.astype(np.int64)
+        return Split(arrays.take(self.texts, chosen), self.labels[chosen])
 
 
 @dataclass(frozen=True)
@@ -26,3 +43,20 @@ class Corpus:
     labels: tuple[str, ...]
     splits: dict[str, Split]  # "train", and those of "validation", "test" and "unlabelled" that the source has
     notes: tuple[str, ...] = ()  # how the data was read: format, columns, merged labels
+    text_columns: tuple[str, ...] = ()
+    label_column: str | None = None
+
+    def fingerprint(self) -> str:
+        """A hash of the texts, labels and splits. It does not depend on the source or on how Arrow chunks the texts."""
+        import hashlib
+
+        digest = hashlib.sha256(ascii(list(self.labels)).encode())
+        for name, split in sorted(self.splits.items()):
+            digest.update(f"{name}:{len(split)}:".encode())
+            digest.update(split.labels.astype("<i4").tobytes())
+            digest.update(arrays.to_numpy(pc.binary_length(split.texts)).astype("<i4").tobytes())
+            for chunk in filter(len, split.texts.cast(pa.large_string()).chunks):
+                _, offsets, data = chunk.buffers()
+                bounds = np.frombuffer(offsets, np.int64, len(chunk) + 1, chunk.offset * 8)
+                digest.update(data[int(bounds[0]) : int(bounds[-1])])
+        return digest.hexdigest()[:32]

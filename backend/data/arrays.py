@@ -1,0 +1,84 @@
+"""Between Arrow, numpy and Python by way of buffers.
+
+pyarrow's own conversions (`pa.array`, `pa.scalar`, `to_numpy`, Python values as kernel arguments) import pandas where
+it is installed, which takes longer than reading a small data set and training on it.
+"""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def to_numpy(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Numbers or booleans without nulls. The result may be read-only."""
+    if pa.types.is_boolean(values.type):
+        return to_numpy(values.cast(pa.uint8())).view(np.bool_)
+    if isinstance(values, pa.ChunkedArray):
+        values = pa.concat_arrays(values.chunks or [pa.nulls(0, values.type)])
+    return np.from_dlpack(values)
+
+
+def from_numpy(values: np.ndarray) -> pa.Array:
+    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+
+
+def strings(values: Sequence[str]) -> pa.Array:
+    encoded = [value.encode(errors="replace") for value in values]  # JSON can hold half of a surrogate pair
+    offsets = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+def string(value: str) -> pa.Scalar:
+    return strings([value])[0]
+
+
+def cell_text(value: object) -> str:
+    """A cell of any type as a person would write it: a missing value is empty, and 1.0 is 1."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(value).removesuffix(".0")
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of any type as strings, never null."""
+    try:
+        text = column.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structs and bytes that are not text
+        return pa.chunked_array([strings([*map(cell_text, part.to_pylist())]) for part in column.chunks], pa.string())
+    if pa.types.is_floating(column.type):
+        text = pc.if_else(pc.is_nan(column), string(""), text)
+    return pc.coalesce(text, string("")) if text.null_count else text
+
+
+def is_blank(texts: pa.ChunkedArray) -> np.ndarray:
+    return (to_numpy(pc.binary_length(texts)) == 0) | to_numpy(pc.utf8_is_space(texts))
+
+
+def take(values: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
+    """The given rows. Unlike Arrow's own `take`, this does not first copy all chunks into one."""
+    if len(rows) and not 0 <= rows.min() <= rows.max() < len(values):
+        raise IndexError("row out of range")
+    if np.any(rows[1:] < rows[:-1]):
+        order = np.argsort(rows)
+        return take(values, rows[order]).take(from_numpy(np.argsort(order)))
+    starts = np.cumsum([0, *map(len, values.chunks)])
+    parts = zip(values.chunks, np.split(rows, np.searchsorted(rows, starts[1:])), starts, strict=False)
+    taken = [chunk.take(from_numpy(part - start)) for chunk, part, start in parts if len(part)]
+    return pa.chunked_array(taken, values.type)
+
+
+def factorize(texts: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+    """A number for each row, shared by equal rows, and the distinct values in order of first appearance."""
+    encoded = texts.cast(pa.large_string()).dictionary_encode()
+    codes = to_numpy(pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32()))
+    return codes, encoded.chunks[-1].dictionary if encoded.chunks else strings([])

@@ -1,0 +1,37 @@
+"""The data errors that an interface answers with a question rather than a message alone. Light to import."""
+
+from collections.abc import Iterable, Sequence
+
+from backend.errors import UserError
+
+
+class HubUnreachable(UserError):
+    """A hub data set is not in the cache, and the hub does not answer."""
+
+
+class AmbiguousColumns(UserError):
+    """More than one column could be the text or the label. A side that is settled has exactly one candidate."""
+
+    def __init__(
+        self, message: str, columns: Sequence[str], text_candidates: Sequence[str], label_candidates: Sequence[str]
+    ) -> None:
+        super().__init__(message)
+        self.columns = tuple(columns)
+        self.text_candidates = tuple(text_candidates)
+        self.label_candidates = tuple(label_candidates)
+
+
+def quoted(name: str, width: int = 40) -> str:
+    """A name or value from the user's data, cut to fit in a sentence."""
+    name = " ".join(name[: 4 * width].split())
+    return f"'{name if len(name) <= width else name[: width - 1] + '…'}'"
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

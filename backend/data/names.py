@@ -1,0 +1,46 @@
+"""What people call their columns and splits."""
+
+import re
+import unicodedata
+
+TEXT = frozenset(
+    "text texts review reviews sentence sentences content body comment comments message tweet tweets document "
+    "utterance phrase question query feedback description post sms texte texto testo tekst 文本 评论 内容".split()
+)
+LABEL = frozenset(
+    "label labels sentiment class category target polarity intent emotion topic tag tags rating stars score liked y "
+    "etiqueta étiquette klasse kategorie 标签 类别 情感".split()
+)
+ID = frozenset("id uid uuid guid idx index key no nr number row url link file filename path".split())
+SPLIT_COLUMN = frozenset("split set subset partition".split())
+SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+    **dict.fromkeys(["unlabelled", "unlabeled", "unsupervised", "unsup"], "unlabelled"),
+}
+
+NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def words(name: str) -> list[str]:
+    """`Review Text`, `review_text` and `reviewText` all give `review` and `text`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def key(name: str) -> str:
+    """The form under which spellings of a column's name are the same."""
+    return "".join(words(name))
+
+
+def ends_in(name: str, known: frozenset[str]) -> bool:
+    """Whether a short name ends in one of the known words, as `review_text` and `sentence1` do."""
+    parts = [word for word in words(name[:80]) if not word.isdigit()]
+    return 0 < len(parts) <= 3 and parts[-1] in known
+
+
+def split_named(name: str) -> str | None:
+    """The split that a file, folder or sheet is named after, as in `reviews_dev.csv` or `train-00000-of-00002`."""
+    found = {SPLITS[word] for word in words(name) if word in SPLITS}
+    return "unlabelled" if "unlabelled" in found else found.pop() if len(found) == 1 else None

@@ -1,0 +1,48 @@
+"""Parquet and Arrow files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from backend.data.readers.header import column_names
+from backend.data.readers.rows import BATCH_ROWS, Request, Rows
+from backend.errors import UserError
+
+
+def read_columnar(path: Path, request: Request, parquet: bool) -> Rows:
+    kind = "Parquet" if parquet else "Arrow"
+
+    def batches() -> Iterator[pa.Table]:
+        try:
+            for table, done in (_parquet if parquet else _arrow)(path, request):
+                request.progress(f"Reading {path.name}", done)
+                names = column_names(table.column_names, table.num_columns)
+                yield table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
+        except (pa.ArrowException, OSError) as error:
+            raise UserError(f"{path.name} is a damaged or incomplete {kind} file ({error}). Copy it again.") from None
+
+    return Rows(path.name, kind, batches())
+
+
+def _parquet(path: Path, request: Request) -> Iterator[tuple[pa.Table, float]]:
+    import pyarrow.parquet as pq
+
+    with path.open("rb") as file, pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20) as parquet:
+        meta = parquet.metadata
+        request.check_size(path.name, sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups)))
+        done = 0
+        for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
+            done += len(batch)
+            yield pa.Table.from_batches([batch]), done / meta.num_rows
+        if not done:
+            yield pa.Table.from_batches([], parquet.schema_arrow), 1
+
+
+def _arrow(path: Path, request: Request) -> Iterator[tuple[pa.Table, float]]:
+    request.check_size(path.name, path.stat().st_size)
+    with pa.memory_map(str(path)) as file:
+        open_arrow = pa.ipc.open_file if file.read_at(6, 0) == b"ARROW1" else pa.ipc.open_stream
+        table = open_arrow(file).read_all()
+    for start in range(0, len(table) or 1, BATCH_ROWS):
+        yield table.slice(start, BATCH_ROWS), min((start + BATCH_ROWS) / (len(table) or 1), 1)

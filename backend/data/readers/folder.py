@@ -1,0 +1,55 @@
+"""Folders of text files, one text a file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from backend.data.readers.rows import Request, Rows, text_table
+from backend.data.readers.textfile import MAX_ROW_BYTES, encoding_of
+from backend.errors import UserError
+
+_CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success")
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, without hidden files and system clutter, with `2.txt` before `10.txt`."""
+    shown = (p for p in folder.iterdir() if not p.name.startswith((".", "~$")) and p.name.lower() not in _CLUTTER)
+    return sorted(shown, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name), path.name))
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    for path in entries(folder):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from files_in(path)
+
+
+def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], request: Request) -> Rows:
+    """The files in each of these folders, under the label that goes with it."""
+
+    def batches() -> Iterator[pa.Table]:
+        files = [(path, label) for folder, label in labelled for path in files_in(folder)]
+        size, prefix = 0, len(str(root / "x")) - 1
+        for start in range(0, len(files) or 1, 1000):
+            request.progress(f"Reading {root.name}", start / (len(files) or 1))
+            records = [(str(path)[prefix:], _text(path), label) for path, label in files[start : start + 1000]]
+            table = text_table(["file", "text", "label"], records)
+            size += table.nbytes
+            request.check_size(root.name, size)
+            yield table
+
+    kind = "a folder for each label, a file for each text" if any(label for _, label in labelled) else "a file a text"
+    return Rows(root.name, kind, batches())
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_ROW_BYTES:
+        raise UserError(f"{path} is longer than the limit of {MAX_ROW_BYTES / 1e6:g} MB for a text. Move it away.")
+    data = path.read_bytes()
+    try:
+        return data.decode(encoding_of(data, str(path))).removeprefix("\ufeff").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} mixes encodings. Save it as UTF-8.") from None

@@ -1,0 +1,163 @@
+"""JSON Lines and JSON documents.
+
+Python parses them, since Arrow refuses a key whose values mix numbers and strings, and rewrites strings that look like
+dates.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from backend.data import arrays
+from backend.data.errors import listed
+from backend.data.names import SPLITS, key
+from backend.data.readers.header import column_names, find_header
+from backend.data.readers.rows import BATCH_ROWS, Rows
+from backend.data.readers.textfile import TextFile
+from backend.errors import UserError
+
+_decode = json.JSONDecoder(strict=False).decode  # forgives a raw tab inside a string
+
+
+def looks_like_json(start: str) -> bool:
+    """As opposed to a text that opens with a bracket."""
+    return bool(re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\[\s*["\d]', start))
+
+
+def read_json(file: TextFile) -> Rows:
+    first, *rest = re.split(r"[\r\n]", file.head.strip(), maxsplit=1)
+    if (rest and _is_json(first)) or (file.suffix in (".jsonl", ".ndjson") and not re.match(r"\[\s*(\{|$)|\{$", first)):
+        batches = _tables(lambda: _line_batches(file), file.request.streaming)
+        return Rows(file.name, file.described("JSON Lines"), batches, place=file.filled_line)
+    try:
+        records = _records(_decode(file.read()), file)
+    except json.JSONDecodeError as error:
+        raise file.error(error.lineno, _invalid(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file.name} is not valid JSON ({error}). Export it again.") from None
+    parts = [records[start : start + BATCH_ROWS] for start in range(0, len(records), BATCH_ROWS)]
+    if not parts:
+        raise UserError(f"{file.name} is empty. Choose a file that holds texts.")
+    batches = _tables(lambda: parts, file.request.streaming)
+    return Rows(file.name, file.described("JSON"), batches, place=lambda row: f"record {row + 1:,}")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        _decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _invalid(error: Exception) -> str:
+    detail = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else str(error)
+    return f"this is not valid JSON ({detail}). Mend or remove it."
+
+
+def _line_batches(file: TextFile) -> Iterator[list[Any]]:
+    offset = 0
+    for block in file.blocks(report=True):
+        lines = block.splitlines()
+        filled = [line for line in lines if line.strip()]
+        try:  # One call for the whole block is several times quicker than one a line.
+            records = _decode(f"[{b','.join(filled).decode()}]")
+        except (ValueError, RecursionError):
+            records = []
+        if len(records) != len(filled):
+            for number, line in enumerate(lines):
+                try:
+                    _decode(line.decode() if line.strip() else "0")
+                except (ValueError, RecursionError) as error:
+                    raise file.error(file.line_at(offset) + number, _invalid(error)) from None
+        offset += len(block)
+        if records:
+            yield records
+
+
+def _records(document: Any, file: TextFile) -> list[Any]:
+    """The rows of a document: a list, a list inside an object, a list for each split, or an object of columns."""
+    if not isinstance(document, dict):
+        if document and all(isinstance(row, list) for row in document):
+            grid = [[*map(arrays.cell_text, row)] for row in document[:1000]]
+            if find_header(grid, file.request.columns) == 0:
+                return _records({"columns": document[0], "data": document[1:]}, file)
+        return document
+    lists = {name: value for name, value in document.items() if isinstance(value, list)}
+    if lists.keys() >= {"columns", "data"} and all(isinstance(row, list) for row in lists["data"]):
+        names = column_names([*map(str, lists["columns"])], max(map(len, [lists["columns"], *lists["data"]])))
+        return [dict(zip(names, row, strict=False)) for row in lists["data"]]
+    tables = {name: rows for name, rows in lists.items() if rows and isinstance(rows[0], dict)}
+    if len(tables) == 1:
+        return tables.popitem()[1]
+    if tables and all(key(name) in SPLITS for name in tables):
+        return [{**_as_object(row), "split": name} for name, rows in tables.items() for row in rows]
+    if tables:
+        raise UserError(f"{file.name} holds several lists of records: {listed(tables)}. Save the one you want alone.")
+    if document and len(lists) == len(document):
+        if all(key(name) in SPLITS for name in lists) or len({*map(len, lists.values())}) > 1:
+            raise UserError(f"The lists {listed(lists)} of {file.name} are not columns of one table. Save records.")
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    if document and all(isinstance(value, dict) for value in document.values()):
+        inner = list(dict.fromkeys(chain.from_iterable(document.values())))
+        if all(name.isdigit() for name in inner):  # pandas' default: column -> row number -> value
+            return [{name: column.get(row) for name, column in document.items()} for row in inner]
+        return [{"id": name, **row} for name, row in document.items()]
+    return [document] if document else []
+
+
+def _as_object(record: Any) -> dict[str, Any]:
+    if isinstance(record, list):
+        return dict(zip(column_names([], len(record)), record, strict=True))
+    return record if isinstance(record, dict) else {"text": record}
+
+
+def _columns(records: list[Any], prefix: str = "") -> dict[str, list[Any]]:
+    """The values under each key. Nested objects give columns such as `review.text`."""
+    if {*map(type, records)} != {dict}:
+        records = [*map(_as_object, records)]
+    columns = {}
+    for name in dict.fromkeys(chain.from_iterable(records)):
+        values = [record.get(name) for record in records]
+        if {*map(type, values)} - {type(None)} == {dict} and prefix.count(".") < 8:
+            columns |= _columns([value or {} for value in values], f"{prefix}{name}.")
+        else:
+            columns[prefix + name] = values
+    return columns or {f"{prefix}text": [None] * len(records)}
+
+
+def _tables(batches: Callable[[], Iterable[list[Any]]], typed: bool) -> Iterator[pa.Table]:
+    """Strings for a corpus. For prediction, a first pass finds all keys, and those whose values are of one type."""
+    kinds: dict[str, set[type]] = {}
+    for records in batches() if typed else ():
+        for name, values in _columns(records).items():
+            found = kinds.setdefault(name, set())
+            found.update(map(type, values))
+            if int in found and any(type(value) is int and abs(value) >= 2**53 for value in values):
+                found.add(str if float in found or any(abs(v) >= 2**63 for v in values if type(v) is int) else complex)
+    for records in batches():
+        columns = _columns(records)
+        names = list(kinds or columns)
+        missing = [None] * len(records)
+        yield pa.table([_array(columns.get(name, missing), kinds.get(name)) for name in names], names=names)
+
+
+def _array(values: list[Any], kinds: set[type] | None) -> pa.Array:
+    if kinds is None:
+        return arrays.strings(values if {*map(type, values)} == {str} else [*map(arrays.cell_text, values)])
+    kinds = kinds - {type(None)}
+    dtype = {(bool,): np.bool_, (int,): np.int64, (complex, int): np.int64, (float,): float, (float, int): float}.get(
+        tuple(sorted(kinds, key=lambda kind: kind.__name__))
+    )
+    if dtype:
+        array = arrays.from_numpy(np.array([value or 0 for value in values], dtype))
+    else:
+        array = arrays.strings([*map(arrays.cell_text, values)])
+    present = np.array([value is not None for value in values])
+    return array if present.all() else pc.if_else(arrays.from_numpy(present), array, pa.nulls(len(array), array.type))

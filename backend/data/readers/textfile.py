@@ -1,0 +1,139 @@
+"""A text file of any usual encoding, plain or gzipped, as blocks of UTF-8."""
+
+import codecs
+import io
+import zlib
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from backend.data.readers.rows import Request
+from backend.errors import UserError
+
+BLOCK_BYTES = 1 << 20
+MAX_ROW_BYTES = 64 * 10**6
+
+
+def encoding_of(sample: bytes, origin: str) -> str:
+    """The encoding of a file, from the first part of it that is not plain ASCII."""
+    text = sample.decode(errors="replace")
+    invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
+    if 2 * invalid <= len(text) - len(text.encode("ascii", "ignore")) and "\0" not in text:
+        return "utf_8"  # even if a few bytes are not: that is damage to report, not another encoding
+    from charset_normalizer import from_bytes
+
+    wide = b"\0" in sample or sample.startswith((codecs.BOM_LE, codecs.BOM_BE))
+    match = from_bytes(sample, cp_isolation=["utf_16", "utf_16_le", "utf_16_be"] if wide else ["cp1252"]).best()
+    if match is None:
+        raise UserError(
+            f"{origin} is a binary file, or text in an encoding other than UTF-8, UTF-16 or Windows-1252. "
+            "Save it as UTF-8 CSV."
+        )
+    return match.encoding
+
+
+def lines_of(block: bytes) -> Iterator[str]:
+    """Lines with their ends. Unlike `str.splitlines`, this does not break at U+0085 or U+2028."""
+    return io.StringIO(block.decode(), newline="")
+
+
+def count_lines(block: bytes) -> int:
+    return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
+
+
+class TextFile:
+    def __init__(self, path: Path, request: Request, gzipped: bool) -> None:
+        self.path, self.name, self.request, self.gzipped = path, path.name, request, gzipped
+        self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        self.size = path.stat().st_size
+        request.check_size(self.name, self.size)
+        telling = next((raw for raw in self._raw(None) if not raw.isascii() or b"\0" in raw), b"")
+        self.encoding = encoding_of(telling, self.name)
+        self.head = next(self._raw(None), b"").decode(self.encoding, "ignore").removeprefix("\ufeff")
+        if not self.head.strip():
+            raise UserError(f"{self.name} is empty. Choose a file that holds texts.")
+
+    def described(self, kind: str) -> str:
+        encoding = {"utf_8": "UTF-8", "cp1252": "Windows-1252"}.get(self.encoding, "UTF-16")
+        return f"{kind}, {encoding}{', gzipped' if self.gzipped else ''}"
+
+    def blocks(self, start: int = 0, report: bool = False) -> Iterator[bytes]:
+        """Valid UTF-8 without a byte order mark, cut only at line ends, from offset `start` of it."""
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        rest, offset = b"", 0
+        for raw in chain(self._raw(f"Reading {self.name}" if report else ""), [b""]):
+            try:
+                text = decoder.decode(raw, final=not raw)
+            except UnicodeDecodeError as error:
+                before = rest + error.object[: error.start].decode(self.encoding, "replace").encode()
+                raise self._unreadable(offset, before) from None
+            data = rest + (raw if self.encoding == "utf_8" else text.encode())
+            if not offset:
+                data = data.removeprefix(codecs.BOM_UTF8)
+            if b"\0" in data:
+                raise self._unreadable(offset, data[: data.index(b"\0")])
+            # A carriage return at the very end may be half of a line end.
+            cut = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1 if len(raw) == BLOCK_BYTES else 0
+            block, rest = (data[:cut], data[cut:]) if raw else (data, b"")
+            if len(rest) > MAX_ROW_BYTES:
+                raise self.too_long(offset)
+            if wanted := block[max(start - offset, 0) :]:
+                yield wanted
+            offset += len(block)
+
+    def read(self) -> str:
+        """All of the text at once, however long its lines."""
+        data = bytearray()
+        for raw in self._raw(f"Reading {self.name}"):
+            data += raw
+            self.request.check_size(self.name, len(data), whole=True)
+        return data.decode(self.encoding).removeprefix("\ufeff")
+
+    def lines(self, report: bool = False) -> Iterator[str]:
+        return chain.from_iterable(map(lines_of, self.blocks(report=report)))
+
+    def line_at(self, offset: int) -> int:
+        """The number of the line that holds this byte of `blocks()`."""
+        line, blocks = 1, self.blocks()
+        while offset > 0:
+            block = next(blocks)
+            line, offset = line + count_lines(block[:offset]), offset - len(block)
+        return line
+
+    def filled_line(self, row: int) -> str:
+        """Where a row is, in a format that has one on each line that is not blank."""
+        filled = (number for number, line in enumerate(self.lines(), 1) if not line.isspace())
+        return f"line {next(islice(filled, row, None)):,}"
+
+    def error(self, line: int, problem: str) -> UserError:
+        return UserError(f"{self.name}, line {line:,}: {problem}")
+
+    def too_long(self, offset: int) -> UserError:
+        problem = f"this row is longer than the limit of {MAX_ROW_BYTES / 1e6:g} MB. Put each text on its own row."
+        return self.error(self.line_at(offset), problem)
+
+    def _unreadable(self, offset: int, before: bytes) -> UserError:
+        problem = "these bytes are binary, or in another encoding than the rest. Save the file as UTF-8 text."
+        return self.error(self.line_at(offset) + count_lines(before), problem)
+
+    def _raw(self, stage: str | None) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            read, total = file.read, 0
+            if self.gzipped:
+                import gzip
+
+                read = gzip.GzipFile(fileobj=file).read
+            while True:
+                try:
+                    raw = read(BLOCK_BYTES)
+                except (EOFError, zlib.error, OSError) as error:
+                    raise UserError(f"{self.name} is damaged or cut short ({error}). Copy it again.") from None
+                if not raw:
+                    return
+                total += len(raw)
+                self.request.check_size(self.name, total)
+                if stage:
+                    self.request.progress(stage, file.tell() / self.size)
+                elif total > BLOCK_BYTES:
+                    self.request.progress(f"Checking {self.name}", None)
+                yield raw

@@ -1,0 +1,18 @@
+"""Finding rows by their text and label."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from backend.data.arrays import to_numpy
+from backend.data.corpus import Split
+
+MAX_QUERY = 10_000  # characters of a query that count; Arrow's matcher fails on patterns far longer
+
+
+def find(split: Split, query: str, label: int | None = None) -> np.ndarray:
+    """The numbers of the rows that have `label` and contain `query`, literally but in any case. Releases the GIL."""
+    wanted = np.ones(len(split), np.bool_) if label is None else split.labels == label
+    if query:
+        pattern = query[:MAX_QUERY].encode(errors="replace")
+        wanted &= to_numpy(pc.match_substring(split.texts, pattern, ignore_case=True))
+    return np.flatnonzero(wanted)
