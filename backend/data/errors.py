@@ -1,8 +1,9 @@
 """The data errors that an interface answers with a question rather than a message alone. Light to import."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from backend.errors import UserError
+from backend.errors import UserError, describe
 
 
 class HubUnreachable(UserError):
@@ -19,6 +20,17 @@ class AmbiguousColumns(UserError):
         self.columns = tuple(columns)
         self.text_candidates = tuple(text_candidates)
         self.label_candidates = tuple(label_candidates)
+
+
+@contextmanager
+def reading_files() -> Iterator[None]:
+    """Turn the system's refusals into messages."""
+    try:
+        yield
+    except BrokenPipeError:  # of a progress report, not of the data
+        raise
+    except OSError as error:
+        raise UserError(f"{describe(error)}. Check the path and its permissions.") from error
 
 
 def quoted(name: str, width: int = 40) -> str:

@@ -10,12 +10,12 @@ import pyarrow as pa
 from backend.data import arrays, labels, names
 from backend.data.columns import Columns, choose, find_column, joined_text
 from backend.data.corpus import SPLITS, UNLABELLED, Corpus, Split
-from backend.data.errors import counted, listed, quoted
+from backend.data.errors import counted, listed, quoted, reading_files
 from backend.data.labels import label_key
 from backend.data.locate import locate
 from backend.data.readers.rows import Request, Rows, declared_labels
 from backend.data.source import Source
-from backend.errors import UserError, describe
+from backend.errors import UserError
 from backend.progress import Progress, silent
 
 __all__ = ["from_lists", "label_key", "load"]
@@ -52,13 +52,11 @@ class _Reading:
 
 def load(source: Source, progress: Progress = silent, single_label_ok: bool = False) -> Corpus:
     """Read a source whole. `single_label_ok` is for data that is only scored, which may have any number of labels."""
-    try:
+    with reading_files():
         reading = _read(source, progress, None, single_label_ok)
         if source.test:
             test = _read(replace(source, data=source.test), progress, reading.columns, scoring=True)
             _use_as_test(reading, test)
-    except OSError as error:
-        raise UserError(f"{describe(error)}. Check the path and its permissions.") from error
     return _corpus(source, reading, single_label_ok)
 
 
@@ -140,7 +138,7 @@ def _columns(table: pa.Table, origin: str, source: Source, like: Columns | None,
         return choose(table, origin, source.text, source.label).settled(origin, labelled=True)
 
     def shared(name: str | None) -> bool:  # Position means nothing in files of different widths.
-        by_position = names.words(name or "")[:1] == ["column"] and table.num_columns != len(like.names)
+        by_position = names.is_positional(name or "") and table.num_columns != len(like.names)
         return bool(name and find_column(name, table.column_names)) and not by_position
 
     text = like.text if all(map(shared, like.text)) else source.text if len(source.text) > 1 else ()

@@ -40,6 +40,11 @@ def ends_in(name: str, known: frozenset[str]) -> bool:
     return 0 < len(parts) <= 3 and parts[-1] in known
 
 
+def is_positional(name: str) -> bool:
+    """Whether this is the name that we give a column without a header."""
+    return bool(re.fullmatch(r"column \d+", name))
+
+
 def split_named(name: str) -> str | None:
     """The split that a file, folder or sheet is named after, as in `reviews_dev.csv` or `train-00000-of-00002`."""
     found = {SPLITS[word] for word in words(name) if word in SPLITS}

@@ -14,6 +14,11 @@ class Source:
     label: str | None = None  # the label column; found likewise if None
     config: str | None = None  # a hub data set's configuration
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the user named."""
+        return self.text if self.label is None else (*self.text, self.label)
+
     def absolute(self) -> "Source":
         """The same source, valid from any working directory."""
         return replace(self, data=_absolute(self.data), test=self.test and _absolute(self.test))

@@ -30,6 +30,8 @@ def files_in(folder: Path) -> Iterator[Path]:
 def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], request: Request) -> Rows:
     """The files in each of these folders, under the label that goes with it."""
 
+    named = any(label for _, label in labelled)
+
     def batches() -> Iterator[pa.Table]:
         files = [(path, label) for folder, label in labelled for path in files_in(folder)]
         size, prefix = 0, len(str(root / "x")) - 1
@@ -39,9 +41,9 @@ def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], request: R
             table = text_table(["file", "text", "label"], records)
             size += table.nbytes
             request.check_size(root.name, size)
-            yield table
+            yield table.drop_columns("label") if request.streaming and not named else table
 
-    kind = "a folder for each label, a file for each text" if any(label for _, label in labelled) else "a file a text"
+    kind = "a folder for each label, a file for each text" if named else "a file for each text"
     return Rows(root.name, kind, batches())
 
 

@@ -18,7 +18,7 @@ from backend.data import arrays
 from backend.data.errors import listed
 from backend.data.names import SPLITS, key
 from backend.data.readers.header import column_names, find_header
-from backend.data.readers.rows import BATCH_ROWS, Rows
+from backend.data.readers.rows import BATCH_ROWS, NESTED, Rows
 from backend.data.readers.textfile import TextFile
 from backend.errors import UserError
 
@@ -133,31 +133,47 @@ def _columns(records: list[Any], prefix: str = "") -> dict[str, list[Any]]:
 
 
 def _tables(batches: Callable[[], Iterable[list[Any]]], typed: bool) -> Iterator[pa.Table]:
-    """Strings for a corpus. For prediction, a first pass finds all keys, and those whose values are of one type."""
-    kinds: dict[str, set[type]] = {}
-    for records in batches() if typed else ():
-        for name, values in _columns(records).items():
-            found = kinds.setdefault(name, set())
-            found.update(map(type, values))
-            if int in found and any(type(value) is int and abs(value) >= 2**53 for value in values):
-                found.add(str if float in found or any(abs(v) >= 2**63 for v in values if type(v) is int) else complex)
+    """Strings will do for a corpus. Predictions keep the user's values, so a first pass finds each key and its type."""
+    if not typed:
+        for columns in map(_columns, batches()):
+            yield pa.table([*map(_strings, columns.values())], names=list(columns))
+        return
+    kinds: dict[str, set[str]] = {}
+    for columns in map(_columns, batches()):
+        for name, values in columns.items():
+            kinds.setdefault(name, set()).update(_kind(value) for value in values if value is not None)
+    schema = pa.schema(_field(name, found) for name, found in kinds.items())
     for records in batches():
-        columns = _columns(records)
-        names = list(kinds or columns)
-        missing = [None] * len(records)
-        yield pa.table([_array(columns.get(name, missing), kinds.get(name)) for name in names], names=names)
+        columns, missing = _columns(records), [None] * len(records)
+        yield pa.Table.from_arrays([_array(columns.get(f.name, missing), f.type) for f in schema], schema=schema)
 
 
-def _array(values: list[Any], kinds: set[type] | None) -> pa.Array:
-    if kinds is None:
-        return arrays.strings(values if {*map(type, values)} == {str} else [*map(arrays.cell_text, values)])
-    kinds = kinds - {type(None)}
-    dtype = {(bool,): np.bool_, (int,): np.int64, (complex, int): np.int64, (float,): float, (float, int): float}.get(
-        tuple(sorted(kinds, key=lambda kind: kind.__name__))
-    )
-    if dtype:
-        array = arrays.from_numpy(np.array([value or 0 for value in values], dtype))
+def _kind(value: Any) -> str:
+    if type(value) is int and abs(value) > 2**53:  # too long for a float to hold, and perhaps for Arrow
+        return "long" if abs(value) < 2**63 else "str"
+    return type(value).__name__
+
+
+def _field(name: str, kinds: set[str]) -> pa.Field:
+    for allowed, arrow_type in [
+        ({"bool"}, pa.bool_()),
+        ({"int", "long"}, pa.int64()),
+        ({"int", "float"}, pa.float64()),
+    ]:
+        if kinds and kinds <= allowed:
+            return pa.field(name, arrow_type)
+    return pa.field(name, pa.string(), metadata=NESTED if kinds and kinds <= {"list", "dict"} else None)
+
+
+def _strings(values: list[Any]) -> pa.Array:
+    return arrays.strings(values if {*map(type, values)} == {str} else [*map(arrays.cell_text, values)])
+
+
+def _array(values: list[Any], arrow_type: pa.DataType) -> pa.Array:
+    if arrow_type == pa.string():
+        array = _strings(values)
     else:
-        array = arrays.strings([*map(arrays.cell_text, values)])
+        dtype = {pa.bool_(): np.bool_, pa.int64(): np.int64, pa.float64(): np.float64}[arrow_type]
+        array = arrays.from_numpy(np.array([value or 0 for value in values], dtype))
     present = np.array([value is not None for value in values])
-    return array if present.all() else pc.if_else(arrays.from_numpy(present), array, pa.nulls(len(array), array.type))
+    return array if present.all() else pc.if_else(arrays.from_numpy(present), array, pa.nulls(len(array), arrow_type))

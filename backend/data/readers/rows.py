@@ -13,6 +13,7 @@ from backend.progress import Progress, silent
 BATCH_ROWS = 16_384
 MAX_BYTES = 8 * 10**9  # of a file that is opened as a corpus, unpacked
 MAX_DOCUMENT_BYTES = 10**9  # of a JSON document or workbook, which can only be parsed whole
+NESTED = {b"holds": b"json"}  # the metadata of a column whose strings are JSON lists or objects
 
 
 @dataclass(frozen=True)

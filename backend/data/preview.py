@@ -1,0 +1,35 @@
+"""A first look at a source, for choosing its columns before it is opened."""
+
+from dataclasses import dataclass
+
+from backend.data.arrays import as_text
+from backend.data.columns import choose
+from backend.data.errors import reading_files
+from backend.data.locate import locate
+from backend.data.readers.rows import Request
+from backend.data.source import Source
+from backend.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Preview:
+    format: str
+    columns: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    text: tuple[str, ...]  # the chosen columns; empty if the user must choose
+    label: str | None  # likewise
+    text_candidates: tuple[str, ...]
+    label_candidates: tuple[str, ...]
+
+
+def preview(source: Source, rows: int = 8, progress: Progress = silent) -> Preview:
+    """The first rows of the training data. The columns are judged on its first batch, where `load` sees all of it."""
+    with reading_files():
+        _, read = locate(source.data, source.config, progress).parts[0]
+        file = read(Request(progress, source.columns))
+        table = next(file.batches)
+    found = choose(table, file.origin, source.text, source.label)
+    cells = list(zip(*(as_text(column[:rows]).to_pylist() for column in table.columns), strict=True))
+    return Preview(
+        file.format, found.names, cells, found.text, found.label, found.text_candidates, found.label_candidates
+    )
