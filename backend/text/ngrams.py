@@ -1,0 +1,199 @@
+"""Texts as bags of word and character n-grams."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from backend.compiled import kernel
+from backend.cpus import in_parallel
+from backend.progress import Progress, silent
+from backend.text.tokenizer import code_points
+from backend.text.tokens import Tokens, blocks, offsets_of
+from backend.text.trie import BREAK, Trie
+from backend.text.vocabulary import Vocabulary
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Sparse rows: each text's n-grams, once each, or once per occurrence if they are counted."""
+
+    nodes: np.ndarray  # int32
+    offsets: np.ndarray  # int64
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def totals(self, labels: np.ndarray, shape: tuple[int, int], rows: np.ndarray | None = None) -> np.ndarray:
+        """How often each n-gram occurs under each label, in the given rows or all."""
+        totals = np.zeros(shape, np.int32)
+        _add_totals(self.nodes, self.offsets, labels, np.arange(len(self)) if rows is None else rows, totals)
+        return totals
+
+    def sums(self, weights: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+        """For the given rows or all, the sum of their n-grams' rows of `weights`."""
+        rows = np.arange(len(self)) if rows is None else rows
+        sums = np.zeros((len(rows), weights.shape[1]), np.float32)
+        _add_sums(self.nodes, self.offsets, rows, weights, sums)
+        return sums
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    """The n-grams that a model knows. Words and characters are symbols of one trie, the words first.
+
+    A text's sequence is its words, then each word spelt out between two spaces.
+    """
+
+    vocabulary: Vocabulary
+    alphabet: np.ndarray  # sorted code points; empty without character n-grams
+    trie: Trie
+
+    @classmethod
+    def of(cls, tokens: Tokens, words: int, characters: int = 0, least_count: int = 1) -> "Ngrams":
+        """All runs of up to so many words, or characters within a word, that occur `least_count` times."""
+        vocabulary = Vocabulary.of(tokens, least_count=least_count)
+        seen = "".join([" ", *Vocabulary.of(tokens).words]) if characters else ""
+        alphabet = np.array(sorted(map(ord, set(seen))), np.uint32)
+        longest = np.repeat(np.array([words, characters], np.uint8), [len(vocabulary), len(alphabet)])
+        sequence, _ = cls(vocabulary, alphabet, Trie(len(longest)))._sequencer(tokens.types)(tokens)
+        return cls(vocabulary, alphabet, Trie.grow(sequence, longest, least_count))
+
+    def __len__(self) -> int:
+        return len(self.trie)
+
+    def bags(self, tokens: Tokens, counted: bool = False, progress: Progress = silent) -> Bags:
+        # Pages that are never written take no memory, so room for the most there could be costs nothing.
+        nodes = np.empty(self._sequence_length(tokens) * (len(self.trie.bounds) - 1), np.int32)
+        offsets, row = np.zeros(len(tokens) + 1, np.int64), 0
+        for part in self.map_bags(lambda bags: bags, tokens, counted):
+            nodes[offsets[row] : offsets[row] + len(part.nodes)] = part.nodes
+            offsets[row : row + len(part) + 1] = part.offsets + offsets[row]
+            row += len(part)
+            progress("Counting n-grams", row / max(1, len(tokens)))
+        return Bags(nodes[: offsets[-1]], offsets)
+
+    def map_bags(self, work: Callable[[Bags], Answer], tokens: Tokens, counted: bool) -> Iterator[Answer]:
+        """`work` on the bags of one block of texts after another, in parallel and in flat memory."""
+        sequencer = self._sequencer(tokens.types)
+
+        def block(rows: tuple[int, int]) -> Answer:
+            sequence, starts = sequencer(tokens.between(*rows))
+            layers = np.stack(self.trie.walk(sequence))
+            nodes, offsets = np.empty(layers.size, np.int32), np.zeros_like(starts)
+            _collect(layers, starts, counted, np.zeros(len(self) + 1, np.uint8), nodes, offsets)
+            return work(Bags(nodes[: offsets[-1]], offsets))
+
+        size = max(1 << 17, len(self) // 8)  # each block clears a flag per n-gram
+        return in_parallel(block, blocks(tokens.offsets, size // 8 if len(self.alphabet) else size))
+
+    def occurrences(self, text: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every known n-gram in one text: its node, its first token and its number of tokens."""
+        sequence, _ = self._sequencer(text.types)(text)
+        count = len(text.ids)
+        token_at = np.arange(count + 1)
+        if len(self.alphabet):
+            token_at = np.append(token_at, np.repeat(np.arange(count), self._spelt_lengths(text.types)[text.ids]))
+        layers = np.stack(self.trie.walk(sequence))
+        order, position = np.nonzero(layers >= 0)
+        return layers[order, position], token_at[position], np.where(position < count, order + 1, 1)
+
+    def name(self, node: int) -> str:
+        """Words stand apart; a run of characters is in ‹›, with _ for the edge of its word."""
+        symbols, words = self.trie.spell(node), self.vocabulary.words
+        if symbols[0] < len(words):
+            return " ".join(words[symbol] for symbol in symbols)
+        return "‹" + "".join(chr(self.alphabet[symbol - len(words)]) for symbol in symbols).replace(" ", "_") + "›"
+
+    def pruned(self, wanted: np.ndarray) -> tuple["Ngrams", np.ndarray]:
+        trie, kept = self.trie.pruned(wanted)
+        return Ngrams(self.vocabulary, self.alphabet, trie), kept
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"words": self.vocabulary.to_array(), "alphabet": self.alphabet, "ngrams": self.trie.keys}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Ngrams":
+        vocabulary, alphabet = Vocabulary.from_array(arrays["words"]), arrays["alphabet"]
+        return cls(vocabulary, alphabet, Trie(len(vocabulary) + len(alphabet), arrays["ngrams"]))
+
+    def _sequencer(self, types: list[str]) -> Callable[[Tokens], tuple[np.ndarray, np.ndarray]]:
+        """A function from texts to their sequence, and where each starts in it."""
+        words, spelt_at = self.vocabulary.lookup(types), offsets_of(self._spelt_lengths(types))
+        spelt = np.empty(0, np.int32)
+        if len(self.alphabet):
+            codes = code_points("".join(f" {token} \0" for token in types))
+            found = np.searchsorted(self.alphabet, codes).clip(max=len(self.alphabet) - 1)
+            spelt = np.where(self.alphabet[found] == codes, found + len(self.vocabulary), BREAK).astype(np.int32)
+            spelt[spelt_at[1:] - 1] = BREAK
+        lengths = np.diff(spelt_at)
+
+        def sequence(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+            spelling = tokens.sum_per_text(lengths[tokens.ids]) if len(spelt) else 0
+            starts = offsets_of(tokens.lengths + 1 + spelling)
+            symbols = np.empty(starts[-1], np.int32)
+            _write_sequence(tokens.ids, tokens.offsets, words, spelt, spelt_at, symbols)
+            return symbols, starts
+
+        return sequence
+
+    def _spelt_lengths(self, types: list[str]) -> np.ndarray:
+        if not len(self.alphabet):
+            return np.zeros(len(types), np.int64)
+        return np.fromiter(map(len, types), np.int64, len(types)) + 3  # two spaces and a break
+
+    def _sequence_length(self, tokens: Tokens) -> int:
+        spelling = self._spelt_lengths(tokens.types)[tokens.ids].sum() if len(self.alphabet) else 0
+        return len(tokens.ids) + int(spelling)
+
+
+@kernel
+def _write_sequence(
+    ids: np.ndarray, offsets: np.ndarray, words: np.ndarray, spelt: np.ndarray, spelt_at: np.ndarray, symbols: np.ndarray
+) -> None:
+    at = 0
+    for row in range(len(offsets) - 1):
+        for i in range(offsets[row], offsets[row + 1]):
+            symbols[at] = words[ids[i]]
+            at += 1
+        symbols[at] = BREAK
+        at += 1
+        for i in range(offsets[row], offsets[row + 1] if len(spelt) else 0):
+            for j in range(spelt_at[ids[i]], spelt_at[ids[i] + 1]):
+                symbols[at] = spelt[j]
+                at += 1
+
+
+@kernel
+def _collect(
+    layers: np.ndarray, starts: np.ndarray, counted: bool, seen: np.ndarray, nodes: np.ndarray, offsets: np.ndarray
+) -> None:
+    at = 0
+    for row in range(len(starts) - 1):
+        for order in range(len(layers)):
+            for i in range(starts[row], starts[row + 1]):
+                node = layers[order, i]
+                nodes[at] = node
+                at += (node >= 0) & (counted | (seen[node] == 0))
+                seen[node] |= node >= 0
+        for i in range(offsets[row], at):
+            seen[nodes[i]] = 0
+        offsets[row + 1] = at
+
+
+@kernel
+def _add_totals(nodes: np.ndarray, offsets: np.ndarray, labels: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> None:
+    for row in rows:
+        for i in range(offsets[row], offsets[row + 1]):
+            totals[nodes[i], labels[row]] += 1
+
+
+@kernel
+def _add_sums(nodes: np.ndarray, offsets: np.ndarray, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for at in range(len(rows)):
+        for i in range(offsets[rows[at]], offsets[rows[at] + 1]):
+            for column in range(weights.shape[1]):
+                sums[at, column] += weights[nodes[i], column]

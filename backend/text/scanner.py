@@ -1,0 +1,81 @@
+"""The one loop that finds tokens. A tokenizer steers it by giving each character a kind."""
+
+import numpy as np
+
+from backend.compiled import kernel
+from backend.text.table import GOLDEN
+
+UNSEEN = 0  # not classified yet
+LETTER, DIGIT = 1, 2  # runs of these are words
+MARK = 3  # belongs to the character before it: accents, vowel signs, skin tones
+JOINER = 4  # the same, and glues one emoji to the next
+HIDDEN = 5  # as if it were not there
+SPACE = 6
+SOLO = 7  # a token by itself: punctuation, and the characters of scripts without spaces
+APOSTROPHE = 8  # stays inside a word
+EYES = 9  # may begin an emoticon
+HEART = 10  # the < of <3
+DOT = 11  # a run is one token
+FLAG = 12  # two make a flag
+EMOJI = 13
+
+
+@kernel
+def scan(codes: np.ndarray, kinds: np.ndarray, starts: np.ndarray, ends: np.ndarray, hashes: np.ndarray) -> int:
+    """Fill in each token's span and hash, and return their number. `codes` must end in two spaces."""
+    count = at = 0
+    while at < len(codes):
+        kind = kinds[codes[at]]
+        end = at + 1
+        if kind in (SPACE, HIDDEN, JOINER):
+            at = end
+            continue
+        if kind <= MARK:
+            while True:
+                while kinds[codes[end]] <= HIDDEN:
+                    end += 1
+                if kinds[codes[end]] == SPACE or not _inside_word(codes, kinds, end):
+                    break
+                end += 1
+        else:
+            end = _symbol_end(codes, kinds, at)
+        mixed = 0
+        for i in range(at, end):
+            mixed = (mixed ^ np.int64(codes[i]) ^ mixed >> 32) * GOLDEN + 1
+        starts[count], ends[count], hashes[count] = at, end, mixed
+        count += 1
+        at = end
+    return count
+
+
+@kernel
+def _inside_word(codes: np.ndarray, kinds: np.ndarray, at: int) -> bool:
+    """Whether the punctuation here belongs to its word, as in didn't, 3.5 and 7/10."""
+    if kinds[codes[at]] == APOSTROPHE:
+        return kinds[codes[at + 1]] == LETTER
+    between_digits = kinds[codes[at - 1]] == DIGIT and kinds[codes[at + 1]] == DIGIT
+    return between_digits and (codes[at] == 44 or 46 <= codes[at] <= 47 or codes[at] == 58)  # , . / :
+
+
+@kernel
+def _symbol_end(codes: np.ndarray, kinds: np.ndarray, at: int) -> int:
+    kind, end = kinds[codes[at]], at + 1
+    if kind == EYES:
+        mouth = end + (codes[end] == 45 or codes[end] == 39)  # a nose or a tear
+        bracket = 40 <= codes[mouth] <= 41
+        for other in (68, 80, 112, 79, 47, 124):  # D P p O / |
+            if codes[mouth] == other and kinds[codes[mouth + 1]] > DIGIT and codes[mouth + 1] != 47:
+                return mouth + 1
+        if codes[mouth] == 41 or (bracket and kinds[codes[mouth + 1]] > DIGIT):
+            return mouth + 1
+    elif kind == HEART:
+        if codes[end] == 51 and kinds[codes[end + 1]] > DIGIT:
+            return end + 1
+    elif kind == DOT:
+        while kinds[codes[end]] == DOT:
+            end += 1
+    elif kind == FLAG and kinds[codes[end]] == FLAG:
+        end += 1
+    while MARK <= kinds[codes[end]] <= JOINER:
+        end += 2 if kinds[codes[end]] == JOINER and kinds[codes[end + 1]] == EMOJI else 1
+    return end

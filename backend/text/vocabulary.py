@@ -1,0 +1,50 @@
+"""The tokens that a model knows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+
+from backend.text.tokens import Tokens, blocks
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: list[str]  # by falling count
+
+    @classmethod
+    def of(cls, tokens: Tokens, most: int = 0, least_count: int = 1) -> "Vocabulary":
+        return cls.counted(tokens, most, least_count)[0]
+
+    @classmethod
+    def counted(cls, tokens: Tokens, most: int = 0, least_count: int = 1) -> tuple["Vocabulary", np.ndarray]:
+        """The `most` commonest tokens (0 for all), and their counts."""
+        counts = np.zeros(len(tokens.types), np.int64)
+        for start, stop in blocks(tokens.offsets, 1 << 21):
+            counts += np.bincount(tokens.between(start, stop).ids, minlength=len(counts))
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least_count)][: most or None]
+        return cls([tokens.types[i] for i in order.tolist()]), counts[order]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def lookup(self, types: list[str]) -> np.ndarray:
+        """Each token's position here, or UNKNOWN."""
+        return np.fromiter(map(self._positions.get, types, repeat(UNKNOWN)), np.int32, len(types))
+
+    def encode(self, tokens: Tokens) -> np.ndarray:
+        return self.lookup(tokens.types)[tokens.ids]
+
+    def to_array(self) -> np.ndarray:
+        return np.frombuffer(" ".join(self.words).encode("utf-8", "surrogatepass"), np.uint8)  # no token has a space
+
+    @classmethod
+    def from_array(cls, array: np.ndarray) -> "Vocabulary":
+        return cls(array.tobytes().decode("utf-8", "surrogatepass").split(" ") if len(array) else [])
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return dict(zip(self.words, range(len(self.words)), strict=True))
