@@ -1,0 +1,56 @@
+"""Holds the padded batches of training to torch's packed sequences, forward and backward."""
+
+from functools import partial
+from itertools import product
+
+import torch
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from backend.cells.case import Case
+from backend.cells.report import Comparison
+from backend.cells.tensors import Draws, compare, gradients, leaf
+from backend.models.recurrence import CELLS, Recurrence
+from backend.progress import Progress
+
+LAYOUTS = list(product((1, 2), (False, True)))  # layers, and whether they read both ways
+
+
+def check_batching(case: Case, progress: Progress) -> list[Comparison]:
+    comparisons = []
+    for done, (layers, two_way) in enumerate(LAYOUTS):
+        progress(f"Checking {case.cell.upper()} batches", done / len(LAYOUTS))
+        comparisons += _check(case, layers, two_way)
+    return comparisons
+
+
+def _check(case: Case, layers: int, two_way: bool) -> list[Comparison]:
+    draws = Draws(case)
+    padded = draws.module(partial(Recurrence, case.cell, case.inputs, case.hidden, layers, two_way))
+    packed = draws.module(partial(CELLS[case.cell], case.inputs, case.hidden, layers, bidirectional=two_way))
+    # Both list their weights by layer, then by direction.
+    packed.load_state_dict(dict(zip(packed.state_dict(), padded.parameters(), strict=True)))
+
+    lengths = torch.tensor(case.lengths)
+    real = (torch.arange(case.steps)[:, None] < lengths).to(case.device)
+    x = draws.inputs(case.steps, len(lengths))  # the padding is noise too, so that a leak shows
+
+    our_x = leaf(x)
+    told = (torch.full_like(lengths, case.steps) if case.mistake == "read-padding" else lengths).to(case.device)
+    outputs = padded(our_x, told)
+    ours = [outputs[real], padded.last(outputs, told)]
+
+    their_x = leaf(x)
+    sequence, final = packed(pack_padded_sequence(their_x, lengths, enforce_sorted=False))
+    h_n = final[0] if case.cell == "lstm" else final
+    theirs = [pad_packed_sequence(sequence)[0][real], torch.cat(list(h_n[-padded.directions :]), dim=1)]
+
+    probes = [draws.normal(*tensor.shape) for tensor in theirs]
+    for side, inputs, module in ((ours, our_x, padded), (theirs, their_x, packed)):
+        of_x, *of_weights = gradients(side, probes, [inputs, *module.parameters()])
+        side += [of_x, torch.cat([gradient.flatten() for gradient in of_weights])]
+
+    layout = f"{layers}-layer {'two' if two_way else 'one'}-way"
+    return [
+        compare(case, f"{layout} {name}", f"a {layout} batch's {name}", our, their)
+        for name, our, their in zip(("outputs", "last states", "∂x", "∂weights"), ours, theirs, strict=True)
+    ]

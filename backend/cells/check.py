@@ -1,0 +1,78 @@
+"""Runs a from-scratch cell and torch's module on the same weights and inputs, and compares all that they compute."""
+
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from backend.cells import reference
+from backend.cells.batching import check_batching
+from backend.cells.case import Case
+from backend.cells.catalog import KINDS, WEIGHTS
+from backend.cells.planted import planted
+from backend.cells.report import Report, Step
+from backend.cells.scratch import Cell, Values
+from backend.cells.tensors import Draws, compare, first_values, gradients, leaf
+from backend.models.recurrence import CELLS
+from backend.progress import Progress, silent
+
+
+def check(case: Case, progress: Progress = silent) -> Report:
+    """Check our own cell, and the batching that training uses."""
+    progress(f"Checking the {case.cell.upper()} cell", None)
+    return replace(check_cell(case, planted(case)), batching=check_batching(case, progress))
+
+
+@torch.enable_grad()  # if a learner's file turned gradients off, both sides' would be zero, and equal
+def check_cell(case: Case, cell: Cell) -> Report:
+    """The two sides start from copies of the same tensors, and neither sees what the other computes."""
+    kind, draws = KINDS[case.cell], Draws(case)
+    module = draws.module(partial(CELLS[case.cell], case.inputs, case.hidden))
+    counting = torch.arange(1, case.steps + 1)[:, None].expand(-1, case.inputs)
+    x = draws.place(counting) if case.counts_up else draws.inputs(case.steps)
+    start = [draws.place(torch.zeros(1, case.hidden)) for _ in kind.states]
+
+    given = dict(zip(kind.arguments, map(leaf, [x, *start, *module.parameters()]), strict=True))
+    our_steps = _unroll(cell, kind.states, given)
+    ours = [torch.stack([values["h"] for values in our_steps]), *(our_steps[-1][name][None] for name in kind.states)]
+
+    their_steps = reference.trace(case.cell, module, x, start)
+    their_x, *their_start = map(leaf, [x, *start])
+    outputs, finals = reference.run(module, their_x, their_start)
+    theirs = [outputs, *finals]
+
+    probes = [draws.normal(*tensor.shape) for tensor in theirs]
+    our_gradients = gradients(ours, probes, list(given.values()))
+    their_gradients = gradients(theirs, probes, [their_x, *their_start, *module.parameters()])
+
+    def step(t: int) -> Step:
+        values = [
+            compare(case, name, f"step {t + 1}, {name} ({quantity.role})", our_steps[t][name], their_steps[name][t])
+            for name, quantity in kind.quantities.items()
+            if name in our_steps[t]
+        ]
+        return Step(first_values(x[t]), values)
+
+    results = ["outputs", *(f"final {name}" for name in kind.states)]
+    inputs = ["x", *(f"{name}_0" for name in kind.states), *WEIGHTS]
+    return Report(
+        case,
+        [step(t) for t in range(case.steps)],
+        [compare(case, name, f"the {name}", *pair) for name, *pair in zip(results, ours, theirs, strict=True)],
+        [
+            compare(case, f"∂{name}", f"the gradient of {name}", *pair)
+            for name, *pair in zip(inputs, our_gradients, their_gradients, strict=True)
+        ],
+        batching=[],
+    )
+
+
+def _unroll(cell: Cell, states: tuple[str, ...], given: dict[str, Tensor]) -> list[Values]:
+    weights = {name: given[name] for name in WEIGHTS}
+    state = {name: given[name][0] for name in states}
+    steps = []
+    for x in given["x"]:
+        steps.append(cell(x=x, **state, **weights))
+        state = {name: steps[-1][name] for name in states}
+    return steps

@@ -1,0 +1,144 @@
+"""Loads and calls the cells in a learner's file, and points at the line when one goes wrong.
+
+This runs the file's code, so it belongs in a process of its own: see `backend.cells.own`.
+"""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from backend.cells.case import Case
+from backend.cells.catalog import KINDS, signature
+from backend.cells.check import check_cell
+from backend.cells.report import Report
+from backend.cells.scratch import Values
+from backend.errors import UserError, describe
+
+LEAVE_THE_GRAPH = {"detach", "detach_", "item", "tolist", "numpy", "tensor", "__float__", "__get__"}  # the last: .data
+
+
+def check_cells(path: Path, cases: list[Case]) -> list[Report]:
+    """A report for each case whose cell the file defines."""
+    module = sys.modules["learner_cells"] = ModuleType("learner_cells")
+    module.__file__ = str(path)
+    with _blame(path, path.name):
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    found = [(case, function) for case in cases if callable(function := getattr(module, f"{case.cell}_cell", None))]
+    if not found:
+        wanted = " or ".join(signature(case.cell) for case in cases)
+        raise UserError(f"{path.name} has no cell to check. Define {wanted}.")
+    return [_Watched(path, case, function).check() for case, function in found]
+
+
+class _Watched(TorchFunctionMode):
+    """A learner's function as a `Cell`. It sees each torch call that the function makes."""
+
+    def __init__(self, path: Path, case: Case, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self._path, self._case, self._function = path, case, function
+        self._kind = KINDS[case.cell]
+        self._given: Values = {}
+        self._hints: dict[str, str] = {}  # the first place of each suspicious thing
+        line = f", line {function.__code__.co_firstlineno}" if inspect.isfunction(function) else ""
+        self._definition = f"{path.name}{line}, {case.cell}_cell"
+
+    def check(self) -> Report:
+        with _blame(self._path, self._definition):
+            try:
+                inspect.signature(self._function).bind(*self._kind.arguments)
+            except TypeError:
+                raise UserError(f"Its arguments must be: {signature(self._case.cell)}.") from None
+            report = check_cell(self._case, self)
+        return report if report.passed else replace(report, hints=list(self._hints.values()))
+
+    def __call__(self, **given: Tensor) -> Values:
+        self._given = {name: given[name].clone() for name in self._kind.arguments}
+        try:
+            with self:
+                returned = self._function(*self._given.values())
+        except (RuntimeError, IndexError, ValueError) as error:  # most often, shapes that do not fit
+            shapes = ", ".join(f"{name} {list(tensor.shape)}" for name, tensor in given.items())
+            error.add_note(f"It was given {shapes}.")
+            raise
+        return self._named(returned)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        for name, tensor in self._given.items():
+            if tensor._version:
+                raise UserError(
+                    f"This changes {name} in place. Make a new tensor: {name} = {name} + y, not {name} += y."
+                )
+        if any(isinstance(argument, Tensor) and argument.requires_grad for argument in args):
+            if isinstance(result, Tensor) and not result.isfinite().all():
+                self._suspect("gives the first NaN or infinity")
+            is_value = result.is_floating_point() if isinstance(result, Tensor) else isinstance(result, float | list)
+            if (
+                is_value
+                and getattr(func, "__name__", "") in LEAVE_THE_GRAPH
+                and not getattr(result, "requires_grad", 0)
+            ):
+                self._suspect("cuts a value off from its gradient")
+        return result
+
+    def _suspect(self, what: str) -> None:
+        if what not in self._hints and (frame := _own_frame(self._path, traceback.extract_stack())):
+            self._hints[what] = f"{self._path.name}, line {frame.lineno} {what}: {frame.line}"
+
+    def _named(self, returned: Any) -> Values:
+        states, like = self._kind.states, self._given["h"]
+        if not isinstance(returned, Mapping):
+            parts = returned if isinstance(returned, tuple | list) else [returned]
+            if len(parts) != len(states) or returned is None:
+                what = "nothing" if returned is None else f"{len(parts)} value{'s' * (len(parts) != 1)}"
+                raise UserError(f"It returned {what}. End it with: return {', '.join(states)}")
+            returned = dict(zip(states, parts, strict=True))
+        if not set(states) <= set(returned) <= set(self._kind.quantities):
+            raise UserError(
+                f"It returned the keys {list(returned)}. They must include {' and '.join(states)}, "
+                f"and be among {', '.join(self._kind.quantities)}."
+            )
+        for name, value in returned.items():
+            if not isinstance(value, Tensor):
+                raise UserError(f"It returned {name} as {type(value).__name__}. Return a tensor, made by torch alone.")
+            if value.shape != like.shape:
+                raise UserError(
+                    f"It returned {name} with shape {list(value.shape)}, not {list(like.shape)}. "
+                    "Each is a vector of the hidden size, with no batch dimension."
+                )
+            if (value.dtype, value.device) != (like.dtype, like.device):
+                raise UserError(
+                    f"It returned {name} as {value.dtype} on {value.device}. Keep to {like.dtype} on {like.device}."
+                )
+        return dict(returned)
+
+
+def _own_frame(path: Path, stack: traceback.StackSummary) -> traceback.FrameSummary | None:
+    return next((frame for frame in reversed(stack) if frame.filename == str(path)), None)
+
+
+@contextmanager
+def _blame(path: Path, place: str) -> Iterator[None]:
+    """Turn any failure into a message with the file's innermost line, or else with `place`."""
+    try:
+        yield
+    except BaseException as error:
+        cause, code = describe(error), None
+        if isinstance(error, SystemExit):
+            cause = 'It exits the program. Put that under: if __name__ == "__main__":'
+        if isinstance(error, SyntaxError) and error.filename == str(path):
+            cause = f"{type(error).__name__}: {error.msg}"
+            place, code = f"{path.name}, line {error.lineno or 1}", (error.text or "").strip()
+        elif frame := _own_frame(path, traceback.extract_tb(error.__traceback__)):
+            place, code = f"{path.name}, line {frame.lineno}", frame.line
+        lines = [f"{place}: {cause}", f"    {code}" if code else "", *getattr(error, "__notes__", [])]
+        raise UserError("\n".join(filter(None, lines))) from None
