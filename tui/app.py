@@ -1,0 +1,120 @@
+"""The app: the way between the screens, and the way out."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+
+from textual import events
+from textual.app import SystemCommand
+from textual.binding import Binding
+from textual.filter import LineFilter
+from textual.screen import Screen
+from textual.widgets import Input, TextArea
+
+from backend.data.source import Source
+from tui import themes
+from tui.ascii import AsciiFilter
+from tui.dialogs import Choice
+from tui.frame import SCREENS
+from tui.keys import Help, actions
+from tui.screens.base import Page
+from tui.state import SharedState
+from tui.visits import Visit
+
+
+def _page(name: str) -> Page:
+    return getattr(import_module(f"tui.screens.{name}"), f"{name.title()}Screen")(name=name)
+
+
+class SentilabApp(SharedState):
+    """Opens `source`, if there is one, once the first frame is up."""
+
+    TITLE = "sentilab"
+    CSS_PATH = "app.tcss"
+    MODES = {name: partial(_page, name) for name in SCREENS}
+    DEFAULT_MODE = SCREENS[0]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]
+    KEYS_TITLE = "Everywhere"
+    BINDINGS = [
+        *(
+            Binding(str(number), f"go('{name}')", name.title(), tooltip=f"Go to the {name.title()} screen", show=False)
+            for number, name in enumerate(SCREENS, 1)
+        ),
+        Binding("question_mark", "help", "Help", tooltip="List the keys"),
+        Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can go on in the background", key_display="q"),
+        Binding("ctrl+p", "command_palette", "Palette", tooltip="Find any action by name", priority=True),
+        Binding("f2", "next_theme", "Theme", tooltip="Change the colours: dark, light or the terminal's", show=False),
+        Binding("f3", "toggle_ascii", "ASCII", tooltip="Draw charts and frames in ASCII, or stop that", show=False),
+    ]
+
+    def __init__(self, source: Source | None = None, ascii_only: bool = False) -> None:
+        super().__init__()
+        self.first_source = source
+        self.animation_level = "none"
+        encoding = (sys.__stderr__ and sys.__stderr__.encoding) or "utf-8"  # Textual draws on standard error
+        self._ascii_filter = AsciiFilter(encoding)
+        self.set_reactive(SharedState.ascii_only, ascii_only or not encoding.lower().startswith("utf"))
+        for theme in themes.THEMES.values():
+            self.register_theme(theme)
+        few_colours = self.no_color or self.console.color_system in (None, "standard")
+        self.theme = themes.TERMINAL.name if few_colours else themes.remembered()
+
+    def visit(self, visit: Visit) -> None:
+        """Open another screen and hand it something."""
+        self.call_later(self.action_go, visit.screen, visit)
+
+    async def action_go(self, name: str, visit: Visit | None = None) -> None:
+        if not isinstance(self.screen, Page):
+            return
+        if name != self.current_mode:
+            self.screen.leave_text_box()
+            await self.switch_mode(name)
+        if visit and isinstance(page := self.screen, Page):
+            page.call_later(page.catch_up)
+            page.call_later(page.receive, visit)
+
+    def action_help(self) -> None:
+        self.push_screen(Help(self))
+
+    def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
+        for action in actions(screen):
+            node, binding = action.node, action.binding
+            if action.section != "Lists" and binding.action != "command_palette":
+                run = partial(self.run_action, binding.action, node)
+                yield SystemCommand(f"{binding.description} ({action.keys})", binding.tooltip, run)
+
+    def action_next_theme(self) -> None:
+        names = list(themes.THEMES)
+        self.theme = names[(names.index(self.theme) + 1) % len(names)]
+        themes.remember(self.theme)
+
+    def action_toggle_ascii(self) -> None:
+        self.ascii_only = not self.ascii_only
+        self.refresh_css(animate=False)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *[self._ascii_filter] * self.ascii_only]
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, Input | TextArea):
+            event.widget.cursor_blink = False  # it would never let the link rest
+
+    async def action_quit(self) -> None:
+        live = [info.run for info in self.runs if info.live]
+
+        def leave(answer: str | None) -> None:
+            for run in live if answer == "s" else ():
+                with suppress(OSError):  # deleted meanwhile
+                    run.request("stop")
+            if answer in ("b", "s"):
+                self.exit()
+
+        if not live:
+            self.exit()
+        elif self.screen.name != "quit":
+            names = ", ".join(run.name for run in live)
+            answers = {"b": "Keep training in the background", "s": "Stop, and keep the checkpoint", "n": "Stay"}
+            self.push_screen(Choice("Quit", f"Not finished yet: {names}.", answers, name="quit"), leave)

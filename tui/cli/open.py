@@ -1,0 +1,31 @@
+"""`sentilab open`, and plain `sentilab`."""
+
+import os
+import sys
+
+import click
+
+from backend.data.source import Source
+from backend.errors import UserError
+from tui.cli.common import data_options
+
+
+@click.command(
+    "open",
+    epilog="""\b
+Examples:
+  sentilab open demo
+  sentilab open reviews.csv --text body --label stars""",
+)
+@data_options(default="imdb")
+@click.option("--ascii", "ascii_only", is_flag=True, help="Draw charts and frames in ASCII.")
+def command(source: Source, ascii_only: bool) -> None:
+    """Open the app on DATA, by default imdb."""
+    if not all(os.isatty(descriptor) for descriptor in (0, 1, 2)) or os.environ.get("TERM") == "dumb":
+        raise UserError(
+            "The app needs a terminal (over SSH, use ssh -t). These commands need none: inspect, vocab, train, "
+            "resume, runs, eval, predict, cells and reproduce. See sentilab --help."
+        )
+    from tui.app import SentilabApp
+
+    sys.exit(SentilabApp(source, ascii_only).run())

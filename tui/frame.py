@@ -1,0 +1,114 @@
+"""The three lines around every screen: tabs, status and keys."""
+
+from textual import getters
+from textual.content import Content
+from textual.style import Style
+
+from tui.plain import duration
+from tui.state import SharedState
+from tui.widgets.bars import bar
+from tui.widgets.lines import Lines
+from tui.widgets.text import fit, key_hints, muted, safe
+
+SCREENS = ("data", "vocab", "train", "cells", "classify", "runs")
+SECONDS_BETWEEN = 0.25  # looks at a running job
+
+
+def _clickable(text: Content, action: str) -> Content:
+    return text.stylize(Style.from_meta({"@click": action}))
+
+
+def _spread(left: Content, right: Content, width: int) -> list[Content]:
+    """One line with `right` at its end, for which `left` makes room."""
+    return [fit(left, width - right.cell_length) + right]
+
+
+class _Bar(Lines):
+    DEFAULT_CSS = "_Bar { height: 1; padding: 0 1; }"
+    app = getters.app(SharedState)
+
+    def on_mount(self) -> None:
+        self.auto_links = False
+
+
+class TabBar(_Bar):
+    DEFAULT_CSS = "TabBar { dock: top; background: $panel; padding: 0 1 0 0; }"
+
+    def __init__(self, current: str) -> None:
+        super().__init__()
+        self._current = current
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        tabs = [
+            _clickable(
+                safe(f" {number} {name.title()} ", "bold reverse $primary")
+                if name == self._current
+                else Content.assemble(muted(f" {number} "), f"{name.title()} "),
+                f"app.go('{name}')",
+            )
+            for number, name in enumerate(SCREENS, 1)
+        ]
+        return _spread(Content(" ").join(tabs), safe("sentilab" * (width > 70), "bold $primary"), width)
+
+
+class StatusBar(_Bar):
+    """Data set, device, and the progress of the newest slow job or else of a live run."""
+
+    DEFAULT_CSS = "StatusBar { background: $panel; }"
+
+    def on_mount(self) -> None:
+        self._timer = self.set_interval(SECONDS_BETWEEN, self.follow_jobs)
+        for shared in ("corpus", "opening", "device", "runs", "logs"):
+            self.watch(self.app, shared, self.redraw, init=False)
+
+    def follow_jobs(self) -> None:
+        """Keep the bar fresh for as long as there are jobs."""
+        self.redraw()
+        if self.app.jobs and self.screen.is_current:
+            self._timer.resume()
+        else:
+            self._timer.pause()
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        app = self.app
+        name = safe(app.corpus.name if app.corpus else "none")
+        name = fit(name, min(name.cell_length, max(20, width // 4)))
+        left = Content.assemble(muted("data "), name, muted("  device "), safe(app.device), "  ")
+        return _spread(left, self._progress(width - left.cell_length), width)
+
+    def _progress(self, room: int) -> Content:
+        live = [info for info in self.app.runs if info.live]
+        if job := self.app.jobs.shown():
+            what, done, tail = job.stage, job.done, "esc cancels"
+        elif live:
+            info = min(live, key=lambda info: info.state.status != "running")
+            log = self.app.logs.get(info.run) if info.state.status == "running" else None
+            what = f"{info.run.name}: {log.stage if log else info.state.status}"
+            done = log.done if log else None
+            tail = f"{duration(log.seconds_left)} left" if log and log.seconds_left else ""
+            tail = f"+{len(live) - 1} more" if len(live) > 1 else tail
+        else:
+            return Content()
+        meter = [bar(done, 20 if room > 70 else 8), Content(f"{done:4.0%}")] if done is not None else []
+        end = Content(" ").join([Content(), *meter, *[muted(f" {tail}")] * bool(tail)])
+        return fit(what, room - end.cell_length, right=True) + end
+
+
+class KeyBar(_Bar):
+    """The keys that work now, as many as fit. Help lists them all."""
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda screen: self.redraw())
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        own: dict[str, Content] = {}
+        shared: dict[str, Content] = {}
+        for node, binding, enabled, _ in self.screen.active_bindings.values():
+            if binding.show and enabled and binding.description:
+                hint = key_hints((self.app.get_key_display(binding), binding.description))
+                hints = shared if node is self.app else own
+                hints.setdefault(binding.action, _clickable(hint, f"app.simulate_key('{binding.key}')"))
+        gap, left, right = Content("  "), list(own.values()), list(shared.values())
+        while gap.join(left + right).cell_length > width and left:
+            (right if len(right) > 1 else left).pop()
+        return _spread(gap.join(left), gap.join(right), width)

@@ -1,0 +1,7 @@
+"""The Runs screen."""
+
+from tui.screens.base import Page
+
+
+class RunsScreen(Page):
+    """Runs."""

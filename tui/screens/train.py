@@ -1,0 +1,7 @@
+"""The Train screen."""
+
+from tui.screens.base import Page
+
+
+class TrainScreen(Page):
+    """Train."""

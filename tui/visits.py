@@ -1,0 +1,42 @@
+"""What one screen hands to another: `app.visit(ClassifyText(run, text))` opens Classify and calls its `receive`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from backend.runs.run import Run, Spec
+
+
+class Visit:
+    screen: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class ShowRows(Visit):
+    """List some rows of one split of the open corpus."""
+
+    screen = "data"
+    title: str  # what the rows have in common, such as: hold "not worth"
+    split: str
+    rows: Sequence[int]  # positions in the split; a NumPy array will do
+
+
+@dataclass(frozen=True)
+class TrainAgain(Visit):
+    """Fill the form with a run's model, settings and seed, and open its data."""
+
+    screen = "train"
+    spec: Spec
+
+
+@dataclass(frozen=True)
+class WatchRun(Visit):
+    screen = "train"
+    run: Run
+
+
+@dataclass(frozen=True)
+class ClassifyText(Visit):
+    screen = "classify"
+    run: Run
+    text: str | None = None  # None keeps what is typed there

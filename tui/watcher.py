@@ -1,0 +1,129 @@
+"""A thread that watches the runs folder, so that a run from another terminal looks like one started here."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from backend.errors import UserError
+from backend.runs.events import Follower, Stage
+from backend.runs.run import LIVE, Result, Run, State
+from backend.runs.store import runs_folder
+
+SECONDS_BETWEEN = 0.5
+SETTLED = 2.0  # seconds after which a folder's time of change can be trusted, on the coarsest file system
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """A run as last seen. Its `run.spec` is already read, unless the status is "damaged"."""
+
+    run: Run
+    state: State
+    result: Result | None
+
+    @property
+    def live(self) -> bool:
+        return self.state.status in LIVE
+
+    @property
+    def created(self) -> float:
+        return 0.0 if self.state.status == "damaged" else self.run.spec.created
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A copy of what a `Follower` knows, which the interface can read while the thread goes on."""
+
+    stages: tuple[Stage, ...]
+    stage: str
+    done: float | None
+    rate: float | None
+    seconds_left: float | None
+    memory: int | None
+    device: str | None
+    epochs: float | None
+    curves: dict[tuple[str, str], list[tuple[float, float]]]
+
+    @classmethod
+    def of(cls, log: Follower) -> "Reading":
+        stages = tuple(replace(stage) for stage in log.stages)
+        curves = {key: curve.points() for key, curve in log.curves.items()}
+        return cls(stages, log.stage, log.done, log.rate, log.seconds_left, log.memory, log.device, log.epochs, curves)
+
+
+class Watcher(threading.Thread):
+    """Reports all runs, and the logs of the live ones and the followed one, whenever they change."""
+
+    def __init__(
+        self, on_runs: Callable[[tuple[RunInfo, ...]], object], on_logs: Callable[[dict[Run, Reading]], object]
+    ) -> None:
+        super().__init__(name="Watching runs", daemon=True)
+        self._on_runs, self._on_logs = on_runs, on_logs
+        self._folder = runs_folder()
+        self._wake, self._closed = threading.Event(), False
+        self._settled: dict[Path, tuple[float, RunInfo]] = {}  # by folder, with its time of change
+        self._runs: tuple[RunInfo, ...] | None = None
+        self._followers: dict[tuple[Run, float], Follower] = {}  # a deleted run's name can come back
+        self._logs: dict[Run, Reading] = {}
+        self._followed: Run | None = None
+        self.asked = self.answered = 0  # equal when every `look` has been answered
+
+    def look(self) -> None:
+        """Look now, after a change made here."""
+        self.asked += 1
+        self._wake.set()
+
+    def follow(self, run: Run | None) -> None:
+        """Read this run's log too, even if it is not live."""
+        self._followed = run
+        self.look()
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+
+    def run(self) -> None:
+        while not self._closed:
+            self._wake.clear()
+            asked = self.asked
+            runs = self._scan()
+            if runs != self._runs:
+                self._runs = runs
+                self._on_runs(runs)
+            self._read_logs([info for info in runs if info.live or info.run == self._followed])
+            self.answered = asked
+            self._wake.wait(SECONDS_BETWEEN)
+
+    def _scan(self) -> tuple[RunInfo, ...]:
+        """A run at rest costs one `stat`: each change of state replaces a file in its folder."""
+        found, settled = [], {}
+        with suppress(OSError):
+            for folder in self._folder.glob("[!.]*/"):
+                with suppress(OSError, UserError):  # deleted meanwhile
+                    changed = folder.stat().st_ctime
+                    known = self._settled.get(folder)
+                    info = known[1] if known and known[0] == changed else _inspect(Run(folder))
+                    if not info.live and abs(time.time() - changed) > SETTLED:
+                        settled[folder] = changed, info
+                    found.append(info)
+        self._settled = settled
+        return tuple(sorted(found, key=lambda info: info.created, reverse=True))
+
+    def _read_logs(self, wanted: list[RunInfo]) -> None:
+        keys = [(info.run, info.created) for info in wanted]
+        known, self._followers = self._followers, {key: self._followers.get(key) or Follower(key[0]) for key in keys}
+        logs = {
+            key[0]: Reading.of(follower) if follower.poll() or key not in known else self._logs[key[0]]
+            for key, follower in self._followers.items()
+        }
+        if logs != self._logs:
+            self._logs = logs
+            self._on_logs(logs)
+
+
+def _inspect(run: Run) -> RunInfo:
+    state = run.state()
+    return RunInfo(run, state, run.result() if state.status == "done" else None)

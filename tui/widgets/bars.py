@@ -1,0 +1,43 @@
+"""Horizontal bars: label balance, probabilities, progress."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual.content import Content
+
+from tui.widgets.lines import Lines
+from tui.widgets.text import fit, muted, safe
+
+
+def bar(share: float, width: int, colour: str = "$primary") -> Content:
+    """A share from 0 to 1 as a thick line on a thin one, `width` columns in all."""
+    whole, half = divmod(round(2 * width * min(1.0, max(0.0, share))), 2)
+    return Content.assemble(("━" * whole + "╸" * half, colour), ("┈" * (width - whole - half), "$border-blurred"))
+
+
+class Bar(NamedTuple):
+    label: str
+    share: float  # 0 to 1
+    figure: str  # shown at the right
+    colour: str = "$primary"  # see `tui.themes.series_colour`
+
+
+class Bars(Lines):
+    """Labelled bars, one a line. Those that a fixed or greatest height leaves out are counted on the last line."""
+
+    bars: Sequence[Bar] = ()
+
+    def show(self, bars: Sequence[Bar]) -> None:
+        self.bars = bars
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        shown = self.bars[: height - 1] if 0 < height < len(self.bars) else self.bars
+        figures = max((len(row.figure) for row in shown), default=0)
+        labels = min(max((safe(row.label).cell_length for row in shown), default=0), (width - figures) * 3 // 5)
+        length = max(0, width - labels - figures - 2)
+        lines = [
+            Content(" ").join([fit(label, labels), bar(share, length, colour), fit(figure, figures, right=True)])
+            for label, share, figure, colour in shown
+        ]
+        return lines + [muted(f"and {len(self.bars) - len(shown):,} more")] * (len(shown) < len(self.bars))

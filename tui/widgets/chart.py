@@ -1,0 +1,160 @@
+"""Line charts."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from tui.themes import series_colour
+from tui.widgets.axes import Point, axis, reduced, smoothed
+from tui.widgets.lines import Lines
+from tui.widgets.text import fit, muted, safe
+
+# Curves differ by these marks as well as by colour.
+MARKS = {False: " ●×◆+▲■○", True: ".ox*+^#@"}  # by whether only ASCII is allowed
+MARKS_PER_CURVE = 12
+FIRST_CODE = 100  # plotext paints curve n in colour FIRST_CODE + n, which is then swapped for the theme's
+ESCAPE = re.compile(r"\x1b\[(?:38;5;(\d+)|[\d;]*)m")
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str  # for the legend; "" for none
+    points: Sequence[Point]  # in order of x; those that cannot be drawn (NaN, or not above 0 on a log axis) are skipped
+    smoothing: float = 0.0  # from 0 to below 1: the weight of the past in a moving average
+    filled: bool = False  # down to zero, as for a histogram
+
+
+@dataclass(frozen=True)
+class _Picture:
+    series: tuple[Series, ...] = ()
+    log_x: bool = False
+    log_y: bool = False
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
+
+
+class Chart(Lines):
+    """A titled panel of curves, with the legend and `x_label` in its frame. It says `empty` until it has points."""
+
+    DEFAULT_CSS = "Chart { width: 1fr; height: 1fr; padding: 0 1; }"
+    DEFAULT_CLASSES = "panel"
+
+    def __init__(self, title: str = "", *, x_label: str = "", empty: str = "No data", id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.border_title = safe(title)
+        self.x_label, self.empty = x_label, empty
+        self._picture, self._caption = _Picture(), Content()
+
+    @property
+    def series(self) -> tuple[Series, ...]:
+        return self._picture.series
+
+    def show(
+        self,
+        series: Sequence[Series],
+        *,
+        log_x: bool = False,
+        log_y: bool = False,
+        x_range: tuple[float, float] | None = None,
+        y_range: tuple[float, float] | None = None,
+    ) -> None:
+        """Draws only if something differs from the last call. A range is the least that its axis covers."""
+        picture = _Picture(tuple(series), log_x, log_y, x_range, y_range)
+        if picture != self._picture:
+            self._picture = picture
+            self._update()
+
+    def clear(self, empty: str | None = None) -> None:
+        self._picture, self.empty = _Picture(), self.empty if empty is None else empty
+        self._update()
+
+    def on_mount(self) -> None:
+        self.watch(self.app, "ascii_only", self._update)
+
+    @property
+    def _ascii(self) -> bool:
+        return getattr(self.app, "ascii_only", False)
+
+    def _mark(self, position: int) -> str:
+        marks = MARKS[self._ascii]
+        return marks[position % len(marks)].strip()
+
+    def _update(self) -> None:
+        parts = [
+            Content.assemble((self._mark(n) or "──", series_colour(n)), " ", safe(series.name))
+            for n, series in enumerate(self.series)
+            if series.name and len(series.points)
+        ]
+        caption = Content("  ").join(parts + [muted(f"→ {self.x_label}")] * bool(self.x_label and self.series))
+        if not caption.is_same(self._caption):  # setting it repaints the whole panel
+            self._caption, self.border_subtitle = caption, caption or None
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        picture = self._picture
+        curves = [self._prepared(series, width) for series in picture.series]
+        if not any(curves) or width < 12 or height < 3:
+            message = "" if any(curves) else self.empty
+            return [Content()] * ((height - 1) // 2) + [fit(muted(message.center(width)), width)]
+
+        from textual_plotext import Plot
+
+        xs, ys = zip(*(point for curve in curves for point in curve), strict=True)
+        floor = (0.0,) * any(series.filled for series in picture.series)
+        xs += _scaled(picture.x_range or (), picture.log_x)
+        ys += _scaled(picture.y_range or (), picture.log_y) + floor
+        across = axis(min(xs), max(xs), width // 9, picture.log_x)
+        up = axis(min(ys), max(ys), min(8, (height + 1) // 2), picture.log_y, widen=True)
+        plot = Plot()
+        plot._limit_size(False, False)  # type: ignore[attr-defined]  # or it keeps within the first terminal size
+        plot.plotsize(width, height)
+        plot.theme("clear")
+        plot.frame(False)
+        plot.xlim(across.low, across.high)
+        plot.ylim(up.low, up.high)
+        plot.xticks(across.ticks, across.labels)
+        plot.yticks(up.ticks, [f"{label} " for label in up.labels])
+        for n, (series, curve) in enumerate(zip(picture.series, curves, strict=True)):
+            if not curve:
+                continue
+            mark, colour = self._mark(n), FIRST_CODE + n
+            line = "hd" if series.filled else mark if self._ascii else "braille"
+            plot.plot(*zip(*curve, strict=True), marker=line, color=colour, fillx=series.filled)
+            if mark and not self._ascii and not series.filled:
+                spaced = _spaced(curve, (across.high - across.low) / MARKS_PER_CURVE)
+                plot.scatter(*zip(*spaced, strict=True), marker=mark, color=colour)
+        return [_themed(line) for line in plot.build().split("\n")[:height]]
+
+    def _prepared(self, series: Series, width: int) -> Sequence[Point]:
+        log_x, log_y = self._picture.log_x, self._picture.log_y
+        points = [
+            (float(x), float(y))
+            for x, y in series.points
+            if abs(x) < 1e100 and abs(y) < 1e100 and (x > 0 or not log_x) and (y > 0 or not log_y)
+        ]
+        points = smoothed(points, series.smoothing) if series.smoothing else points
+        scaled = [(math.log10(x) if log_x else x, math.log10(y) if log_y else y) for x, y in points]
+        return reduced(scaled, max(1, width))
+
+
+def _scaled(values: Sequence[float], log: bool) -> tuple[float, ...]:
+    return tuple(math.log10(value) for value in values if value > 0) if log else tuple(values)
+
+
+def _spaced(curve: Sequence[Point], gap: float) -> list[Point]:
+    """The first point of each stretch of x: marks stay where they are as the curve grows."""
+    return list({int(x // gap): (x, y) for x, y in reversed(curve)}.values())
+
+
+def _themed(line: str) -> Content:
+    pieces = ESCAPE.split(line)
+    return Content.assemble(
+        *(
+            (text, series_colour(int(code) - FIRST_CODE) if code else "$text-muted")
+            for code, text in zip([None, *pieces[1::2]], pieces[::2], strict=True)
+            if text
+        )
+    )

@@ -1,0 +1,42 @@
+"""One-line controls."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from textual.binding import Binding
+from textual.widgets import Input, Select
+
+from tui.plain import printable
+from tui.widgets.text import safe
+
+
+class TextBox(Input):
+    """A compact `Input` in which pasted control characters are harmless. The key / finds the one with id "search"."""
+
+    def __init__(self, value: str = "", placeholder: str = "", **options: Any) -> None:
+        super().__init__(printable(value), placeholder, compact=True, **options)
+
+    def validate_value(self, value: str) -> str:
+        return printable(value)
+
+
+class Menu(Select[str]):
+    """A compact `Select` among names, which are shown as plain text. Left and right step through them."""
+
+    BINDINGS = [Binding("left", "step(-1)", show=False), Binding("right", "step(1)", show=False)]
+
+    def __init__(self, names: Iterable[str], value: str | None = None, **options: Any) -> None:
+        self.names = list(names)
+        choices = [(safe(name), name) for name in self.names]
+        value = self.names[0] if value is None else value
+        super().__init__(choices, value=value, allow_blank=False, compact=True, **options)
+
+    def set_names(self, names: Iterable[str], value: str | None = None) -> None:
+        """Replace the choices, of which there must be one at least. No `Changed` is sent."""
+        self.names = list(names)
+        with self.prevent(Select.Changed):
+            self.set_options((safe(name), name) for name in self.names)
+            self.value = self.names[0] if value is None else value
+
+    def action_step(self, by: int) -> None:
+        self.value = self.names[(self.names.index(str(self.value)) + by) % len(self.names)]
