@@ -1,0 +1,69 @@
+"""`sentilab inspect`: how the data was read, and what is in it."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from backend.data.source import Source
+from tui.cli.common import data_options, json_option, say, say_json, say_table
+from tui.cli.reporter import Reporter
+from tui.plain import percent, printable
+
+if TYPE_CHECKING:
+    from backend.data.health import Health
+
+MOST_LABELS = 30  # in the table; JSON has them all
+
+
+@click.command("inspect")
+@data_options()
+@json_option
+def command(source: Source, as_json: bool) -> None:
+    """Show how data is read, and what is in it."""
+    from backend.data.health import health
+    from backend.data.load import load
+
+    with Reporter() as progress:
+        corpus = load(source, progress)
+        report = health(corpus)
+    rows = sum(report.rows.values())
+    if as_json:
+        say_json(
+            {
+                "name": corpus.name,
+                "rows": rows,
+                "labels": report.labels,
+                "splits": report.rows,
+                "text_columns": corpus.text_columns,
+                "label_column": corpus.label_column,
+                "health": {key: value for key, value in asdict(report).items() if key not in ("rows", "labels")},
+                "notes": corpus.notes,
+            }
+        )
+        return
+
+    say(f"{printable(corpus.name)}: {rows:,} rows, {len(corpus.labels):,} labels\n")
+    _say_labels(report)
+    notes = list(corpus.notes)
+    if "test" not in corpus.splits:
+        notes.append("There is no test split, so training holds out a fifth of the rows.")
+    for title, lines in [("Reading", notes), ("Health", report.findings or ["Nothing stands out."])]:
+        say(f"\n{title}")
+        for line in lines:
+            say(f"  {printable(line)}")
+
+
+def _say_labels(report: "Health") -> None:
+    total = sum(report.labels.values())
+    shown = list(report.labels)
+    if len(shown) > MOST_LABELS:
+        shown = sorted(shown, key=report.labels.__getitem__, reverse=True)[:MOST_LABELS]
+    table = [["label", *report.counts, "share"]]
+    for label in shown:
+        counts = (f"{split[label]:,}" for split in report.counts.values())
+        table.append([label, *counts, percent(report.labels[label] / total)])
+    if hidden := len(report.labels) - len(shown):
+        table.append([f"({hidden:,} smaller; see --json)", *[""] * len(table[0][1:])])
+    table.append(["all", *(f"{report.rows[split]:,}" for split in report.counts), ""])
+    say_table(table, "<" + ">" * len(table[0][1:]))
