@@ -40,7 +40,9 @@ def cell_text(value: object) -> str:
     """A cell of any type as a person would write it: a missing value is empty, and 1.0 is 1."""
     if isinstance(value, str):
         return value
-    if value is None or value != value:
+    if hasattr(value, "tolist"):  # numpy's and torch's values
+        return cell_text(value.tolist())
+    if value is None or (value != value) is not False:  # NaN, and pandas' NA
         return ""
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
@@ -75,6 +77,44 @@ def take(values: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
     parts = zip(values.chunks, np.split(rows, np.searchsorted(rows, starts[1:])), starts, strict=False)
     taken = [chunk.take(from_numpy(part - start)) for chunk, part, start in parts if len(part)]
     return pa.chunked_array(taken, values.type)
+
+
+def utf8(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of a chunk of strings, without a copy, and the offset in them of each string and of the end."""
+    chunk = chunk.cast(pa.large_string())
+    _, offsets, data = chunk.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(chunk) + 1, chunk.offset * 8)
+    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def first_occurrences(texts: pa.ChunkedArray) -> np.ndarray:
+    """For each row, the number of the first row with the same text.
+
+    Hashing all of every text is slow. A sketch tells most texts apart, and only the rest are compared in full.
+    """
+    sketches = np.concatenate([np.empty(0, np.int64), *map(_sketch, filter(len, texts.chunks))])
+    order = np.argsort(sketches)
+    same = sketches[order[1:]] == sketches[order[:-1]]
+    doubtful = np.zeros(len(texts), np.bool_)
+    doubtful[order[1:][same]] = doubtful[order[:-1][same]] = True
+    rows = np.flatnonzero(doubtful)
+    codes, _ = factorize(take(texts, rows))
+    firsts = np.arange(len(texts))
+    firsts[rows] = rows[np.diff(np.maximum.accumulate(codes), prepend=-1) > 0][codes]
+    return firsts
+
+
+def _sketch(chunk: pa.Array) -> np.ndarray:
+    """A hash of each text's length and of its first, middle and last eight bytes."""
+    data, bounds = utf8(chunk)
+    sketch = np.diff(bounds)
+    long = np.flatnonzero(sketch >= 8)
+    if len(long):
+        eights = np.ndarray(len(data) - 7, np.int64, data, strides=(1,))
+        first, last = bounds[long], bounds[long + 1] - 8
+        for place in (first, (first + last) // 2, last):
+            sketch[long] = sketch[long] * 0x5851F42D4C957F2D + eights[place]
+    return sketch
 
 
 def factorize(texts: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:

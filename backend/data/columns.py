@@ -33,7 +33,7 @@ class Columns:
             raise UserError(f"{origin} has no column of text among {listed(self.names)}. Name one with --text.")
         if labelled and not self.label and not self.label_candidates:
             raise UserError(
-                f"{origin} has no column of labels, only {listed(self.names)}. Each text needs a label beside it, "
+                f"{origin} has no column of labels among {listed(self.names)}. Each text needs a label beside it, "
                 "after a comma, semicolon or tab."
             )
         asks = []
@@ -124,7 +124,8 @@ def choose(table: pa.Table, origin: str, text: Sequence[str] = (), label: str | 
     if len(labels) == 1:
         chosen_label = labels[0]
     elif not labels:  # Nothing looks like a label, so the user must say.
-        labels = tuple(column.name for column in others if column.cells)
+        filled = [column for column in others if column.cells and not column.mostly(_DATE_OR_LINK)]
+        labels = tuple(column.name for column in filled if not names.ends_in(column.name, names.ID))
         chosen_label = labels[0] if len(labels) == 1 and chosen_text else None
     return Columns(tuple(table.column_names), chosen_text, chosen_label, texts, labels)
 
@@ -152,7 +153,7 @@ def _is_label_text(name: str) -> bool:
 def _label_candidates(columns: list[_Column]) -> tuple[str, ...]:
     plain = [column for column in columns if re.fullmatch(r"labels?\d*", names.key(column.name))]
     columns = [column for column in columns if names.key(column.name) not in names.SPLIT_COLUMN] or columns
-    known = [column for column in columns if names.ends_in(column.name, names.LABEL) and column.cells]
+    known = [column for column in columns if names.is_label(column.name) and column.cells]
     usable = [column for column in columns if column.could_be_label and not names.ends_in(column.name, names.ID)]
     varied = [column for column in usable if column.distinct > 1]
     found = plain or [column for column in known if column.could_be_label] or known + varied or usable

@@ -55,8 +55,6 @@ class Corpus:
             digest.update(f"{name}:{len(split)}:".encode())
             digest.update(split.labels.astype("<i4").tobytes())
             digest.update(arrays.to_numpy(pc.binary_length(split.texts)).astype("<i4").tobytes())
-            for chunk in filter(len, split.texts.cast(pa.large_string()).chunks):
-                _, offsets, data = chunk.buffers()
-                bounds = np.frombuffer(offsets, np.int64, len(chunk) + 1, chunk.offset * 8)
-                digest.update(data[int(bounds[0]) : int(bounds[-1])])
+            for chunk in filter(len, split.texts.chunks):
+                digest.update(arrays.utf8(chunk)[0].data)
         return digest.hexdigest()[:32]

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from backend.data.arrays import factorize, is_blank, to_numpy
+from backend.data.arrays import first_occurrences, is_blank, to_numpy
 from backend.data.corpus import Corpus, Split
 from backend.data.errors import counted, listed, quoted
 
@@ -49,13 +49,13 @@ def health(corpus: Corpus) -> Health:
     train = counts["train"]
 
     everything = sum(labelled.values(), Split.empty())
-    codes, distinct = factorize(everything.texts)
+    codes = first_occurrences(everything.texts)
     texts = dict(zip(labelled, np.split(codes, np.cumsum([*map(len, labelled.values())])), strict=False))
-    occurs = {name: np.bincount(texts[name], minlength=len(distinct)) > 0 for name in labelled}
+    occurs = {name: np.bincount(texts[name], minlength=len(codes)) > 0 for name in labelled}
     overlap: dict[str, dict[str, int]] = {}
     for earlier, later in combinations(labelled, 2):
         overlap.setdefault(later, {})[earlier] = int(occurs[earlier][texts[later]].sum())
-    one_label = np.zeros(len(distinct), np.int32)
+    one_label = np.zeros(len(codes), np.int32)
     one_label[codes] = everything.labels
 
     def by_label(rows: np.ndarray) -> dict[str, int]:

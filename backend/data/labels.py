@@ -18,6 +18,8 @@ def label_key(name: str) -> str:
 
 def _tidy(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", name.translate(_INVISIBLE)).split())
+    if re.fullmatch(r"[-+]?\d([.,]\d+)?[eE]\+0\d", name):  # as numpy.savetxt writes every number
+        name = str(float(name.replace(",", ".")))
     if whole := re.fullmatch(r"(?:\+|([-−]))?(\d+)(?:\.0+|,00?)?", name):
         return f"-{whole[2]}" if whole[1] and whole[2] != "0" else whole[2]
     return name

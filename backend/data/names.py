@@ -3,16 +3,21 @@
 import re
 import unicodedata
 
-TEXT = frozenset(
+
+def _set(spaced: str) -> frozenset[str]:
+    return frozenset(spaced.split())
+
+
+TEXT = _set(
     "text texts review reviews sentence sentences content body comment comments message tweet tweets document "
-    "utterance phrase question query feedback description post sms texte texto testo tekst 文本 评论 内容".split()
+    "utterance phrase question query feedback opinion description post sms texte texto testo tekst 文本 评论 内容"
 )
-LABEL = frozenset(
+LABEL = _set(
     "label labels sentiment class category target polarity intent emotion topic tag tags rating stars score liked y "
-    "etiqueta étiquette klasse kategorie 标签 类别 情感".split()
+    "etiqueta étiquette klasse kategorie 标签 类别 情感"
 )
-ID = frozenset("id uid uuid guid idx index key no nr number row url link file filename path".split())
-SPLIT_COLUMN = frozenset("split set subset partition".split())
+ID = _set("id uid uuid guid idx index key no nr number row url link file filename path")
+SPLIT_COLUMN = _set("split set subset partition")
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
@@ -38,6 +43,11 @@ def ends_in(name: str, known: frozenset[str]) -> bool:
     """Whether a short name ends in one of the known words, as `review_text` and `sentence1` do."""
     parts = [word for word in words(name[:80]) if not word.isdigit()]
     return 0 < len(parts) <= 3 and parts[-1] in known
+
+
+def is_label(name: str) -> bool:
+    """Also true of a label's number, as in `Class Index` or `label_id`."""
+    return ends_in(name, LABEL) or (ends_in(name, ID) and ends_in(" ".join(words(name)[:-1]), LABEL))
 
 
 def is_positional(name: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.data.arrays import factorize
+from backend.data.arrays import first_occurrences
 from backend.data.corpus import Corpus, Split
 from backend.errors import UserError
 
@@ -30,7 +30,7 @@ def partition(corpus: Corpus, validation: float, seed: int) -> Partition:
     pool = splits["train"]
     wanted = {"test": (TEST_SHARE, TEST_SEED), "validation": (validation, seed)}
     if missing := {name: how for name, how in wanted.items() if how[0] and not len(splits[name])}:
-        groups, _ = factorize((pool + splits["validation"]).texts)
+        groups = first_occurrences((pool + splits["validation"]).texts)
         groups, in_validation = groups[: len(pool)], groups[len(pool) :]
         rows = np.arange(len(pool))
         for name, (share, its_seed) in missing.items():

@@ -27,7 +27,7 @@ def read_file(path: Path, request: Request) -> Rows:
 
     text = TextFile(path, request, gzipped=magic.startswith(b"\x1f\x8b"))
     start = text.head.lstrip()
-    if start.startswith(("{", "[")):
+    if text.suffix in JSON or start.startswith(("{", "[")):
         from backend.data.readers.jsonfile import looks_like_json, read_json
 
         if text.suffix in JSON or looks_like_json(start):

@@ -1,10 +1,12 @@
 """Where a grid of cells starts: under a title, with a header, or with data."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from backend.data import names
-from backend.data.errors import counted, quoted
+from backend.data.errors import counted, listed
 
 MAX_TITLE_ROWS = 12
 Grid = Sequence[Sequence[str]]
@@ -14,24 +16,68 @@ def is_filled(row: Sequence[str]) -> bool:
     return any(map(str.strip, row))
 
 
-def find_header(rows: Grid, expected: Sequence[str], by_content: bool = True) -> int | None:
-    """The position of the header among the first rows, none of which is blank, or None if they are all data."""
-    keys = {names.key(name) for name in expected if not name.isdigit()}
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:100]]
-    usual = Counter(filled).most_common(1)[0][0]
+@dataclass(frozen=True)
+class Heading:
+    cells: Sequence[str]  # empty if there is no header
+    rows: int  # how many rows come before the data
+    notes: list[str]
+
+
+def heading_of(rows: Grid, expected: Sequence[str], origin: str) -> Heading:
+    """What stands above the data in the first rows of a grid, none of which is blank."""
+    header = named_header(rows, expected)
+    header = _unnamed_header(rows) if header is None else header
+    if header is None:
+        return Heading([], 0, [])
+    first = header + 1
+    if _is_second_header(rows[first:]):
+        header, first = max(first, header, key=lambda row: (_known(rows[row], [], ()), _filled(rows[row]))), first + 1
+    skipped = [" ".join(row) for position, row in enumerate(rows[:first]) if position != header]
+    notes = [f"Skipped {counted(len(skipped), 'row')} of title in {origin}: {listed(skipped, 3)}."]
+    return Heading(rows[header], first, notes if skipped else [])
+
+
+def named_header(rows: Grid, expected: Sequence[str]) -> int | None:
+    """The position of a header that holds usual or expected column names."""
+    usual = _usual(rows)
     for position, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
         below = rows[position + 1 :]
-        known = sum(_is_known(cell, keys) and not _recurs(cell, column, below) for column, cell in enumerate(row))
-        wide = filled[position] >= min(usual, 2)
-        under_title = all(count < filled[position] for count in filled[:position])
-        numbers = any(names.NUMBER.fullmatch(cell.strip()) for cell in row)
-        if known > 1 or (known and wide and under_title and not numbers and filled[position] >= usual - 1):
-            if known > 1 or not _has_data_cell(row, below):
-                return position
-    for position, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
-        if by_content and filled[position] >= max(usual - 1, 2):
-            return position if _differs(row, rows[position + 1 :]) else None
+        known = _known(row, below, expected)
+        if known > 1 or {"text", "label"} <= {cell.strip().lower() for cell in row}:
+            return position
+        wide = _filled(row) >= max(min(usual, 2), usual - 1) and all(_filled(r) < _filled(row) for r in rows[:position])
+        if known and wide and not any(_is_data(cell, column, below) for column, cell in enumerate(row)):
+            return position
     return None
+
+
+def _unnamed_header(rows: Grid) -> int | None:
+    least = max(_usual(rows) - 1, 2)
+    first = next((position for position, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _filled(row) >= least), None)
+    return first if first is not None and _differs(rows[first], rows[first + 1 :]) else None
+
+
+def _is_second_header(rows: Grid) -> bool:
+    """Whether the first row holds short names or units above numbers, and nothing that the rows below hold."""
+    if len(rows) < 6 or not all(map(_is_short, rows[0])):
+        return False
+    cells = [(column, cell) for column, cell in enumerate(rows[0]) if cell.strip()]
+    above_numbers = any(_are_numbers(_column(rows[1:], column)) for column, _ in cells)
+    missing = any(cell.strip().casefold() in ("na", "n/a", "nan", "none", "null") for _, cell in cells)
+    return above_numbers and not missing and not any(_is_data(cell, column, rows[1:]) for column, cell in cells)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _usual(rows: Grid) -> int:
+    return Counter(map(_filled, rows[:100])).most_common(1)[0][0]
+
+
+def _known(row: Sequence[str], below: Grid, expected: Sequence[str]) -> int:
+    keys = {names.key(name) for name in expected if not name.isdigit()} - {""}
+    return sum(_is_known(cell, keys) and not _is_data(cell, column, below) for column, cell in enumerate(row))
 
 
 def _is_known(cell: str, keys: set[str]) -> bool:
@@ -47,32 +93,38 @@ def _column(rows: Grid, column: int) -> list[str]:
     return [cell for row in rows if column < len(row) and (cell := row[column].strip().casefold())]
 
 
-def _recurs(cell: str, column: int, below: Grid) -> bool:
-    """Whether this is a value of its column. Once does not count, as files that were joined repeat their header."""
-    cells = _column(below, column)
-    return cells.count(cell.strip().casefold()) > (len(cells) > 5)
+def _is_data(cell: str, column: int, below: Grid) -> bool:
+    """A number, or a value of its column. Once does not count in a long file: joined files repeat their header."""
+    cells, cell = _column(below, column), cell.strip().casefold()
+    return _are_numbers([cell]) or cells.count(cell) > (len(cells) > 5)
 
 
-def _has_data_cell(row: Sequence[str], below: Grid) -> bool:
-    return any(_recurs(cell, column, below) for column, cell in enumerate(row))
+def _are_numbers(cells: Collection[str]) -> bool:
+    return bool(cells) and all(map(names.NUMBER.fullmatch, cells))
+
+
+def _is_short(cell: str) -> bool:
+    return len(cell) <= 30 and len(cell.split()) <= 3 and not cell.strip().endswith(tuple(".!?。！？"))
 
 
 def _differs(row: Sequence[str], below: Grid) -> bool:
-    """Whether a row of unknown names is unlike the rows below: a word above numbers, or above a few set values."""
+    """Whether a row of unknown names is unlike the rows below: a word above numbers, codes or a few set values."""
     cells = [cell.strip() for cell in row if cell.strip()]
     if cells == [str(number) for number in range(len(cells))]:  # how pandas names the columns of a bare table
         return not all(names.NUMBER.fullmatch(cell) for other in below[:5] for cell in other)
     if any(names.NUMBER.fullmatch(cell) for cell in cells):
         return False
-    short = all(len(cell.split()) <= 3 and len(cell) <= 30 and cell[-1] not in ".!?。！？" for cell in cells)
+    short = all(map(_is_short, cells))
     evidence = False
     for column, cell in enumerate(row):
         counts = Counter(_column(below, column))
         if cell.strip().casefold() in counts:
             return False
         if counts and cell.strip():
-            numeric = all(names.NUMBER.fullmatch(value) for value in counts)
+            numeric = _are_numbers(counts)
             repeated = len(counts) < counts.total() * 0.7
+            coded = not re.search(r"\d", cell) and all(re.fullmatch(r"\S*\d\S*", value) for value in counts)
+            evidence |= short and coded
             sentence = any(len(other.split()) > 3 and not other.endswith(("?", ":")) for other in cells)
             evidence |= (numeric or repeated) and (short or (not sentence and (numeric or min(counts.values()) > 4)))
     return evidence
@@ -91,10 +143,3 @@ def column_names(header: Sequence[str], width: int) -> list[str]:
         seen[name] = 1
         result.append(name)
     return result
-
-
-def title_notes(origin: str, title: Grid) -> list[str]:
-    if not title:
-        return []
-    first = quoted(" ".join(title[0]))
-    return [f"Skipped {counted(len(title), 'row')} of title above the header of {origin}: {first}."]

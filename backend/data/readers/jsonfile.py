@@ -17,11 +17,12 @@ import pyarrow.compute as pc
 from backend.data import arrays
 from backend.data.errors import listed
 from backend.data.names import SPLITS, key
-from backend.data.readers.header import column_names, find_header
+from backend.data.readers.header import column_names, named_header
 from backend.data.readers.rows import BATCH_ROWS, NESTED, Rows
 from backend.data.readers.textfile import TextFile
 from backend.errors import UserError
 
+MAX_KEYS = 1000
 _decode = json.JSONDecoder(strict=False).decode  # forgives a raw tab inside a string
 
 
@@ -83,10 +84,12 @@ def _line_batches(file: TextFile) -> Iterator[list[Any]]:
 
 def _records(document: Any, file: TextFile) -> list[Any]:
     """The rows of a document: a list, a list inside an object, a list for each split, or an object of columns."""
-    if not isinstance(document, dict):
+    if not isinstance(document, dict | list):
+        return [document]
+    if isinstance(document, list):
         if document and all(isinstance(row, list) for row in document):
             grid = [[*map(arrays.cell_text, row)] for row in document[:1000]]
-            if find_header(grid, file.request.columns) == 0:
+            if named_header(grid, file.request.columns) == 0:
                 return _records({"columns": document[0], "data": document[1:]}, file)
         return document
     lists = {name: value for name, value in document.items() if isinstance(value, list)}
@@ -122,10 +125,14 @@ def _columns(records: list[Any], prefix: str = "") -> dict[str, list[Any]]:
     """The values under each key. Nested objects give columns such as `review.text`."""
     if {*map(type, records)} != {dict}:
         records = [*map(_as_object, records)]
-    columns = {}
-    for name in dict.fromkeys(chain.from_iterable(records)):
+    names = dict.fromkeys(chain.from_iterable(records))
+    if len(names) > MAX_KEYS:
+        raise UserError(f"The JSON records have more than the limit of {MAX_KEYS:,} keys. Give all the same keys.")
+    columns: dict[str, list[Any]] = {}
+    for name in names:
         values = [record.get(name) for record in records]
-        if {*map(type, values)} - {type(None)} == {dict} and prefix.count(".") < 8:
+        nested = {*map(type, values)} - {type(None)} == {dict} and prefix.count(".") < 8
+        if nested and 0 < len({*chain.from_iterable(filter(None, values))}) <= 50:  # More would be a map, not a record.
             columns |= _columns([value or {} for value in values], f"{prefix}{name}.")
         else:
             columns[prefix + name] = values

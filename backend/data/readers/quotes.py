@@ -19,8 +19,8 @@ class Quoting:
     multiline: bool = False  # a line end inside a quoted cell
 
 
-def scan(file: TextFile, delimiter: str, start: int) -> Quoting:
-    """Scan the file from offset `start`, which is the beginning of a row."""
+def scan(file: TextFile, delimiter: str, start: int, spaced: bool) -> Quoting:
+    """Scan the file from offset `start`, where a row begins. With `spaced`, spaces may precede a cell."""
     found = Quoting(set())
     is_edge = np.zeros(256, np.bool_)
     is_edge[list(f"{delimiter}\r\n".encode())] = True
@@ -32,17 +32,20 @@ def scan(file: TextFile, delimiter: str, start: int) -> Quoting:
             quotes = np.flatnonzero(data == ord('"'))
             apart = np.diff(quotes) > 1
             firsts, lasts = quotes[np.r_[True, apart]], quotes[np.r_[apart, True]]  # of each run of quotes
-            odd, at_start = (lasts - firsts) & 1 == 0, is_edge[data[firsts - 1]]
+            previous = firsts - 1
+            if spaced:
+                previous = np.maximum.accumulate(np.where(data == ord(" "), 0, np.arange(len(data))))[previous]
+            odd, at_start = (lasts - firsts) & 1 == 0, is_edge[data[previous]]
             # An odd run at the start of a cell opens or closes it. Anywhere else, it leaves us outside quotes.
             toggles = np.cumsum(odd & at_start) + (opened is not None)
             after = (toggles - np.maximum.accumulate(np.where(odd & ~at_start, toggles, 0))) & 1 == 1
             before = np.r_[opened is not None, after[:-1]]
             openings = np.r_[opened or 0, firsts[~before & at_start] + offset - 1]
             bad = np.flatnonzero((before | at_start) & ~after & ~is_edge[data[lasts + 1]])
+            found.bare |= bool(np.any(~before & ~at_start))
             if len(bad):
                 found.fault = int(openings[np.count_nonzero((~before & at_start)[: bad[0] + 1])])
                 return found
-            found.bare |= bool(np.any(~before & ~at_start))
             ends = np.flatnonzero(data[1:-1] == ord("\n" if b"\n" in block else "\r")) + 1
             if after[-1] or delimiter == "\t":
                 inside = np.r_[opened is not None, after][np.searchsorted(firsts, ends)]

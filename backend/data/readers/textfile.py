@@ -16,14 +16,15 @@ MAX_ROW_BYTES = 64 * 10**6
 
 def encoding_of(sample: bytes, origin: str) -> str:
     """The encoding of a file, from the first part of it that is not plain ASCII."""
-    text = sample.decode(errors="replace")
+    if sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+        return "utf_16"
+    text, wide = sample.decode(errors="replace"), sample.count(0) > max(1, len(sample) / 50)
     invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
-    if 2 * invalid <= len(text) - len(text.encode("ascii", "ignore")) and "\0" not in text:
+    if 2 * invalid <= len(text) - len(text.encode("ascii", "ignore")) and not wide:
         return "utf_8"  # even if a few bytes are not: that is damage to report, not another encoding
     from charset_normalizer import from_bytes
 
-    wide = b"\0" in sample or sample.startswith((codecs.BOM_LE, codecs.BOM_BE))
-    match = from_bytes(sample, cp_isolation=["utf_16", "utf_16_le", "utf_16_be"] if wide else ["cp1252"]).best()
+    match = from_bytes(sample, cp_isolation=["utf_16_le", "utf_16_be"] if wide else ["cp1252"]).best()
     if match is None:
         raise UserError(
             f"{origin} is a binary file, or text in an encoding other than UTF-8, UTF-16 or Windows-1252. "
@@ -66,12 +67,11 @@ class TextFile:
                 text = decoder.decode(raw, final=not raw)
             except UnicodeDecodeError as error:
                 before = rest + error.object[: error.start].decode(self.encoding, "replace").encode()
-                raise self._unreadable(offset, before) from None
+                problem = "these bytes are binary, or in another encoding than the rest. Save the file as UTF-8."
+                raise self.error(self.line_at(offset) + count_lines(before), problem) from None
             data = rest + (raw if self.encoding == "utf_8" else text.encode())
             if not offset:
                 data = data.removeprefix(codecs.BOM_UTF8)
-            if b"\0" in data:
-                raise self._unreadable(offset, data[: data.index(b"\0")])
             # A carriage return at the very end may be half of a line end.
             cut = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1 if len(raw) == BLOCK_BYTES else 0
             block, rest = (data[:cut], data[cut:]) if raw else (data, b"")
@@ -111,10 +111,6 @@ class TextFile:
     def too_long(self, offset: int) -> UserError:
         problem = f"this row is longer than the limit of {MAX_ROW_BYTES / 1e6:g} MB. Put each text on its own row."
         return self.error(self.line_at(offset), problem)
-
-    def _unreadable(self, offset: int, before: bytes) -> UserError:
-        problem = "these bytes are binary, or in another encoding than the rest. Save the file as UTF-8 text."
-        return self.error(self.line_at(offset) + count_lines(before), problem)
 
     def _raw(self, stage: str | None) -> Iterator[bytes]:
         with self.path.open("rb") as file:

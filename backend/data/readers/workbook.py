@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from backend.data.arrays import cell_text, strings
 from backend.data.errors import listed, quoted
 from backend.data.names import SPLITS, key
-from backend.data.readers.header import column_names, find_header, is_filled, title_notes
+from backend.data.readers.header import column_names, heading_of, is_filled
 from backend.data.readers.rows import Request, Rows, text_table
 from backend.errors import UserError
 
@@ -32,19 +32,18 @@ def read_workbook(path: Path, request: Request) -> Rows:
     places: list[tuple[str, int]] = []
     for name in chosen:
         numbers, grid = zip(*sheets[name], strict=True)
-        header = find_header(grid[:1000], request.columns)
-        first = 0 if header is None else header + 1
-        notes += title_notes(path.name, grid[: header or 0])
-        table = text_table(column_names(grid[first - 1] if first else [], len(grid[0])), grid[first:])
+        heading = heading_of(grid[:1000], request.columns, path.name)
+        notes += heading.notes
+        table = text_table(column_names(heading.cells, len(grid[0])), grid[heading.rows :])
         if len(chosen) > 1 and "split" not in table.column_names:
             table = table.append_column("split", strings([name] * len(table)))
         tables.append(table)
-        places += [(name, number) for number in numbers[first:]]
+        places += [(name, number) for number in numbers[heading.rows :]]
     if others := [name for name in sheets if name not in chosen]:
         notes.append(f"Other sheets of {path.name} were not read: {listed(others)}.")
     return Rows(
         path.name,
-        f"workbook, sheet {listed(chosen)}" + ("" if first else ", no header"),
+        f"workbook, sheet {listed(chosen)}" + ("" if heading.cells else ", no header"),
         iter([pa.concat_tables(tables, promote_options="default")]),
         notes,
         lambda row: f"row {places[row][1]:,} of sheet {quoted(places[row][0])}",

@@ -92,7 +92,12 @@ class Hub(BaseHTTPRequestHandler):
     def answer(self, body, status=200, code=""):
         self.send_response(status)
         etag = f'"{hashlib.sha1(body).hexdigest()}"'
-        for header in {"Content-Length": len(body), "ETag": etag, "X-Repo-Commit": COMMIT, "X-Error-Code": code}.items():
+        for header in {
+            "Content-Length": len(body),
+            "ETag": etag,
+            "X-Repo-Commit": COMMIT,
+            "X-Error-Code": code,
+        }.items():
             self.send_header(*header)
         self.end_headers()
         if self.command != "HEAD":

@@ -1,0 +1,156 @@
+"""From the columns of one file to its texts and labels."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from backend.data import arrays, labels, names
+from backend.data.columns import Columns, choose, find_column, joined_text
+from backend.data.corpus import SPLITS, Split
+from backend.data.errors import counted, listed, quoted
+from backend.data.labels import label_key
+from backend.data.readers.rows import Rows, declared_labels
+from backend.data.source import Source
+from backend.errors import UserError
+
+MAX_LABELS = 10_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Rows of one split from one file, whose labels are still positions in that file's own spellings."""
+
+    split: str
+    rows: Split
+    spellings: list[str]
+
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for spelling, count in zip(self.spellings, np.bincount(self.rows.labels).tolist(), strict=False):
+            counts[spelling] += count
+        return +counts
+
+
+@dataclass
+class Reading:
+    """What has been read of a source so far."""
+
+    name: str
+    source: Source
+    columns: Columns | None = None  # those of the first file, which guide the reading of the others
+    pieces: list[Piece] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    declared: list[str] = field(default_factory=list)  # label names, in the order that the source declares
+
+    def keys(self, split: str) -> set[str]:
+        return {label_key(name) for piece in self.pieces if piece.split == split for name in piece.counts()} - {""}
+
+    def add(self, split: str, rows: Rows, training: bool, by_column: bool = False) -> None:
+        """Read one file. With `by_column`, a column may say which split each row belongs to."""
+        table = pa.concat_tables(rows.batches, promote_options="default")
+        if not len(table):
+            if not self.pieces:
+                raise UserError(f"{rows.origin} has no rows of data. Choose a file that holds texts.")
+            self.notes.append(f"{rows.origin} has no rows.")
+            return
+        columns = self._columns(table, rows.origin)
+        self.columns = self.columns or columns
+        label = f"label from {quoted(columns.label)}" if columns.label else "no label column"
+        how = f"{rows.format}; text from {' + '.join(map(quoted, columns.text))}, {label}"
+        self.notes += [f"Read {counted(len(table), 'row')} of {rows.origin}: {how}.", *rows.notes]
+
+        texts = joined_text(table, columns.text)
+        if columns.label is None:
+            self.pieces.append(Piece(split, Split(texts, np.zeros(len(table), np.int32)), [""]))
+            return
+        codes, spellings = self._labels(table, columns.label, rows, training)
+        everything = Split(texts, codes)
+        keep = ~_not_data(everything, spellings, columns)
+        if skipped := int((~keep).sum()):
+            self.notes.append(f"Skipped {counted(skipped, 'row')} of {rows.origin}: a repeated header, or a total.")
+        masks = (by_column and self._splits_by_column(table, columns, keep)) or {split: keep}
+        for name, mask in masks.items():
+            self.pieces.append(Piece(name, everything if mask.all() else everything.take(mask), spellings))
+
+    def _columns(self, table: pa.Table, origin: str) -> Columns:
+        """A further file is read by the columns of the first, as far as it has them."""
+        source, first = self.source, self.columns
+        if first is None:
+            return choose(table, origin, source.text, source.label).settled(origin, labelled=True)
+
+        def shared(name: str | None) -> bool:
+            if name is None or find_column(name, table.column_names) is None:
+                return False
+            named_by_user = any(find_column(wanted, first.names) == name for wanted in source.columns)
+            return not names.is_positional(name) or (named_by_user and table.num_columns == len(first.names))
+
+        text = first.text if len(first.text) > 1 or shared(first.text[0]) else ()
+        found = choose(table, origin, text, first.label if shared(first.label) else None)
+        if not shared(first.label):  # What was not the label in the first file is not the label here.
+            others = tuple(n for n in found.label_candidates if n not in first.names or names.is_positional(n))
+            found = replace(found, label=others[0] if len(others) == 1 else None, label_candidates=others)
+        return found.settled(origin, labelled=bool(found.label_candidates))
+
+    def _labels(self, table: pa.Table, column: str, rows: Rows, training: bool) -> tuple[np.ndarray, list[str]]:
+        """The spellings in a label column, and each row's position in them."""
+        codes, distinct = arrays.factorize(arrays.as_text(table[column]))
+        if problem := _why_not_labels(column, codes, distinct, training):
+            raise UserError(f"The column {quoted(column)} of {rows.origin} {problem}. Choose the label with --label.")
+        spellings = distinct.to_pylist()
+        if (several := labels.holding_several(spellings)) is not None:
+            raise UserError(
+                f"{rows.origin}, {rows.place(int(np.argmax(codes == several)))}: this row has several labels, "
+                f"{quoted(spellings[several])}. Keep one label for each text."
+            )
+        spellings = ["".join(labels.members(spelling)) for spelling in spellings]
+        if declared := declared_labels(table, column):
+            self.declared += declared
+            by_number = {"-1": "", **{str(number): name for number, name in enumerate(declared)}}
+            spellings = [by_number.get(spelling, spelling) for spelling in spellings]
+        return codes, spellings
+
+    def _splits_by_column(self, table: pa.Table, columns: Columns, keep: np.ndarray) -> dict[str, np.ndarray]:
+        """A mask of the rows of each split, if a column such as `split` names them."""
+        for name in table.column_names:
+            if names.key(name) not in names.SPLIT_COLUMN or name in (*columns.text, columns.label):
+                continue
+            codes, distinct = arrays.factorize(arrays.as_text(table[name]))
+            splits = {value: names.SPLITS.get(names.key(value)) for value in distinct[:100].to_pylist()}
+            if "train" not in splits.values():
+                continue
+            if unknown := [value for value, split in splits.items() if not split and value != name]:
+                raise UserError(
+                    f"The column {quoted(name)} names splits, but also holds {listed(unknown)}. "
+                    "Write train, validation or test in each row, or rename the column."
+                )
+            self.notes.append(f"The splits are those of the column {quoted(name)}.")
+            masks = {split: np.array([found == split for found in splits.values()])[codes] & keep for split in SPLITS}
+            return {split: mask for split, mask in masks.items() if mask.any()}
+        return {}
+
+
+def _why_not_labels(column: str, codes: np.ndarray, distinct: pa.Array, training: bool) -> str | None:
+    """Catches ids, texts and measurements. A small set that is only scored may well have each label once."""
+    rows = len(codes) - int(arrays.is_blank(distinct)[codes].sum())
+    count = len(distinct) - (rows < len(codes))
+    fewest = 3 if names.ends_in(column, names.ID) else 6 if training else float("inf")
+    some = distinct[:200].to_pylist()
+    if sum(bool(names.NUMBER.fullmatch(value)) and not label_key(value).lstrip("-").isdigit() for value in some) > 50:
+        return f"holds measurements such as {listed(some[:3])}, not classes"
+    if (rows >= fewest and count >= 0.9 * rows) or (training and count > max(100, 0.6 * rows)):
+        return f"has {count:,} different values in {rows:,} rows, so it is an id or a text, not a label"
+    if count > MAX_LABELS:
+        return f"has {count:,} different values, more than the limit of {MAX_LABELS:,} labels"
+    return None
+
+
+def _not_data(rows: Split, spellings: list[str], columns: Columns) -> np.ndarray:
+    """A mask of the copies of the header that joining files leaves, and of a spreadsheet's closing total."""
+    mask = np.array([spelling.strip() == columns.label for spelling in spellings])[rows.labels]
+    mask[mask] = [text.strip("\ufeff ") == "\n".join(columns.text) for text in rows.take(mask).texts.to_pylist()]
+    is_total = re.fullmatch(r"(grand )?(total|sum):?", rows.texts[-1].as_py().strip(), re.IGNORECASE)
+    mask[-1] |= bool(is_total and names.NUMBER.fullmatch(spellings[rows.labels[-1]]))
+    return mask

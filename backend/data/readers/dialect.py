@@ -1,0 +1,103 @@
+"""Which delimiter a text file uses, and whether its quotes enclose cells."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Literal
+
+from backend.data.names import NUMBER
+from backend.data.readers import quotes
+from backend.data.readers.header import Grid, is_filled, named_header
+from backend.data.readers.textfile import MAX_ROW_BYTES, TextFile
+
+DELIMITERS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # the rarer in prose, the earlier
+ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quoted: bool
+    spaced: bool = False  # a space follows each delimiter, as people type it
+
+    def records(self, lines: Iterable[str]) -> Iterator[tuple[range, list[str]]]:
+        """Each record, with the lines that it spans, counted from 0."""
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.spaced)
+        before = 0
+        for cells in reader:
+            yield range(before, reader.line_num), cells
+            before = reader.line_num
+
+    def sample(self, file: TextFile, rows: int) -> list[tuple[range, list[str]]]:
+        """The first records that are not blank."""
+        records = self.records(io.StringIO(file.head, newline=""))
+        return list(islice((record for record in records if is_filled(record[1])), rows))
+
+
+def sniff(file: TextFile) -> Dialect:
+    """The dialect that gives the most rows of one width, helped by a header with usual names."""
+    marks = [mark for mark in DELIMITERS if mark in file.head]
+    dialects = [Dialect(mark, quoted) for quoted in (True, False) for mark in marks]
+    dialects += [Dialect(mark, True, spaced=True) for mark in marks if f'{mark} "' in file.head and mark != "\t"]
+    dialects.sort(key=lambda dialect: dialect.delimiter != "\t")
+    scores = {Dialect(ONE_COLUMN, True): 0.0} | {dialect: _score(file, dialect) for dialect in dialects}
+    best = max(scores, key=scores.__getitem__)
+    rows = [cells for _, cells in best.sample(file, 100) if len(cells) > 1]
+    spaced = len(rows) > 1 and all(cell.startswith(" ") for row in rows for cell in row[1:] if cell)
+    return replace(best, spaced=best.spaced or spaced)
+
+
+def _score(file: TextFile, dialect: Dialect) -> float:
+    grid = [cells for _, cells in dialect.sample(file, 100)]
+    widths = Counter(len(row) for row in grid if len(row) > 1)
+    if not widths:
+        return 0
+    width, count = widths.most_common(1)[0]
+    share = count / len(grid)
+    if (header := named_header(grid, file.request.columns)) is not None and len(grid[header]) > 1:
+        # A first line such as "No class, no style" must not make a table of prose.
+        prose = any(" " in cell.strip() for cell in grid[header]) and any(c.startswith(" ") for c in grid[header])
+        if not prose or (share >= 0.9 and len(grid) > 5):
+            return share + 1
+    if dialect.delimiter == "\t" or not file.request.streaming:
+        return share if share > 0.5 else 0
+    rows = [row for row in grid if len(row) == width]
+    return share if share >= 0.8 and dialect.quoted and _are_cells(rows, file.suffix == ".csv") else 0
+
+
+def _are_cells(rows: Grid, expected: bool) -> bool:
+    """As opposed to lines of prose that happen to hold as many commas each. Prose has a space after a comma."""
+    tight = not any(cell.startswith(" ") for row in rows for cell in row)
+    if tight and expected:
+        return True
+    return len(rows) > 1 and any(
+        all(NUMBER.fullmatch(cell.strip()) for cell in column) or (tight and 2 * len(set(column)) <= len(column))
+        for column in zip(*rows[len(rows) > 2 :], strict=True)
+    )
+
+
+def settle_quoting(file: TextFile, dialect: Dialect, start: int, width: int) -> set[int] | None:
+    """The offsets at which blocks of quoted rows end, or None if quotes are part of the text. Judges the whole file."""
+    found = quotes.scan(file, dialect.delimiter, start, dialect.spaced)
+    tabs = dialect.delimiter == "\t"
+    if found.fault is None and not (tabs and (found.bare or found.multiline)):
+        return found.cuts
+
+    mark = dialect.delimiter.encode()
+    lines = chain.from_iterable(map(bytes.splitlines, file.blocks(start)))
+    quotes_all = not tabs and file.head.startswith('"') and f'"{dialect.delimiter}"' in file.head
+    if not quotes_all and all(line.count(mark) == width - 1 for line in lines if line.strip()):
+        return None
+    if found.fault is None:
+        return found.cuts
+    if tabs and found.bare:
+        return None  # The quotes are not to blame, and parsing will name the row that is.
+    raise file.error(
+        file.line_at(found.fault),
+        'a cell opens with a quote but does not end with one. Close it, and write quotes inside it as "".',
+    )
