@@ -1,6 +1,6 @@
 """Reading CSV beside pandas: `python -m bench.reading [--rows N] [--repeats N]`.
 
-Each reading runs in a fresh process, and the readers take turns. Imports are not timed, except in the start-up line.
+Each reading runs in a fresh process, and the readers take turns. They are timed with and without their imports.
 """
 
 import argparse
@@ -51,9 +51,13 @@ def main() -> None:
         path = Path(folder) / "reviews.csv"
         for words in (5, 25):
             write_csv(path, options.rows, words)
-            turns = [{name: seconds(code, path) for name, code in READERS.items()} for _ in range(options.repeats)]
-            medians = ", ".join(f"{name} {statistics.median(turn[name] for turn in turns):.2f} s" for name in READERS)
-            print(f"{options.rows:,} rows, {path.stat().st_size / 1e6:.0f} MB: {medians}")
+            for timed in ("reading alone", "with imports"):
+                codes = READERS if timed == "reading alone" else {n: ("pass", "; ".join(c)) for n, c in READERS.items()}
+                turns = [{name: seconds(code, path) for name, code in codes.items()} for _ in range(options.repeats)]
+                medians = ", ".join(
+                    f"{name} {statistics.median(turn[name] for turn in turns):.2f} s" for name in READERS
+                )
+                print(f"{options.rows:,} rows, {path.stat().st_size / 1e6:.0f} MB, {timed}: {medians}")
         write_csv(path, 5000, 25)
         start_up = statistics.median(seconds(START_UP, path) for _ in range(options.repeats))
         print(f"Importing the data layer, reading 5,000 rows and splitting them: {start_up * 1000:.0f} ms")

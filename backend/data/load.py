@@ -75,7 +75,7 @@ def _use_as_test(reading: Reading, other: Reading) -> None:
 
 
 def _corpus(reading: Reading) -> Corpus:
-    spellings = sum((piece.counts() for piece in reading.pieces if piece.split != "unlabelled"), Counter[str]())
+    spellings = sum((piece.counts for piece in reading.pieces if piece.split != "unlabelled"), Counter[str]())
     classes, notes = merge(spellings, reading.declared)
     splits = _gather(reading.pieces, {key: code for code, key in enumerate(classes)})
     if unlabelled := len(splits["unlabelled"]):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,7 @@ class Piece:
     rows: Split
     spellings: list[str]
 
+    @cached_property
     def counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         for spelling, count in zip(self.spellings, np.bincount(self.rows.labels).tolist(), strict=False):
@@ -46,7 +48,7 @@ class Reading:
     declared: list[str] = field(default_factory=list)  # label names, in the order that the source declares
 
     def keys(self, split: str) -> set[str]:
-        return {label_key(name) for piece in self.pieces if piece.split == split for name in piece.counts()} - {""}
+        return {label_key(name) for piece in self.pieces if piece.split == split for name in piece.counts} - {""}
 
     def add(self, split: str, rows: Rows, training: bool, by_column: bool = False) -> None:
         """Read one file. With `by_column`, a column may say which split each row belongs to."""

@@ -1,10 +1,10 @@
 """CSV, TSV and their kin, and plain text with one text a line."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ def read_delimited(file: TextFile) -> Rows:
     if single and " " in grid[0][0].strip() and not (file.suffix == ".csv" and grid[0][0] in file.request.columns):
         heading = Heading([], 0, [])  # A list of texts may well start with "Great review".
     skipped = lines[heading.rows - 1].stop if heading.rows else 0
-    start = sum(len(line.encode()) for line in islice(file.lines(), skipped))
+    start = sum(len(line.encode()) for line in islice(file.head_lines(), skipped))
 
     width = len(heading.cells) or Counter(map(len, grid)).most_common(1)[0][0]
     columns, notes = column_names(heading.cells, width), heading.notes
@@ -40,8 +40,7 @@ def read_delimited(file: TextFile) -> Rows:
 
     def batches() -> Iterator[pa.Table]:
         blank, offset = 0, start
-        for block in _whole_rows(file, start, cuts):
-            table = _parse(block, dialect, columns)
+        for block, table in _parsed(_whole_rows(file, start, cuts), dialect, columns):
             if table is None:
                 table = text_table(columns, list(_ragged(file, block, offset, dialect, width, needed)))
             kept = table if single else _without_blank_rows(table)
@@ -77,6 +76,24 @@ def _whole_rows(file: TextFile, start: int, cuts: set[int] | None) -> Iterator[b
             rest, start = rest[size:], start + size
         elif len(rest) > MAX_ROW_BYTES:
             raise file.too_long(start)
+
+
+def _parsed(blocks: Iterator[bytes], dialect: Dialect, columns: list[str]) -> Iterator[tuple[bytes, pa.Table | None]]:
+    """Each block with its table, in order. In a long file, a few are parsed ahead on other threads."""
+    for block in islice(blocks, 2):
+        yield block, _parse(block, dialect, columns)
+    if (third := next(blocks, None)) is None:
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    threads = min(pa.cpu_count(), 4)
+    with ThreadPoolExecutor(threads) as pool:
+        jobs = ((block, pool.submit(_parse, block, dialect, columns)) for block in chain([third], blocks))
+        ahead = deque(islice(jobs, 2 * threads))
+        while ahead:
+            ahead.extend(islice(jobs, 1))
+            block, job = ahead.popleft()
+            yield block, job.result()
 
 
 def _parse(block: bytes, dialect: Dialect, columns: list[str]) -> pa.Table | None:

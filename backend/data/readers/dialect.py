@@ -1,7 +1,6 @@
 """Which delimiter a text file uses, and whether its quotes enclose cells."""
 
 import csv
-import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -35,7 +34,7 @@ class Dialect:
 
     def sample(self, file: TextFile, rows: int) -> list[tuple[range, list[str]]]:
         """The first records that are not blank."""
-        records = self.records(io.StringIO(file.head, newline=""))
+        records = self.records(file.head_lines())
         return list(islice((record for record in records if is_filled(record[1])), rows))
 
 

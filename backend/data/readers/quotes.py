@@ -25,7 +25,7 @@ def scan(file: TextFile, delimiter: str, start: int, spaced: bool) -> Quoting:
     is_edge = np.zeros(256, np.bool_)
     is_edge[list(f"{delimiter}\r\n".encode())] = True
     offset, opened = start, None
-    for block in file.blocks(start):
+    for block in file.blocks(start, checked=False):
         cut = len(block) if opened is None else 0
         if b'"' in block:
             data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
@@ -46,13 +46,13 @@ def scan(file: TextFile, delimiter: str, start: int, spaced: bool) -> Quoting:
             if len(bad):
                 found.fault = int(openings[np.count_nonzero((~before & at_start)[: bad[0] + 1])])
                 return found
-            ends = np.flatnonzero(data[1:-1] == ord("\n" if b"\n" in block else "\r")) + 1
+            cut = len(block)
             if after[-1] or delimiter == "\t":
+                ends = np.flatnonzero(data[1:-1] == ord("\n" if b"\n" in block else "\r")) + 1
                 inside = np.r_[opened is not None, after][np.searchsorted(firsts, ends)]
                 found.multiline |= bool(inside.any())
-                ends = ends[~inside]
+                cut = int(ends[~inside].max(initial=0)) if after[-1] else cut
             opened = int(openings[-1]) if after[-1] else None
-            cut = len(block) if opened is None else int(ends.max(initial=0))
         if cut:
             found.cuts.add(offset + cut)
         offset += len(block)

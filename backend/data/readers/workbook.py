@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks."""
 
-import warnings
 import zipfile
 from pathlib import Path
 
@@ -56,11 +55,11 @@ def _sheets(path: Path, request: Request) -> dict[str, Sheet]:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 request.check_size(path.name, sum(member.file_size for member in archive.infolist()), whole=True)
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         for meta in book.sheets_metadata:
             if meta.typ == SheetTypeEnum.WorkSheet and meta.visible == SheetVisibleEnum.Visible:
-                sheet = book.get_sheet_by_name(meta.name)
+                sheet = book.get_sheet_by_name(meta.name, load_merged_cells=False)
                 rows = enumerate(([*map(cell_text, row)] for row in sheet.to_python()), (sheet.start or (0,))[0] + 1)
                 sheets[meta.name] = [(number, row) for number, row in rows if is_filled(row)]
     except (CalamineError, zipfile.BadZipFile) as error:
