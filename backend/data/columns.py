@@ -134,7 +134,7 @@ def _text_candidates(columns: list[_Column]) -> tuple[str, ...]:
     plain = [column for column in columns if re.fullmatch(r"text\d*", names.key(column.name))]
     if len(plain) == 1 or len(columns) == 1:
         return ((plain or columns)[0].name,)
-    usable = [column for column in columns if column.could_be_text]
+    usable = [column for column in columns if column.could_be_text and names.key(column.name) != "label"]
     usable = [column for column in usable if not names.ends_in(column.name, names.LABEL | names.ID)] or usable
     known = [column for column in usable if names.ends_in(column.name, names.TEXT) and not _is_label_text(column.name)]
     if known:  # A well-named column still has a rival in prose that is much longer.

@@ -1,6 +1,6 @@
 """The process in which `datasets` loads a hub data set: `download.py NAME CONFIG START_TIME`.
 
-It prints JSON lines: `stage` and `done` ten times a second, and at last `files`, `unreachable` or `error`.
+It prints JSON lines: `stage` and `done` at least ten times a second, and at last `files`, `unreachable` or `error`.
 """
 
 import json
@@ -19,8 +19,9 @@ DOWNLOAD_SECONDS = 30.0  # of silence in mid-download, where patience saves the 
 class Pulse(logging.Handler):
     """Hears each answer from the hub and each step of a progress bar."""
 
-    def __init__(self, start: float) -> None:
+    def __init__(self, start: float, out: TextIO) -> None:
         super().__init__()
+        self.out = out
         self.stage = "Contacting the hub"
         self.done: float | None = None
         self.deadline = max(start + ANSWER_SECONDS, time.time() + ANSWER_SECONDS / 2)  # Imports can be slow.
@@ -38,6 +39,10 @@ class Pulse(logging.Handler):
             return
         self.done = min(bar.n / bar.total, 1) if bar.total else None
         self.deadline = time.time() + patience
+        self.report()
+
+    def report(self) -> None:
+        print(json.dumps({"stage": self.stage, "done": self.done}) + "\n", end="", file=self.out, flush=True)
 
 
 def load(name: str, config: str | None) -> dict[str, Any]:
@@ -56,7 +61,7 @@ def run(name: str, config: str | None, start: float, out: TextIO) -> dict[str, A
     import huggingface_hub
     from tqdm import tqdm
 
-    pulse = Pulse(start)
+    pulse = Pulse(start, out)
     for client in map(logging.getLogger, ("httpx", "httpx2", "urllib3")):
         client.setLevel(logging.DEBUG)
         client.addHandler(pulse)
@@ -68,7 +73,7 @@ def run(name: str, config: str | None, start: float, out: TextIO) -> dict[str, A
     if not datasets.config.HF_HUB_OFFLINE:
         job = ThreadPoolExecutor(1).submit(load, name, config)
         while not wait([job], 0.1).done and time.time() < pulse.deadline:
-            print(json.dumps({"stage": pulse.stage, "done": pulse.done}), file=out, flush=True)
+            pulse.report()
         if not job.done():
             reason = "it does not answer"
         elif (error := job.exception()) is None:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
-from backend.data import arrays
+from backend.data import arrays, names
 from backend.data.errors import counted
 from backend.data.readers.dialect import DELIMITERS, ONE_COLUMN, Dialect, settle_quoting, sniff
 from backend.data.readers.header import Heading, column_names, heading_of, is_filled
@@ -23,8 +23,8 @@ def read_delimited(file: TextFile) -> Rows:
     single = dialect.delimiter == ONE_COLUMN
     lines, grid = zip(*dialect.sample(file, 1 if single else 1000) or [(range(1), [""])], strict=True)
     heading = heading_of(grid, file.request.columns, file.name)
-    if single and " " in grid[0][0].strip() and not (file.suffix == ".csv" and grid[0][0] in file.request.columns):
-        heading = Heading([], 0, [])  # A list of texts may well start with "Great review".
+    if single and not _names_text(grid[0][0], file.request.columns):
+        heading = Heading([], 0, [])
     skipped = lines[heading.rows - 1].stop if heading.rows else 0
     start = sum(len(line.encode()) for line in islice(file.head_lines(), skipped))
 
@@ -58,6 +58,12 @@ def read_delimited(file: TextFile) -> Rows:
 
     kind = "one text a line" if single else f"{DELIMITERS[dialect.delimiter]}-separated text"
     return Rows(file.name, file.described(kind) + ("" if heading.cells else ", no header"), batches(), notes, place)
+
+
+def _names_text(line: str, expected: Sequence[str]) -> bool:
+    """Whether the first of a list of texts is a header: `review_text` is, but "Great review" and "Liked" are not."""
+    known = names.ends_in(line, names.TEXT) and all(names.ends_in(word, names.TEXT) for word in line.split())
+    return known or names.key(line) in map(names.key, expected)
 
 
 def _filled_width(row: Sequence[str]) -> int:

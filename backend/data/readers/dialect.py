@@ -46,8 +46,8 @@ def sniff(file: TextFile) -> Dialect:
     dialects.sort(key=lambda dialect: dialect.delimiter != "\t")
     scores = {Dialect(ONE_COLUMN, True): 0.0} | {dialect: _score(file, dialect) for dialect in dialects}
     best = max(scores, key=scores.__getitem__)
-    rows = [cells for _, cells in best.sample(file, 100) if len(cells) > 1]
-    spaced = len(rows) > 1 and all(cell.startswith(" ") for row in rows for cell in row[1:] if cell)
+    spaces = [cell.startswith(" ") for _, row in best.sample(file, 100) for cell in row[1:] if cell]
+    spaced = best.delimiter != "\t" and len(spaces) > 2 and spaces[0] and 2 * sum(spaces) >= len(spaces)
     return replace(best, spaced=best.spaced or spaced)
 
 

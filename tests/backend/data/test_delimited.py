@@ -62,6 +62,7 @@ SAVED = {
     "pandas bare table": table([(0, 1), *ROWS]),
     "ids and dates": table([("id", "when", "a", "b"), *[(n, f"2024-01-1{n}", *row) for n, row in enumerate(ROWS)]]),
     "joined files": table([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
+    "space before unquoted cells": "label, text\n" + table((y, t if set(t) & {*',"'} else f" {t}") for t, y in ROWS),
     "space after commas": "label, text\n" + "".join(f"{label}, {table([[text]], quoting=1)}" for text, label in ROWS),
 }
 

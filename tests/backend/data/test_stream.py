@@ -39,6 +39,7 @@ def written(table, suffix):
         ["No class, no style", "plain", "", "one; two, three, four", '"Quoted" words', "a\u2028b\x85c"],
         ["Great review", "[sic] it is", "007"],
         ["Only one, and short"],
+        ["Liked", "Hated"],
         ["[1] is the best", "{not json}"],
     ],
 )
@@ -51,6 +52,7 @@ def test_plain_lines(write, name, texts):
     [
         ('text\n"a, b"\n"two\nlines"\nplain\n', ["a, b", "two\nlines", "plain"]),
         ("review\ngood, really\nbad, very\n", ["good, really", "bad, very"]),
+        ("Review Text\ngood film\n", ["good film"]),
         ("007,good film\n008,bad film\n", ["good film", "bad film"]),
         ("good film,pos\nbad film,neg\n", ["good film", "bad film"]),
         ("ref,remarks\na1,good film\na2,bad film\n", ["good film", "bad film"]),
