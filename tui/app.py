@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn, cast
 
 from textual import events
 from textual.app import SystemCommand
@@ -14,14 +15,17 @@ from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
 from backend.data.source import Source
-from tui import themes
+from tui import terminal, themes
 from tui.ascii import AsciiFilter
-from tui.dialogs import Choice
+from tui.dialogs import Choice, Report
 from tui.frame import SCREENS
-from tui.keys import Help, actions
+from tui.keys import actions, help_text
 from tui.screens.base import Page
 from tui.state import SharedState
 from tui.visits import Visit
+
+if TYPE_CHECKING:
+    from tui.screens.data import DataScreen
 
 
 def _page(name: str) -> Page:
@@ -62,6 +66,13 @@ class SentilabApp(SharedState):
         few_colours = self.no_color or self.console.color_system in (None, "standard")
         self.theme = themes.TERMINAL.name if few_colours else themes.remembered()
 
+    def run_to_exit(self) -> NoReturn:
+        terminal.run(self)
+
+    def open_source(self, source: Source) -> None:
+        """Have the Data screen open a data set, without going there."""
+        cast("DataScreen", self.get_screen_stack("data")[0]).open(source)
+
     def visit(self, visit: Visit) -> None:
         """Open another screen and hand it something."""
         self.call_later(self.action_go, visit.screen, visit)
@@ -77,7 +88,7 @@ class SentilabApp(SharedState):
             page.call_later(page.receive, visit)
 
     def action_help(self) -> None:
-        self.push_screen(Help(self))
+        self.push_screen(Report("Help", help_text(self.screen)))
 
     def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
         for action in actions(screen):

@@ -14,7 +14,7 @@ from textual.widgets import Static
 from backend.errors import UserError, describe
 from tui.widgets.inputs import TextBox
 from tui.widgets.rows import Column, RowList
-from tui.widgets.text import safe
+from tui.widgets.text import Reader, safe
 
 Answer = TypeVar("Answer")
 
@@ -53,6 +53,26 @@ class Dialog(ModalScreen[Answer | None]):
 
     def action_cancel(self) -> None:
         self.answer(None)
+
+
+class Report(Dialog[None]):
+    """A text to read."""
+
+    DEFAULT_CSS = """
+    Report > .dialog { width: 78; padding: 0 1; }
+    Report Reader { height: auto; max-height: 85vh; }
+    """
+    BINDINGS = [Binding("enter,q,question_mark", "cancel", show=False)]
+
+    def __init__(self, title: str, text: Content) -> None:
+        super().__init__(title, hint="↑↓ scroll · esc close")
+        self._text = text
+
+    def compose_body(self) -> ComposeResult:
+        yield Reader().remove_class("panel")
+
+    def on_mount(self) -> None:
+        self.query_one(Reader).show(self._text)
 
 
 class Choice(Dialog[str]):

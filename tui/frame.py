@@ -11,6 +11,7 @@ from tui.widgets.lines import Lines
 from tui.widgets.text import fit, key_hints, muted, safe
 
 SCREENS = ("data", "vocab", "train", "cells", "classify", "runs")
+ALWAYS = ("help", "quit", "command_palette")  # the last gives way first
 SECONDS_BETWEEN = 0.25  # looks at a running job
 
 
@@ -108,7 +109,7 @@ class KeyBar(_Bar):
                 hint = key_hints((self.app.get_key_display(binding), binding.description))
                 hints = shared if node is self.app else own
                 hints.setdefault(binding.action, _clickable(hint, f"app.simulate_key('{binding.key}')"))
-        gap, left, right = Content("  "), list(own.values()), list(shared.values())
+        gap, left, right = Content("  "), list(own.values()), [shared[name] for name in ALWAYS if name in shared]
         while gap.join(left + right).cell_length > width and left:
             (right if len(right) > 1 else left).pop()
         return _spread(gap.join(left), gap.join(right), width)

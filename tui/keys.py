@@ -3,16 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from textual.app import App, ComposeResult
 from textual.binding import Binding
-from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.dom import DOMNode
 from textual.screen import Screen
-from textual.widgets import Static
-
-from tui.dialogs import Dialog
-from tui.widgets.scrolling import SCROLL_KEYS
 
 
 class Action(NamedTuple):
@@ -41,35 +35,13 @@ def actions(screen: Screen) -> Iterator[Action]:
                         yield Action(section, node, binding)
 
 
-class Help(Dialog[None]):
-    DEFAULT_CSS = """
-    Help > .dialog { width: 78; }
-    Help VerticalScroll { height: auto; max-height: 80vh; }
-    Help .section { color: $primary; text-style: bold; margin-top: 1; }
-    """
-    BINDINGS = [Binding("question_mark,q", "cancel", show=False)]
-    AUTO_FOCUS = "VerticalScroll"
-
-    def __init__(self, app: App) -> None:
-        super().__init__("Help", hint="↑↓ scroll · esc close")
-        self._about = " ".join((type(app.screen).__doc__ or "").split("\n\n")[0].split())
-        self._sections: dict[str, list[Action]] = {}
-        for action in actions(app.screen):
-            self._sections.setdefault(action.section, []).append(action)
-
-    def compose_body(self) -> ComposeResult:
-        with _Scroll():
-            yield Static(Content(self._about))
-            for section in sorted(self._sections, key=lambda name: (name != "This screen", name == "Everywhere")):
-                yield Static(section, classes="section")
-                yield Static(Content("\n").join(map(_entry, self._sections[section])))
-
-
-class _Scroll(VerticalScroll):
-    BINDINGS = SCROLL_KEYS
-
-
-def _entry(action: Action) -> Content:
-    return Content.assemble(
-        (f"{action.keys:<11} ", "bold $accent"), action.binding.tooltip or action.binding.description
-    )
+def help_text(screen: Screen) -> Content:
+    """The first paragraph of the screen's docstring, then the keys."""
+    sections: dict[str, list[Content]] = {}
+    for action in actions(screen):
+        what = action.binding.tooltip or action.binding.description
+        sections.setdefault(action.section, []).append(Content.assemble((f"{action.keys:<11} ", "bold $accent"), what))
+    lines = [Content(" ".join((type(screen).__doc__ or "").split("\n\n")[0].split()))]
+    for section in sorted(sections, key=lambda name: (name != "This screen", name == "Everywhere")):
+        lines += [Content(), Content.styled(section, "bold $primary"), *sections[section]]
+    return Content("\n").join(lines)

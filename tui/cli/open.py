@@ -1,7 +1,6 @@
 """`sentilab open`, and plain `sentilab`."""
 
 import os
-import sys
 
 import click
 
@@ -28,4 +27,4 @@ def command(source: Source, ascii_only: bool) -> None:
         )
     from tui.app import SentilabApp
 
-    sys.exit(SentilabApp(source, ascii_only).run())
+    SentilabApp(source, ascii_only).run_to_exit()

@@ -16,16 +16,13 @@ def smoothed(points: Sequence[Point], weight: float) -> list[Point]:
     return result
 
 
-def reduced(points: Sequence[Point], columns: int) -> Sequence[Point]:
-    """The lowest and highest point of each column, so that no spike is lost. The points are in order of x."""
-    if len(points) <= 2 * columns:
-        return points
-    start, span = points[0][0], (points[-1][0] - points[0][0]) or 1
-    groups: dict[int, list[Point]] = {}
-    for point in points:
-        groups.setdefault(min(columns - 1, int((point[0] - start) / span * columns)), []).append(point)
-    extremes = {pick(group, key=lambda point: point[1]) for group in groups.values() for pick in (min, max)}
-    return sorted(extremes | {points[0], points[-1]})
+def reduced(points: Sequence[Point], column: float) -> list[Point]:
+    """The ends, and the lowest and highest point in each `column` of x, so that no spike is lost. Keeps the order."""
+    groups: dict[float, list[int]] = {}
+    for at, (x, _) in enumerate(points):
+        groups.setdefault(x // column, []).append(at)
+    kept = {pick(group, key=lambda at: points[at][1]) for group in groups.values() for pick in (min, max)}
+    return [points[at] for at in sorted(kept | {0, len(points) - 1})] if points else []
 
 
 class Axis(NamedTuple):
@@ -54,7 +51,9 @@ def axis(low: float, high: float, most: int, log: bool = False, widen: bool = Fa
         if len(counts) <= max(3, most):
             break
     ticks = [count * step for count in counts]
-    labels = [_short(10**tick) for tick in ticks] if log else _labels(ticks, step)
+    labels = (
+        [_short(10**tick) if abs(tick) < 100 else f"1e{tick:.0f}" for tick in ticks] if log else _labels(ticks, step)
+    )
     return Axis(min([low, *ticks]), max([high, *ticks]), ticks, labels)
 
 

@@ -95,7 +95,7 @@ class Chart(Lines):
 
     def draw(self, width: int, height: int) -> list[Content]:
         picture = self._picture
-        curves = [self._prepared(series, width) for series in picture.series]
+        curves = [self._prepared(series) for series in picture.series]
         if not any(curves) or width < 12 or height < 3:
             message = "" if any(curves) else self.empty
             return [Content()] * ((height - 1) // 2) + [fit(muted(message.center(width)), width)]
@@ -120,6 +120,7 @@ class Chart(Lines):
         for n, (series, curve) in enumerate(zip(picture.series, curves, strict=True)):
             if not curve:
                 continue
+            curve = reduced(curve, (across.high - across.low) / width / 2)
             mark, colour = self._mark(n), FIRST_CODE + n
             line = "hd" if series.filled else mark if self._ascii else "braille"
             plot.plot(*zip(*curve, strict=True), marker=line, color=colour, fillx=series.filled)
@@ -128,7 +129,7 @@ class Chart(Lines):
                 plot.scatter(*zip(*spaced, strict=True), marker=mark, color=colour)
         return [_themed(line) for line in plot.build().split("\n")[:height]]
 
-    def _prepared(self, series: Series, width: int) -> Sequence[Point]:
+    def _prepared(self, series: Series) -> Sequence[Point]:
         log_x, log_y = self._picture.log_x, self._picture.log_y
         points = [
             (float(x), float(y))
@@ -136,8 +137,7 @@ class Chart(Lines):
             if abs(x) < 1e100 and abs(y) < 1e100 and (x > 0 or not log_x) and (y > 0 or not log_y)
         ]
         points = smoothed(points, series.smoothing) if series.smoothing else points
-        scaled = [(math.log10(x) if log_x else x, math.log10(y) if log_y else y) for x, y in points]
-        return reduced(scaled, max(1, width))
+        return [(math.log10(x) if log_x else x, math.log10(y) if log_y else y) for x, y in points]
 
 
 def _scaled(values: Sequence[float], log: bool) -> tuple[float, ...]:

@@ -35,12 +35,13 @@ class RowList(ScrollView, can_focus=True):
     DEFAULT_CSS = """
     RowList { height: 1fr; overflow: hidden auto; text-wrap: nowrap; background: $background; }
     RowList > .rows--cursor { background: $surface; }
-    RowList:focus > .rows--cursor {
+    RowList:focus > .rows--cursor, RowList.-active > .rows--cursor {
         background: $block-cursor-background; color: $block-cursor-foreground; text-style: $block-cursor-text-style;
     }
     """
     COMPONENT_CLASSES = {"rows--cursor"}
     ALLOW_SELECT = False
+    show_cursor = True
     KEYS_TITLE = "Lists"
     BINDINGS = [
         Binding("down,j", "move(1)", "Next row", show=False),
@@ -147,7 +148,7 @@ class RowList(ScrollView, can_focus=True):
             line = self._line([column.title for column in self.columns]).stylize("bold $text-muted")
         elif index >= self.count:
             line = muted(f" {self.empty}" if index == 0 else "")
-        elif index == self.cursor:
+        elif index == self.cursor and self.show_cursor:
             line, style = self._line(self.row(index), "▌"), self.get_visual_style("rows--cursor")
         else:
             line = self._line(self.row(index))

@@ -39,8 +39,10 @@ class Empty(Static):
 
     DEFAULT_CSS = "Empty { width: 1fr; height: 1fr; padding: 0 2; content-align: center middle; text-align: center; }"
 
-    def __init__(self, headline: str = "", advice: str | Content = "", id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(
+        self, headline: str = "", advice: str | Content = "", id: str | None = None, classes: str | None = None
+    ) -> None:
+        super().__init__(id=id, classes=classes)
         self.say(headline, advice)
 
     def say(self, headline: str, advice: str | Content = "") -> None:

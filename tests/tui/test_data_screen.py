@@ -1,0 +1,110 @@
+import csv
+
+import pytest
+
+from backend.data.source import Source
+from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
+from tui.visits import ShowRows
+
+ROWS = [(f"{'Fine' if n % 4 else 'Dull'} film number {n}.", "good" if n % 4 else "bad") for n in range(40)]
+
+
+def table(path, rows=ROWS, header=("text", "label")):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return Source(str(path))
+
+
+@pytest.mark.parametrize("size", [(80, 24), (200, 50)])
+async def test_it_shows_splits_labels_lengths_columns_and_the_chosen_text(tmp_path, size):
+    async with running(table(tmp_path / "a.csv"), size) as pilot:
+        await press(pilot, "j")
+        for part in ("▸ train", "30  75%", "median 20", "unbalanced", "text from", "Row 2 · good", "40 rows"):
+            assert part in shown(pilot)
+        assert shown(pilot).count("Fine film number 1.") == 2
+
+
+async def test_search_is_literal_and_combines_with_the_label(tmp_path):
+    async with running(table(tmp_path / "a.csv")) as pilot:
+        await press(pilot, "/")
+        await write(pilot, "NUMBER 1")
+        assert "11 of 40 rows" in shown(pilot) and pilot.app.screen.name == "data"
+        await press(pilot, "escape", "l", "down", "enter")
+        assert "train · bad" in shown(pilot) and "2 of 40 rows" in shown(pilot)
+        await press(pilot, "x", "/")
+        await write(pilot, ".*")
+        assert "No row matches" in shown(pilot)
+
+
+async def test_each_split_can_be_seen_and_health_reports_their_overlap(tmp_path):
+    table(tmp_path / "train.csv")
+    table(tmp_path / "test.csv", [*ROWS[:3], ("Unrated", "")])
+    async with running(Source(str(tmp_path))) as pilot:
+        await press(pilot, "s")
+        assert "▸ test" in shown(pilot) and "3 rows" in shown(pilot)
+        await press(pilot, "s")
+        assert "Unrated" in shown(pilot)
+        await press(pilot, "h")
+        assert "3 test rows have a text that also occurs in train" in shown(pilot)
+
+
+async def test_markup_and_escape_codes_in_a_review_label_and_path_are_text(tmp_path):
+    label, name = "[SPOILER] \x1b[1m[/b]", "[SPOILER]\x1b[1m.csv"
+    source = table(tmp_path / name, [(NASTY, label), (NASTY, label), *ROWS])
+    async with running(source, (200, 50)) as pilot:
+        await press(pilot, "l", "escape", "h", "escape", "c", "escape")
+        await pilot.press("o")
+        pilot.app.screen.query_one("#path").value = f"{tmp_path}/"
+        await until(pilot, "kB")
+        await press(pilot, "down", "down")
+        assert NASTY_SHOWN in shown(pilot)
+        await press(pilot, "enter")
+        for part in (NASTY_SHOWN, "Row 1 · [SPOILER] ␛[1m[/b]", "data [SPOILER]␛[1m.csv"):
+            assert part in shown(pilot)
+        assert "\x1b" not in shown(pilot)
+
+
+async def test_an_unreachable_hub_is_said_and_the_demo_is_one_key_away(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    async with running(Source("imdb")) as pilot:
+        assert "The hub cannot be reached" in shown(pilot) and pilot.app.corpus is None
+        await press(pilot, "d")
+        assert "demo (model-written)" in shown(pilot)
+
+
+async def test_a_bad_path_shows_its_cause_and_keeps_the_open_data(tmp_path):
+    async with running(Source(f"/[/b]/{NASTY}.csv"), (120, 40)) as pilot:
+        assert "There is no file or folder '/[/b]/a [/b] [SPOILER]" in shown(pilot)
+        await press(pilot, "d", "o", *"/no.csv", "enter")
+        assert "There is no file or folder" in shown(pilot) and pilot.app.corpus.source.data == "demo"
+
+
+async def test_the_picker_walks_folders_previews_and_opens(tmp_path, monkeypatch):
+    (tmp_path / "reviews").mkdir()
+    table(tmp_path / "reviews" / "demo")
+    monkeypatch.chdir(tmp_path)
+    async with running() as pilot:
+        await press(pilot, "o", *"rev", "down", "enter", "down", "down")
+        assert "label (label)" in shown(pilot) and "Dull film number 0." in shown(pilot)
+        await press(pilot, "enter")
+        assert pilot.app.corpus.labels == ("bad", "good")
+
+
+async def test_ambiguous_columns_are_asked_about_and_can_be_changed(tmp_path):
+    rows = [(text, text.upper(), label, "xy"[n % 2]) for n, (text, label) in enumerate(ROWS)]
+    async with running(table(tmp_path / "a.csv", rows, ("first", "second", "mood", "shop"))) as pilot:
+        assert "Which columns" in shown(pilot) and "text?" in shown(pilot)
+        await press(pilot, "down", "a", "down", "down", "l", "enter")
+        assert pilot.app.corpus.labels == ("x", "y") and "first + sec" in shown(pilot)
+        await press(pilot, "c", "down", "down", "l", "enter")
+        assert pilot.app.corpus.labels == ("bad", "good")
+
+
+async def test_another_screen_can_ask_for_rows(tmp_path):
+    async with running(table(tmp_path / "a.csv")) as pilot:
+        await press(pilot, "3")
+        pilot.app.visit(ShowRows("hold [/b]", "train", [5, 12, 31]))
+        await settle(pilot)
+        assert "train · hold [/b]" in shown(pilot) and "Row 6 · good" in shown(pilot)
+        await press(pilot, "/", *"dull")
+        assert "1 of 40 rows" in shown(pilot) and "Row 13 · bad" in shown(pilot)

@@ -1,0 +1,1 @@
+"""Dialogs and panels of the Data and Train screens."""

@@ -1,0 +1,80 @@
+"""The dialog that settles which columns hold the text and the label."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from backend.data.source import Source
+from tui.dialogs import Dialog
+from tui.widgets.rows import Column, Row, RowList
+from tui.widgets.text import key_hints, muted, safe
+
+if TYPE_CHECKING:
+    from backend.data.preview import Preview
+
+
+class ColumnQuestion(Dialog[Source]):
+    """Starts from the best guess. Returns the source with its columns named."""
+
+    DEFAULT_CSS = """
+    ColumnQuestion > .dialog { width: 110; }
+    ColumnQuestion RowList { height: auto; max-height: 50vh; margin-bottom: 1; }
+    """
+    BINDINGS = [
+        Binding("t", "text", show=False),
+        Binding("a", "add_text", show=False),
+        Binding("l", "label", show=False),
+    ]
+
+    def __init__(self, source: Source, preview: "Preview") -> None:
+        super().__init__("Columns", hint="enter open · esc cancel")
+        self._source, self._preview = source, preview
+        self._text = list(preview.text or preview.text_candidates[:1])
+        self._label = preview.label or next((c for c in preview.label_candidates if c not in self._text), None)
+        names = min(24, max(safe(name).cell_length for name in ("Column", *preview.columns)))
+        self._list = RowList([Column("Use as", 6), Column("Column", names), Column("First values")])
+        self._list.show(len(preview.columns), self._row)
+
+    def compose_body(self) -> ComposeResult:
+        yield Static("Which columns hold the text and the label? A ? marks another candidate.", classes="message")
+        yield self._list
+        yield Static(key_hints(("t", "use as the text"), ("a", "add to the text"), ("l", "use as the label")))
+        yield Static(classes="problem")
+
+    def _row(self, at: int) -> Row:
+        preview, name = self._preview, self._preview.columns[at]
+        if name in self._text or name == self._label:
+            role = safe("text" if name in self._text else "label", "bold $accent")
+        else:
+            role = muted("text?" if name in preview.text_candidates else "label?" * (name in preview.label_candidates))
+        return role, name, " · ".join(row[at][:60] for row in preview.rows)
+
+    @property
+    def _column(self) -> str:
+        return self._preview.columns[self._list.cursor]
+
+    def action_text(self) -> None:
+        self._text.clear()
+        self.action_add_text()
+
+    def action_add_text(self) -> None:
+        if self._column not in self._text:
+            self._text.append(self._column)
+        self._label = None if self._label == self._column else self._label
+        self._list.refresh()
+
+    def action_label(self) -> None:
+        self._label, self._text = self._column, [name for name in self._text if name != self._column]
+        self._list.refresh()
+
+    @on(RowList.Selected)
+    def _accept(self) -> None:
+        if self._text and self._label:
+            self.answer(replace(self._source, text=tuple(self._text), label=self._label))
+        else:
+            missing = "the label with l" if self._text else "the text with t"
+            self.query_one(".problem", Static).update(f"First mark {missing}.")
