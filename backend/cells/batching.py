@@ -1,7 +1,6 @@
 """Holds the padded batches of training to torch's packed sequences, forward and backward."""
 
 from functools import partial
-from itertools import product
 
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -12,18 +11,24 @@ from backend.cells.tensors import Draws, compare, gradients, leaf
 from backend.models.recurrence import CELLS, Recurrence
 from backend.progress import Progress
 
-LAYOUTS = list(product((1, 2), (False, True)))  # layers, and whether they read both ways
+LAYOUTS = {
+    "1-layer one-way": (1, False),
+    "1-layer two-way": (1, True),
+    "2-layer one-way": (2, False),
+    "2-layer two-way": (2, True),
+}
 
 
-def check_batching(case: Case, progress: Progress) -> list[Comparison]:
-    comparisons = []
-    for done, (layers, two_way) in enumerate(LAYOUTS):
-        progress(f"Checking {case.cell.upper()} batches", done / len(LAYOUTS))
-        comparisons += _check(case, layers, two_way)
+def check_batching(case: Case, progress: Progress) -> dict[str, list[Comparison]]:
+    comparisons = {}
+    for done, layout in enumerate(LAYOUTS):
+        progress(f"Checking the {case.cell.upper()} cell", done / len(LAYOUTS))
+        comparisons[layout] = _check(case, layout)
     return comparisons
 
 
-def _check(case: Case, layers: int, two_way: bool) -> list[Comparison]:
+def _check(case: Case, layout: str) -> list[Comparison]:
+    layers, two_way = LAYOUTS[layout]
     draws = Draws(case)
     padded = draws.module(partial(Recurrence, case.cell, case.inputs, case.hidden, layers, two_way))
     packed = draws.module(partial(CELLS[case.cell], case.inputs, case.hidden, layers, bidirectional=two_way))
@@ -49,8 +54,7 @@ def _check(case: Case, layers: int, two_way: bool) -> list[Comparison]:
         of_x, *of_weights = gradients(side, probes, [inputs, *module.parameters()])
         side += [of_x, torch.cat([gradient.flatten() for gradient in of_weights])]
 
-    layout = f"{layers}-layer {'two' if two_way else 'one'}-way"
     return [
-        compare(case, f"{layout} {name}", f"a {layout} batch's {name}", our, their)
+        compare(case, name, f"a {layout} batch's {name}", our, their)
         for name, our, their in zip(("outputs", "last states", "∂x", "∂weights"), ours, theirs, strict=True)
     ]

@@ -44,7 +44,7 @@ KINDS = {
             "f": _gate("forget gate", "σ", "f", "how much of c to keep"),
             "g": _gate("candidate", "tanh", "g", "what to write"),
             "o": _gate("output gate", "σ", "o", "how much of c to show"),
-            "c": Quantity("cell state", "f * c + i * g", "the memory: added to, not rewritten"),
+            "c": Quantity("cell state", "f * c + i * g", "the memory, scaled and added to"),
             "h": Quantity("hidden state", "o * tanh(c')", "the output"),
         },
     ),
@@ -72,10 +72,10 @@ class Mistake:
 
 
 MISTAKES = {
-    "swapped-gates": Mistake("The first two gates read each other's rows of the weights.", ("lstm", "gru")),
-    "dropped-bias": Mistake("b_hh is left out. torch keeps two biases, and adds both."),
-    "stale-state": Mistake("Every step gets the first h. Step 1 is right, so one step proves nothing."),
+    "swapped-gates": Mistake("The first two gates read each other's weights.", ("lstm", "gru")),
+    "dropped-bias": Mistake("b_hh is left out, though torch adds both biases."),
+    "stale-state": Mistake("Every step gets the first h, so only step 1 is right."),
     "old-cell-state": Mistake("h' is made from the old c, and not from c'.", ("lstm",)),
-    "detached-state": Mistake("h is detached. Every value is right, but its gradient stops there."),
-    "read-padding": Mistake("The batch ignores its lengths, so short texts run on into the padding."),
+    "detached-state": Mistake("h is detached: right values, but wrong gradients."),
+    "read-padding": Mistake("Short texts of a batch run on into the padding."),
 }

@@ -1,5 +1,6 @@
 """Runs a from-scratch cell and torch's module on the same weights and inputs, and compares all that they compute."""
 
+import inspect
 from dataclasses import replace
 from functools import partial
 
@@ -9,11 +10,11 @@ from torch import Tensor
 from backend.cells import reference
 from backend.cells.batching import check_batching
 from backend.cells.case import Case
-from backend.cells.catalog import KINDS, WEIGHTS
+from backend.cells.catalog import KINDS, WEIGHTS, signature
 from backend.cells.planted import planted
 from backend.cells.report import Report, Step
-from backend.cells.scratch import Cell, Values
-from backend.cells.tensors import Draws, compare, first_values, gradients, leaf
+from backend.cells.scratch import SCRATCH, Cell, Values
+from backend.cells.tensors import Draws, compare, corner, gradients, leaf
 from backend.models.recurrence import CELLS
 from backend.progress import Progress, silent
 
@@ -21,7 +22,9 @@ from backend.progress import Progress, silent
 def check(case: Case, progress: Progress = silent) -> Report:
     """Check our own cell, and the batching that training uses."""
     progress(f"Checking the {case.cell.upper()} cell", None)
-    return replace(check_cell(case, planted(case)), batching=check_batching(case, progress))
+    report = check_cell(case, planted(case))
+    _, body = inspect.getsource(SCRATCH[case.cell]).split("\n", 1)
+    return replace(report, batching=check_batching(case, progress), source=f"def {signature(case.cell)}:\n{body}")
 
 
 @torch.enable_grad()  # if a learner's file turned gradients off, both sides' would be zero, and equal
@@ -52,7 +55,7 @@ def check_cell(case: Case, cell: Cell) -> Report:
             for name, quantity in kind.quantities.items()
             if name in our_steps[t]
         ]
-        return Step(first_values(x[t]), values)
+        return Step(corner(x[t])[0], values)
 
     results = ["outputs", *(f"final {name}" for name in kind.states)]
     inputs = ["x", *(f"{name}_0" for name in kind.states), *WEIGHTS]
@@ -64,7 +67,6 @@ def check_cell(case: Case, cell: Cell) -> Report:
             compare(case, f"∂{name}", f"the gradient of {name}", *pair)
             for name, *pair in zip(inputs, our_gradients, their_gradients, strict=True)
         ],
-        batching=[],
     )
 
 

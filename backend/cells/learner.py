@@ -26,8 +26,8 @@ from backend.errors import UserError, describe
 LEAVE_THE_GRAPH = {"detach", "detach_", "item", "tolist", "numpy", "tensor", "__float__", "__get__"}  # the last: .data
 
 
-def check_cells(path: Path, cases: list[Case]) -> list[Report]:
-    """A report for each case whose cell the file defines."""
+def check_cells(path: Path, cases: list[Case], most: int | None = None) -> list[Report]:
+    """A report for each case whose cell the file defines, or for the first `most` of them."""
     module = sys.modules["learner_cells"] = ModuleType("learner_cells")
     module.__file__ = str(path)
     with _blame(path, path.name):
@@ -36,7 +36,7 @@ def check_cells(path: Path, cases: list[Case]) -> list[Report]:
     if not found:
         wanted = " or ".join(signature(case.cell) for case in cases)
         raise UserError(f"{path.name} has no cell to check. Define {wanted}.")
-    return [_Watched(path, case, function).check() for case, function in found]
+    return [_Watched(path, case, function).check() for case, function in found[:most]]
 
 
 class _Watched(TorchFunctionMode):
@@ -58,7 +58,8 @@ class _Watched(TorchFunctionMode):
             except TypeError:
                 raise UserError(f"Its arguments must be: {signature(self._case.cell)}.") from None
             report = check_cell(self._case, self)
-        return report if report.passed else replace(report, hints=list(self._hints.values()))
+        source = inspect.getsource(self._function) if inspect.isfunction(self._function) else ""
+        return replace(report, source=source, hints=[] if report.passed else list(self._hints.values()))
 
     def __call__(self, **given: Tensor) -> Values:
         self._given = {name: given[name].clone() for name in self._kind.arguments}

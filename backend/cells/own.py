@@ -27,19 +27,24 @@ class Checked(NamedTuple):
     printed: str = ""  # the start of what the file printed
 
 
-def check_file(file: str | Path, cases: list[Case], progress: Progress = silent) -> Checked:
-    """A report for each case whose cell the file defines."""
+def python_file(file: str | Path) -> Path:
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise UserError(f"There is no file '{file}'. Name a Python file that defines rnn_cell, lstm_cell or gru_cell.")
     if path.suffix.lower() != ".py" or path.stat().st_size > MOST_BYTES:
         raise UserError(f"'{file}' is not a Python file. Name a .py file of at most {MOST_BYTES:,} bytes.")
+    return path
+
+
+def check_file(file: str | Path, cases: list[Case], progress: Progress = silent, most: int | None = None) -> Checked:
+    """A report for each case whose cell the file defines, or for the first `most` of them."""
+    path = python_file(file)
     if any(case.mistake != NO_MISTAKE for case in cases):
         raise UserError("Mistakes are planted in the built-in cells only. Choose a mistake or a file, not both.")
 
     with tempfile.TemporaryDirectory() as folder:
         question, answer, output = (Path(folder, name) for name in ("question", "answer", "output"))
-        question.write_bytes(pickle.dumps((path, cases, MOST_SECONDS)))
+        question.write_bytes(pickle.dumps((path, cases, most, MOST_SECONDS)))
         start = f"from {__name__} import _answer; _answer({str(question)!r}, {str(answer)!r})"
         with output.open("wb") as sink:
             status = _wait([sys.executable, "-PBu", "-Xutf8", "-c", start], sink.fileno(), path.name, progress)
@@ -68,7 +73,7 @@ def _answer(question: str, answer: str) -> None:
     """The child's side. It answers with the reports, or with a message."""
     from backend.cells.learner import check_cells
 
-    path, cases, seconds = pickle.loads(Path(question).read_bytes())
+    path, cases, most, seconds = pickle.loads(Path(question).read_bytes())
 
     def give_up(*_: object) -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # if the file catches this one, the next ends the process
@@ -79,7 +84,7 @@ def _answer(question: str, answer: str) -> None:
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(seconds)
     try:
-        found: list[Report] | str = check_cells(path, cases)
+        found: list[Report] | str = check_cells(path, cases, most)
     except UserError as error:
         found = str(error)
     Path(answer).write_bytes(pickle.dumps(found))

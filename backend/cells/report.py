@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from backend.cells.case import Case
 
-SHOWN = 16  # values kept of each tensor
+CORNER = (4, 8)  # the rows and columns that are kept of each tensor, to be shown
 
 
 @dataclass(frozen=True)
@@ -15,14 +15,14 @@ class Comparison:
     name: str
     where: str  # in words, such as "step 2, c (cell state)"
     shape: tuple[int, ...]
-    ours: list[float]  # at most SHOWN values, flattened
-    torch: list[float]
+    ours: list[list[float]]  # its CORNER
+    torch: list[list[float]]
     difference: float  # the largest over all values; infinite if one is NaN
     tolerance: float
 
     @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    def rows(self) -> int:
+        return math.prod(self.shape[:-1])
 
     @property
     def passed(self) -> bool:
@@ -41,7 +41,8 @@ class Report:
     steps: list[Step]
     results: list[Comparison]  # all outputs, and the final states
     gradients: list[Comparison]
-    batching: list[Comparison]  # empty for a learner's cell, which has no part in it
+    batching: dict[str, list[Comparison]] = field(default_factory=dict)  # by layout; none for a learner's cell
+    source: str = ""  # the cell's code, without any planted mistake
     hints: list[str] = field(default_factory=list)  # lines of a learner's file that may explain a failure
 
     def groups(self) -> dict[str, list[Comparison]]:
@@ -49,7 +50,7 @@ class Report:
             "steps": [value for step in self.steps for value in step.values],
             "results": self.results,
             "gradients": self.gradients,
-            "batching": self.batching,
+            "batching": [comparison for layout in self.batching.values() for comparison in layout],
         }
         return {name: group for name, group in groups.items() if group}
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from backend.cells.case import Case
-from backend.cells.report import SHOWN, Comparison
+from backend.cells.report import CORNER, Comparison
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -56,8 +56,8 @@ def gradients(outputs: list[Tensor], probes: list[Tensor], inputs: list[Tensor])
     return list(torch.autograd.grad(loss, inputs, materialize_grads=True))
 
 
-def first_values(tensor: Tensor) -> list[float]:
-    return tensor.detach().flatten()[:SHOWN].tolist()
+def corner(tensor: Tensor) -> list[list[float]]:
+    return tensor.detach().reshape(-1, tensor.shape[-1])[: CORNER[0], : CORNER[1]].tolist()
 
 
 def compare(case: Case, name: str, where: str, ours: Tensor, theirs: Tensor) -> Comparison:
@@ -68,8 +68,8 @@ def compare(case: Case, name: str, where: str, ours: Tensor, theirs: Tensor) -> 
         name,
         where,
         tuple(theirs.shape),
-        first_values(ours),
-        first_values(theirs),
+        corner(ours),
+        corner(theirs),
         difference if math.isfinite(difference) else math.inf,
         case.tolerance * max(1.0, theirs.abs().max().item()),
     )

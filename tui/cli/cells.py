@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, replace
+from textwrap import fill
 from typing import Any
 
 import click
 
 from backend.cells.case import NO_MISTAKE, SETTINGS, Case
 from backend.cells.catalog import KINDS, MISTAKES
+from backend.cells.curve import FRESH_LESSON, TRAINED_LESSON, figures
+from backend.cells.flow import curves_of
 from backend.cells.report import Comparison, Report, worst
 from tui.cli.common import Command, json_option, say, say_json, say_table
 from tui.cli.reporter import Reporter
@@ -39,14 +42,26 @@ FILE defines one or more of these, for one step on vectors, with torch's weights
 @_case_options
 @click.option("--device", default="cpu", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
 @click.option("--trace", is_flag=True, help="Show every step's gates and states, and every gradient.")
+@click.option("--flow", is_flag=True, help="Also show gradient size against steps back in time, for fresh weights.")
+@click.option("--run", "names", metavar="RUN", multiple=True, help="Show that for a trained run. Repeat to compare.")
 @json_option
-def command(file: str | None, device: str, trace: bool, as_json: bool, **settings: str | None) -> None:
+def command(
+    file: str | None,
+    device: str,
+    trace: bool,
+    flow: bool,
+    names: tuple[str, ...],
+    as_json: bool,
+    **settings: str | None,
+) -> None:
     """Check from-scratch RNN, LSTM and GRU cells against torch's.
 
     With FILE, check the cells in that Python file instead. The exit status is 1 if a check fails.
     """
+    from backend.runs.store import find
     from backend.training.devices import choose
 
+    runs = [find(name) for name in names]
     changes = {name: value for name, value in settings.items() if value is not None}
     cases = [replace(case, device=choose(device).id) for case in _cases(changes)]
     with Reporter() as progress:
@@ -58,18 +73,24 @@ def command(file: str | None, device: str, trace: bool, as_json: bool, **setting
             from backend.cells.own import check_file
 
             reports, printed = check_file(file, cases, progress)
+        curves = curves_of(runs, cases[0].seed, progress) if flow or runs else []
 
     passed = all(report.passed for report in reports)
     if printed:
         say(f"Your file printed:\n{printed}\n", err=True)
     if as_json:
-        say_json({"passed": passed, "checks": [_as_json(report) for report in reports]})
+        say_json({"passed": passed, "checks": list(map(_as_json, reports)), "flow": list(map(asdict, curves))})
     else:
         say(f"{file or 'From-scratch cells'} against torch: {cases[0].summary()}")
         if cases[0].mistake != NO_MISTAKE:
             say(f"Planted {cases[0].mistake}: {MISTAKES[cases[0].mistake].lesson}")
         for report in reports:
             _say_report(report, trace)
+        if curves:
+            say("\nGradient size against steps back in time, with the largest as 1")
+            table = figures(curves)
+            say_table(table, "<" + ">" * (len(table[0]) - 1))
+            say(fill(TRAINED_LESSON if runs else FRESH_LESSON, 80))
     if not passed:
         raise SystemExit(1)
 
@@ -91,8 +112,10 @@ def _say_report(report: Report, trace: bool) -> None:
             say(f"  {KINDS[report.case.cell].equation(name)}")
         for number, step in enumerate(report.steps, 1):
             _say_values(f"step {number}, x = {_numbers(step.x, report.case.inputs, 'g')}", step.values)
-        for title, group in list(report.groups().items())[1:]:
-            _say_values(title, group)
+        _say_values("results", report.results)
+        _say_values("gradients", report.gradients)
+        for layout, comparisons in report.batching.items():
+            _say_values(f"{layout} batch, padded against packed", comparisons)
         return
     rows = [(f"  {title}", len(group), *_outcome(worst(group))) for title, group in report.groups().items()]
     say_table([("", "tensors", "difference", "limit", ""), *rows], "<>>><")
@@ -102,10 +125,13 @@ def _say_report(report: Report, trace: bool) -> None:
 
 def _say_values(title: str, comparisons: Iterable[Comparison]) -> None:
     say(f"\n  {title}")
-    rows = [
-        (f"    {c.name}", list(c.shape), *(_numbers(side, c.size) for side in (c.ours, c.torch)), *_outcome(c))
-        for c in comparisons
-    ]
+    rows: list[tuple[object, ...]] = []
+    for comparison in comparisons:
+        sides = zip(comparison.ours, comparison.torch, strict=True)
+        first, *rest = ([_numbers(row, comparison.shape[-1]) for row in pair] for pair in sides)
+        rest += [["…", "…"]] * (comparison.rows > len(comparison.ours))
+        rows.append((f"    {comparison.name}", list(comparison.shape), *first, *_outcome(comparison)))
+        rows += [("", "", *pair, "", "", "") for pair in rest]
     say_table([("", "shape", "from scratch", "torch", "difference", "limit", ""), *rows], "<<<<>><")
 
 

@@ -116,8 +116,8 @@ def test_the_equations_on_show_are_the_ones_computed(cell):
 
 def test_the_batching_check_tests_the_class_that_trains(monkeypatch):
     monkeypatch.setattr(recurrence, "_reverse", lambda x, lengths: x.flip(0))
-    failed = {comparison.name for comparison in check(Case()).comparisons if not comparison.passed}
-    assert {"1-layer two-way outputs", "2-layer two-way ∂weights"} <= failed
+    failed = {comparison.where for comparison in check(Case()).comparisons if not comparison.passed}
+    assert {"a 1-layer two-way batch's outputs", "a 2-layer two-way batch's ∂weights"} <= failed
     assert all("two-way" in name for name in failed)
 
 

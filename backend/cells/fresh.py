@@ -1,0 +1,32 @@
+"""Gradient size against steps back in time, for untrained cells."""
+
+from functools import partial
+from typing import cast
+
+from backend.cells.case import Case
+from backend.cells.curve import STEPS_BACK, Curve
+from backend.cells.tensors import Draws, gradients
+from backend.models.configs import RecurrentConfig
+from backend.models.presets import PRESETS
+from backend.models.recurrence import CELLS
+from backend.progress import Progress, silent
+
+TEXTS, STEPS = 32, 2 * STEPS_BACK  # the first half only lets the state settle
+FORGET_BIAS = 3.0
+FRESH = [("RNN", "rnn", 0.0), ("LSTM", "lstm", 0.0), ("LSTM, f open", "lstm", FORGET_BIAS)]
+
+
+def fresh_curves(seed: int, progress: Progress = silent) -> list[Curve]:
+    """At the classic recipes' sizes, on random inputs: the last output's gradient for each input."""
+    classic = cast(RecurrentConfig, PRESETS["classic-lstm"].config)
+    curves = []
+    for done, (name, cell, forget_bias) in enumerate(FRESH):
+        progress("Measuring gradients", done / len(FRESH))
+        draws = Draws(Case(cell, classic.embedding, classic.hidden, seed=seed, dtype="float64"))
+        x, probe = draws.normal(STEPS, TEXTS, classic.embedding), draws.normal(TEXTS, classic.hidden)
+        module = draws.module(partial(CELLS[cell], classic.embedding, classic.hidden)).requires_grad_(False)
+        if forget_bias:
+            module.get_parameter("bias_hh_l0").chunk(4)[1].add_(forget_bias)
+        (gradient,) = gradients([module(x.requires_grad_())[0][-1]], [probe], [x])
+        curves.append(Curve.of(name, gradient.norm(dim=2).flip(0)[: STEPS_BACK + 1].median(dim=1).values.tolist()))
+    return curves

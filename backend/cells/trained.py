@@ -1,0 +1,57 @@
+"""Gradient size against steps back in time, for a trained run on its own data."""
+
+import numpy as np
+import torch
+
+from backend.cells.curve import STEPS_BACK, Curve
+from backend.errors import UserError
+from backend.models.network import pad
+from backend.models.recurrent import RecurrentModel
+from backend.progress import Progress, silent
+from backend.runs.origin import open_data
+from backend.runs.run import Run
+from backend.runs.saved import load_model
+from backend.text.tokenizer import tokenize
+from backend.text.tokens import Tokens
+
+TEXTS, SAMPLE = 128, 2000  # measured, and looked through for long ones
+MOST_TOKENS = 500  # a longer text loses its start
+
+
+def trained_curve(run: Run, progress: Progress = silent) -> Curve:
+    """The gradient of the run's verdict for each token's vector, counted back from the end of the text."""
+    classifier = load_model(run)
+    if not isinstance(model := classifier.model, RecurrentModel):
+        raise UserError(f"Run '{run.name}' ({run.spec.model}) has no steps in time. Choose an rnn, lstm or gru run.")
+    splits = open_data(run, progress).splits
+    split = splits.get("test") or splits["train"]
+    sample = split.take(np.random.default_rng(0).permutation(len(split))[:SAMPLE])
+    texts = _long_texts(tokenize(sample.texts, classifier.tokenizer, progress))
+    sizes = _gradient_sizes(model, texts, progress)
+    back = np.arange(min(STEPS_BACK + 1, texts.lengths.min()))
+    medians = np.median(sizes[texts.offsets[1:, None] - 1 - back], axis=0)
+    if not medians.any():
+        raise UserError(f"No gradient of run '{run.name}' reaches its tokens, so there is nothing to plot.")
+    return Curve.of(run.name, medians.tolist(), run.finished().test_accuracy)
+
+
+def _long_texts(tokens: Tokens) -> Tokens:
+    """Texts that reach STEPS_BACK or, in short data, the longest quarter."""
+    enough = min(STEPS_BACK + 1, max(1, np.quantile(tokens.lengths, 0.75, method="higher")))
+    rows = np.flatnonzero(tokens.lengths >= enough)[:TEXTS]
+    lengths = np.minimum(tokens.lengths[rows], MOST_TOKENS)
+    return tokens.spans(tokens.offsets[rows + 1] - lengths, lengths)
+
+
+def _gradient_sizes(model: RecurrentModel, texts: Tokens, progress: Progress) -> np.ndarray:
+    """For each token, of the lead that its text's best label has over the next."""
+    sizes = torch.zeros(len(texts.ids) + 1, dtype=torch.float64)  # the last takes the padding
+    batches = model.feed(texts)(16, None)
+    for done, (_, (ids, starts, lengths, owners, steps, count)) in enumerate(batches):
+        progress("Measuring gradients", done / len(batches))
+        places = pad(torch.arange(len(ids)), starts, lengths, steps)
+        vectors = model.network.embedding(ids[places]).detach().requires_grad_()
+        best, second = model.network.classify(vectors, lengths, owners, count).topk(2).values.T
+        (gradient,) = torch.autograd.grad((best - second).sum(), vectors)
+        sizes[places] = gradient.double().norm(dim=2)
+    return sizes.numpy()
