@@ -12,7 +12,7 @@ MOST_FEATURES = 100_000_000
 class NgramConfig(Config):
     family = "ngram"
 
-    ngrams: int = setting(3, "Longest run of tokens that counts as a feature.", 1, 5)
+    ngrams: int | None = setting(None, "Longest run of tokens that counts as a feature.", 1, 5)
     characters: int | None = setting(None, "Longest run of characters within a word; 0 for none.", 0, 8)
     c: float | None = setting(None, "Fit to the training rows: smaller is more regular.", 1e-4, 1e4)
     epochs: int | None = setting(None, "Passes over the training rows.", 1, 1000)

@@ -50,7 +50,7 @@ PRESETS = {
     "nb": Preset("Multinomial Naive Bayes", BayesConfig()),
     "logreg": Preset("Logistic regression", LogisticConfig(c=1.0)),
     "nbsvm": Preset("Logistic regression on Naive Bayes features", LogisticConfig(ratios=True, c=1.0)),
-    "dotprod": Preset("One trained weight per Naive Bayes ratio", DotProductConfig(**_DOT, decay=1e-6)),
+    "dotprod": Preset("One trained weight per Naive Bayes ratio", DotProductConfig(**_DOT, loss="cross-entropy")),
     "classic-rnn": Preset("Plain RNN, last state", replace(_CLASSIC_LSTM, cell="rnn"), 0.647),
     "classic-lstm": Preset("LSTM, last state", _CLASSIC_LSTM, 0.815, (0.80, 1.0)),
     "classic-nb": _exact("Naive Bayes on counts", _BAYES, 0.8074),

@@ -34,6 +34,10 @@ class Spec:
     device: str = "auto"
     created: float = field(default_factory=time.time)
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed}.")
+
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, "family": self.config.family, **asdict(self)}
 
@@ -99,6 +103,20 @@ class Run:
         except UserError as error:
             return State("damaged", str(error))
         return State("interrupted") if state.status in LIVE and not owned else state
+
+    def finished(self) -> Result:
+        """The result or, as an error, why there is none."""
+        state = self.state()
+        if state.status == "done" and (result := self.result()):
+            return result
+        if state.status in LIVE:
+            raise UserError(f"Run '{self.name}' is still {state.status}. Wait for it to finish.")
+        if state.status == "damaged":
+            raise UserError(state.message)
+        if state.status == "failed":
+            raise UserError(f"Run '{self.name}' failed. {state.message}")
+        remedy = state.message or f"Finish it with: sentilab resume {self.name}"
+        raise UserError(f"Run '{self.name}' was {state.status}. {remedy}")
 
     def set_state(self, status: str, message: str = "") -> None:
         write_json(self.folder / "state.json", asdict(State(status, message)))

@@ -108,6 +108,14 @@ class Ngrams:
             return " ".join(words[symbol] for symbol in symbols)
         return "‹" + "".join(chr(self.alphabet[symbol - len(words)]) for symbol in symbols).replace(" ", "_") + "›"
 
+    def is_spelt(self) -> np.ndarray:
+        """Which n-grams are runs of characters."""
+        spelt = np.zeros(len(self), np.bool_)
+        if len(self.alphabet):
+            spelt[len(self.vocabulary) : self.trie.symbols] = True
+            spelt[self.trie.symbols :] = self.trie.keys & 0xFFFFFFFF >= len(self.vocabulary)
+        return spelt
+
     def pruned(self, wanted: np.ndarray) -> tuple["Ngrams", np.ndarray]:
         trie, kept = self.trie.pruned(wanted)
         return Ngrams(self.vocabulary, self.alphabet, trie), kept
@@ -152,7 +160,12 @@ class Ngrams:
 
 @kernel
 def _write_sequence(
-    ids: np.ndarray, offsets: np.ndarray, words: np.ndarray, spelt: np.ndarray, spelt_at: np.ndarray, symbols: np.ndarray
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    words: np.ndarray,
+    spelt: np.ndarray,
+    spelt_at: np.ndarray,
+    symbols: np.ndarray,
 ) -> None:
     at = 0
     for row in range(len(offsets) - 1):
@@ -185,7 +198,9 @@ def _collect(
 
 
 @kernel
-def _add_totals(nodes: np.ndarray, offsets: np.ndarray, labels: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> None:
+def _add_totals(
+    nodes: np.ndarray, offsets: np.ndarray, labels: np.ndarray, rows: np.ndarray, totals: np.ndarray
+) -> None:
     for row in rows:
         for i in range(offsets[row], offsets[row + 1]):
             totals[nodes[i], labels[row]] += 1
@@ -194,6 +209,18 @@ def _add_totals(nodes: np.ndarray, offsets: np.ndarray, labels: np.ndarray, rows
 @kernel
 def _add_sums(nodes: np.ndarray, offsets: np.ndarray, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     for at in range(len(rows)):
-        for i in range(offsets[rows[at]], offsets[rows[at] + 1]):
-            for column in range(weights.shape[1]):
-                sums[at, column] += weights[nodes[i], column]
+        add_row(nodes[offsets[rows[at]] : offsets[rows[at] + 1]], weights, sums[at])
+
+
+@kernel
+def add_row(bag: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Unsigned indices spare Numba the test for negative ones, and one column adds up in a register."""
+    if len(sums) == 1:
+        total = np.float32(0)
+        for node in bag:
+            total += weights[np.uint32(node), 0]
+        sums[0] += total
+    else:
+        for node in bag:
+            for column in range(len(sums)):
+                sums[column] += weights[np.uint32(node), column]

@@ -46,7 +46,9 @@ def _probe(slots: np.ndarray, keys: np.ndarray, key: int) -> int:
 
 
 @kernel
-def _add(slots: np.ndarray, keys: np.ndarray, size: int, given: np.ndarray, numbers: np.ndarray, firsts: np.ndarray) -> int:
+def _add(
+    slots: np.ndarray, keys: np.ndarray, size: int, given: np.ndarray, numbers: np.ndarray, firsts: np.ndarray
+) -> int:
     new = 0
     for i in range(len(given)):
         slot = _probe(slots, keys, given[i])
@@ -58,7 +60,9 @@ def _add(slots: np.ndarray, keys: np.ndarray, size: int, given: np.ndarray, numb
 
 
 @kernel
-def _find_pairs(slots: np.ndarray, keys: np.ndarray, high: np.ndarray, low: np.ndarray, numbers: np.ndarray, base: int) -> None:
+def _find_pairs(
+    slots: np.ndarray, keys: np.ndarray, high: np.ndarray, low: np.ndarray, numbers: np.ndarray, base: int
+) -> None:
     for i in range(len(numbers)):
         key = np.int64(high[i]) << 32 | np.int64(low[i])
         number = ABSENT if key < 0 else slots[_probe(slots, keys, key)]

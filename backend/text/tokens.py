@@ -41,13 +41,18 @@ class Tokens:
         """Add up whole numbers, one for each token."""
         return np.diff(offsets_of(values)[self.offsets])
 
+    def any_per_text(self, flags: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduceat(np.append(flags, False), self.offsets[:-1]) & (self.lengths > 0)
+
     def __add__(self, other: "Tokens") -> "Tokens":
         types, ids = self.types, other.ids
         if other.types is not types:
             numbers = dict(zip(types, range(len(types)), strict=True))
             ids = np.array([numbers.setdefault(token, len(numbers)) for token in other.types], np.int32)[ids]
             types = list(numbers)
-        return Tokens(np.concatenate([self.ids, ids]), np.append(self.offsets, other.offsets[1:] + len(self.ids)), types)
+        return Tokens(
+            np.concatenate([self.ids, ids]), np.append(self.offsets, other.offsets[1:] + len(self.ids)), types
+        )
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:

@@ -28,6 +28,9 @@ class Reporter:
         line = printable("  ".join(filter(None, [stage, bar, "" if done is None else f"{done:.0%}", detail])))
         self._write(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K" if self._terminal else f"{line}\n")
 
+    def say(self, line: str) -> None:
+        self._write(printable(line) + "\n")
+
     def __enter__(self) -> "Reporter":
         return self
 

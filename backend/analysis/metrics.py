@@ -1,0 +1,148 @@
+"""How well a model did on labelled rows."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+CONFIDENCE_BINS = 10
+
+
+@dataclass(frozen=True)
+class LabelScore:
+    label: str
+    precision: float
+    recall: float
+    f1: float
+    rows: int
+
+
+@dataclass(frozen=True)
+class Bin:
+    low: float
+    high: float
+    rows: int
+    confidence: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    only_first: np.ndarray  # the rows that only the first run gets right
+    only_second: np.ndarray
+    disagree: np.ndarray  # the rows where their answers differ
+    p_value: float  # McNemar's exact test: how often chance alone gives a gap this large
+
+
+@dataclass(frozen=True)
+class Scores:
+    labels: list[str]  # the model's, then any that it cannot answer
+    truth: np.ndarray
+    probabilities: np.ndarray  # [row, the model's labels]
+    lengths: np.ndarray  # in tokens
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return self.probabilities.argmax(axis=1)
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        return self.probabilities.max(axis=1)
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        return self.predicted == self.truth
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.right.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the accuracy."""
+        p, spread = self.accuracy, 1.959964**2 / len(self)
+        half = math.sqrt(spread * p * (1 - p) + spread**2 / 4)
+        return max(0.0, (p + spread / 2 - half) / (1 + spread)), min(1.0, (p + spread / 2 + half) / (1 + spread))
+
+    @property
+    def majority_baseline(self) -> float:
+        return float(np.bincount(self.truth).max() / len(self))
+
+    @property
+    def unlearnt(self) -> list[str]:
+        """Labels of these rows that the model was never taught. Their rows count as wrong."""
+        return [self.labels[i] for i in np.flatnonzero(np.bincount(self.truth)) if i >= self.probabilities.shape[1]]
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        """Rows by [true label, predicted label]."""
+        size = len(self.labels)
+        return np.bincount(self.truth.astype(np.int64) * size + self.predicted, minlength=size**2).reshape(size, size)
+
+    @cached_property
+    def per_label(self) -> list[LabelScore]:
+        """For each label that occurs or is predicted."""
+        counts = (self.truth[self.right], self.predicted, self.truth)
+        hits, answers, rows = (np.bincount(codes, minlength=len(self.labels)).tolist() for codes in counts)
+        return [
+            LabelScore(label, hit / max(1, answered), hit / max(1, count), 2 * hit / (answered + count), count)
+            for label, hit, answered, count in zip(self.labels, hits, answers, rows, strict=True)
+            if answered + count
+        ]
+
+    @property
+    def macro_f1(self) -> float:
+        return sum(score.f1 for score in self.per_label) / len(self.per_label)
+
+    @property
+    def reliability(self) -> list[Bin]:
+        return self._binned(self.confidence, np.linspace(0, 1, CONFIDENCE_BINS + 1))
+
+    @property
+    def ece(self) -> float:
+        """Expected calibration error: the mean gap between confidence and accuracy."""
+        return sum(b.rows * abs(b.confidence - b.accuracy) for b in self.reliability) / len(self)
+
+    @property
+    def by_length(self) -> list[Bin]:
+        """Up to six groups of about equal size."""
+        edges = sorted(set(np.sort(self.lengths)[np.arange(6) * len(self) // 6].tolist()))
+        return self._binned(self.lengths, np.array([*edges, self.lengths.max() + 1]))
+
+    def mistakes(self) -> np.ndarray:
+        """The most confident first: they are often wrong labels."""
+        return self._surest_first(~self.right)
+
+    def cell(self, truth: int, predicted: int) -> np.ndarray:
+        return self._surest_first((self.truth == truth) & (self.predicted == predicted))
+
+    def compare(self, other: "Scores") -> Comparison:
+        """With another model's scores on the same rows."""
+        from scipy.stats import binomtest
+
+        first, second = np.flatnonzero(self.right & ~other.right), np.flatnonzero(other.right & ~self.right)
+        differ = np.array(self.labels)[self.predicted] != np.array(other.labels)[other.predicted]
+        p_value = binomtest(len(first), len(first) + len(second)).pvalue if len(first) + len(second) else 1.0
+        return Comparison(first, second, self._surest_first(differ), float(p_value))
+
+    def _surest_first(self, mask: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(mask)
+        return rows[np.argsort(-self.confidence[rows], kind="stable")]
+
+    def _binned(self, values: np.ndarray, edges: np.ndarray) -> list[Bin]:
+        which = np.searchsorted(edges[1:-1], values, side="right")
+        return [
+            Bin(
+                edges[i].item(),
+                edges[i + 1].item(),
+                int(rows.sum()),
+                float(self.confidence[rows].mean()),
+                float(self.right[rows].mean()),
+            )
+            for i in range(len(edges) - 1)
+            if (rows := which == i).any()
+        ]

@@ -1,0 +1,60 @@
+"""The features of the classic bag-of-n-grams families."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from backend.errors import UserError
+from backend.models.base import Task
+from backend.models.configs import CountsConfig
+from backend.text.ngrams import Bags, Ngrams
+
+MOST_WEIGHTS = 400_000_000  # n-grams times labels
+
+
+@dataclass(frozen=True)
+class Features:
+    ngrams: Ngrams
+    used: np.ndarray  # a mask; the other n-grams are only there as parts of longer ones
+    bags: Bags  # of the training rows
+    totals: np.ndarray  # [used n-gram, label]
+
+    def spread(self, weights: np.ndarray) -> np.ndarray:
+        """From weights for the used n-grams to weights for all."""
+        spread = np.zeros((len(self.used), weights.shape[1]), np.float32)
+        spread[self.used] = weights
+        return spread
+
+
+def features(config: CountsConfig, task: Task, counted: bool) -> Features:
+    key = (config.shortest, config.ngrams, config.vocabulary, counted)
+    if key not in task.shared:
+        task.shared[key] = _count(config, task, counted)
+    return task.shared[key]
+
+
+def _count(config: CountsConfig, task: Task, counted: bool) -> Features:
+    tokens, progress = task.train.tokens, task.monitor.progress
+    progress("Counting n-grams", 0.0)
+    ngrams = Ngrams.of(tokens, config.ngrams)
+    used = np.arange(len(ngrams)) >= [*ngrams.trie.bounds, *[len(ngrams)] * config.shortest][config.shortest - 1]
+    if not used.any():
+        raise UserError(f"No training text has {config.shortest} tokens. Lower the setting 'shortest'.")
+    if 0 < config.vocabulary < used.sum():
+        frequency = np.bincount(ngrams.bags(tokens, counted, progress).nodes, minlength=len(ngrams)) * used
+        used[np.argsort(-frequency, kind="stable")[config.vocabulary :]] = False
+        ngrams, kept = ngrams.pruned(used)
+        used = used[kept]
+    if len(ngrams) * task.label_count > MOST_WEIGHTS:
+        raise UserError(
+            f"{len(ngrams):,} n-grams times {task.label_count:,} labels is over the limit of {MOST_WEIGHTS:,} weights. "
+            "Set 'vocabulary' to keep fewer, or use the ngram model."
+        )
+    bags = ngrams.bags(tokens, counted, progress)
+    return Features(ngrams, used, bags, bags.totals(task.train.labels, (len(ngrams), task.label_count))[used])
+
+
+def log_count_ratios(totals: np.ndarray) -> np.ndarray:
+    """For each label against the rest: log((p / sum p) / (q / sum q)), with 1 added to each count."""
+    p, q = totals + 1.0, totals.sum(axis=1, keepdims=True) - totals + 1.0
+    return np.log(p / p.sum(axis=0)) - np.log(q / q.sum(axis=0))

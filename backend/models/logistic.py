@@ -1,0 +1,47 @@
+"""Logistic regression by liblinear, each label against the rest. On log-count ratios it is NB-SVM (Wang and Manning)."""
+
+import numpy as np
+
+from backend.models.base import Fitted, Task
+from backend.models.configs import LogisticConfig
+from backend.models.counts import features, log_count_ratios
+from backend.models.linear import LinearModel, columns, load
+
+__all__ = ["fit", "load"]
+
+
+def fit(config: LogisticConfig, task: Task) -> Fitted:
+    found = features(config, task, counted=config.values == "counts")
+    task.monitor.progress(task.stage, 0.0)
+    from scipy.sparse import csr_matrix
+    from sklearn.linear_model import LogisticRegression
+
+    bags, labels = found.bags, task.train.labels
+    x = csr_matrix((np.ones(len(bags.nodes)), bags.nodes, bags.offsets), (len(bags), len(found.used)))[:, found.used]
+    x.sum_duplicates()
+    values = x.data
+    scales = log_count_ratios(found.totals) if config.ratios else np.ones_like(found.totals)
+    row_weights = task.label_weights(config)[labels]
+    solver = LogisticRegression(
+        C=config.c,
+        dual=config.dual,
+        fit_intercept=config.intercept,
+        solver="liblinear",
+        max_iter=1000,
+        random_state=task.seed,
+    )
+    weights, biases, wanted = [], [], columns(task.label_count)
+    for label in wanted:
+        x.data = values * scales[x.indices, label]
+        solver.fit(x, labels == label, row_weights)
+        w, bias = solver.coef_[0], float(np.ravel(solver.intercept_)[0])
+        share = np.average(labels == label, weights=row_weights)
+        # Equal weights on the ratios, with the log prior odds as their intercept, are Naive Bayes.
+        bayes = config.blend * np.abs(w).mean()
+        weights.append((bayes + (1 - config.blend) * w) * scales[:, label])
+        biases.append(bayes * np.log(share / (1 - share)) * config.intercept + (1 - config.blend) * bias)
+        task.monitor.progress(task.stage, len(weights) / len(wanted))
+    model = LinearModel(
+        found.ngrams, found.spread(np.column_stack(weights)), np.array(biases, np.float32), config.values == "counts"
+    )
+    return Fitted(model, model)

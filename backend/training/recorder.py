@@ -1,0 +1,131 @@
+"""The training thread's only link to the world: it writes to the run's folder, and reads requests from it."""
+
+import resource
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from backend.models.base import Arrays, Monitor, prefixed, under
+from backend.progress import Cancelled
+from backend.runs import saved
+from backend.runs.events import EventWriter
+from backend.runs.run import Run
+from backend.training.queue import Turn
+
+CHECKPOINT_SECONDS = 15.0
+REPORT_SECONDS = 0.25
+
+
+@dataclass
+class _Pace:
+    """Work since a stage began, or went on after a pause."""
+
+    stage: str
+    since: float
+    done: float
+    texts: int = 0
+
+
+class Recorder(Monitor):
+    def __init__(self, run: Run, log: EventWriter, turn: Turn, device: str, interrupt: threading.Event) -> None:
+        self._run, self._log, self._turn, self._device, self._interrupt = run, log, turn, device, interrupt
+        self._thread = threading.current_thread()
+        self._states: list[Callable[[], Arrays]] = []
+        self._restored: Arrays = {}
+        self._clock = self._checkpointed = time.monotonic()
+        self._pace, self._reported = _Pace("", 0.0, 0.0), 0.0
+
+    @property
+    def seconds(self) -> float:
+        """Time at work since `begin`, over all attempts and without pauses."""
+        return time.monotonic() - self._clock
+
+    def begin(self) -> None:
+        """Start the clock, from the checkpoint if there is one."""
+        self._clock = self._checkpointed = time.monotonic()
+        if (self._run.folder / saved.CHECKPOINT).exists():
+            with self._run.reading(saved.CHECKPOINT):
+                self._restored, about = saved.read(self._run, saved.CHECKPOINT)
+                self._clock -= about["seconds"]
+
+    def wait_for_turn(self) -> None:
+        def waiting() -> None:
+            if self._pace.stage != (stage := f"Queued for {self._device}"):
+                self._run.set_state("queued")
+                self._pace = _Pace(stage, 0.0, 0.0)
+                self.note(stage, None)
+            if self._stopping():
+                raise Cancelled
+
+        self._turn.take(waiting)
+        self._run.set_state("running")
+
+    def note(self, stage: str, done: float | None, **more: Any) -> None:
+        """Log a stage, from any thread."""
+        self._log.write("progress", stage=stage, done=done, **more)
+
+    def progress(self, stage: str, done: float | None, texts: int = 0) -> None:
+        now, pace = time.monotonic(), self._pace
+        if stage != pace.stage:
+            pace = self._pace = _Pace(stage, now, done or 0.0)
+        else:
+            pace.texts += texts
+            if now - self._reported < REPORT_SECONDS and not self._interrupt.is_set():
+                return
+        self._reported, spent, gained = now, now - pace.since, (done or 0.0) - pace.done
+        speed = (
+            {"rate": round(pace.texts / spent), "left": round(spent * (1 - (done or 0)) / gained, 1)}
+            if pace.texts and gained > 0
+            else {}
+        )
+        self.note(stage, done and round(done, 4), memory=self._memory(), **speed)
+        if threading.current_thread() is self._thread:
+            self._obey(now)
+
+    def curves(self, start: float, end: float) -> None:
+        self._log.write("curves", start=start, end=end)
+
+    def point(self, split: str, epoch: float, loss: float, accuracy: float) -> None:
+        self._log.write("point", split=split, epoch=epoch, loss=round(loss, 5), accuracy=round(accuracy, 5))
+
+    def track(self, state: Callable[[], Arrays]) -> Arrays:
+        self._states.append(state)
+        return under(str(len(self._states) - 1), self._restored)
+
+    def _obey(self, now: float) -> None:
+        paused = self._run.requested() == "pause"
+        if paused or self._stopping() or now - self._checkpointed > CHECKPOINT_SECONDS:
+            self._checkpoint()
+        if paused:
+            self._turn.leave()  # others may train meanwhile
+            self._run.set_state("paused")
+            while self._run.requested() == "pause" and not self._stopping():
+                time.sleep(0.1)
+            if not self._stopping():
+                self.wait_for_turn()
+            self._clock += time.monotonic() - now
+            self._checkpointed, self._pace = time.monotonic(), _Pace("", 0.0, 0.0)
+        if self._stopping():
+            raise Cancelled
+
+    def _stopping(self) -> bool:
+        return self._interrupt.is_set() or self._run.requested() == "stop"
+
+    def _checkpoint(self) -> None:
+        self._checkpointed = time.monotonic()
+        if self._states:
+            arrays = dict(self._restored)  # with the parts that this attempt has not reached yet
+            for number, state in enumerate(self._states):
+                arrays |= prefixed(str(number), state())
+            saved.write(self._run, saved.CHECKPOINT, arrays, {"seconds": self.seconds})
+
+    def _memory(self) -> int:
+        """The most that this process has held on its device."""
+        if self._device.startswith("cuda"):
+            import torch
+
+            return torch.cuda.max_memory_reserved(self._device)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

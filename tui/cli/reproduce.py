@@ -1,0 +1,58 @@
+import sys
+from dataclasses import asdict
+
+import click
+
+from backend.data.source import Source
+from backend.models.presets import CLASSICS
+from tui.cli import watch
+from tui.cli.common import data_options, device_option, json_option, say, say_json, say_table
+from tui.plain import duration
+
+
+@click.command(
+    "reproduce",
+    epilog="\b\nExamples:\n  sentilab reproduce\n  sentilab reproduce aclImdb --model classic-nb --model classic-nbsvm",
+)
+@data_options(default="imdb")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    type=click.Choice(CLASSICS),
+    metavar="NAME",
+    help="Only this recipe; may be repeated.",
+)
+@device_option
+@json_option
+def command(source: Source, models: tuple[str, ...], device: str, as_json: bool) -> None:
+    """Train the classic IMDB recipes, and compare with the published figures.
+
+    Exits with status 1 if one misses its figure.
+    """
+    from backend.training import launch, reproduce, thread
+
+    watch.outlive_the_terminal()
+    specs = reproduce.recipes(source, device, models)
+    thread.device_for(specs[0])
+    corpus = watch.read(source)
+    owned = [launch.create(spec) for spec in specs]
+    watch.train_watched(owned, corpus)
+    rows = reproduce.rows(run for run, _ in owned)
+    if as_json:
+        say_json([asdict(row) for row in rows])
+    else:
+        verdicts = {True: "reproduced", False: "MISSED", None: "unstable by nature"}
+        table = [
+            (
+                row.model, row.seed, row.published, "-" if row.test_accuracy is None else f"{row.test_accuracy:.5f}",
+                duration(row.seconds), verdicts[row.reproduced] if row.status == "done" else row.status,
+            )
+            for row in rows
+        ]  # fmt: skip
+        say_table([("model", "seed", "published", "measured", "time", "verdict"), *table], "<><>><")
+    for run, _ in owned:
+        if message := run.state().message:
+            say(f"{run.name}: {message}", err=True)
+    if any(row.reproduced is False or row.status != "done" for row in rows):
+        sys.exit(1)

@@ -1,0 +1,23 @@
+import click
+
+from tui.cli import watch
+from tui.cli.common import json_option, run_argument
+from tui.cli.reporter import Reporter
+
+
+@click.command("resume", epilog="\b\nExample:\n  sentilab resume lstm-1")
+@run_argument
+@json_option
+def command(run_name: str, as_json: bool) -> None:
+    """Continue an interrupted run from its last checkpoint."""
+    from backend.runs import origin, store
+    from backend.training import launch
+
+    watch.outlive_the_terminal()
+    run = store.find(run_name)
+    if run.state().status != "done":  # a job script may resume until it succeeds
+        with Reporter() as progress:
+            corpus = origin.open_data(run, progress)
+        origin.confirm(run, corpus)
+        watch.train_watched([launch.reopen(run)], corpus)
+    watch.report(run, as_json)

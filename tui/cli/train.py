@@ -1,0 +1,68 @@
+from typing import Any
+
+import click
+
+from backend.data.source import Source
+from backend.models.presets import DEFAULT_MODEL, FAMILIES, PRESETS, preset
+from tui.cli import watch
+from tui.cli.common import Command, data_options, device_option, json_option
+
+
+def setting_options(command: Command) -> Command:
+    """A flag for each setting of any family."""
+    settings = {name: family.settings()[name] for family in FAMILIES.values() for name in family.settings()}
+    for name, setting in sorted(settings.items(), reverse=True):
+        having = [family.settings()[name] for family in FAMILIES.values() if name in family.settings()]
+        models = [model for model, p in PRESETS.items() if not p.published and name in p.config.settings()]
+        scope = f" [{', '.join(models)}]" if len(having) < len(FAMILIES) else ""
+        flag = "--" + name.replace("_", "-")
+        choices = "|".join(dict.fromkeys(choice for s in having for choice in s.choices))
+        flags = f"{flag}/--no-{flag[2:]}" if setting.kind is bool else flag
+        metavar = None if setting.kind is bool else choices or "N"
+        command = click.option(flags, name, default=None, metavar=metavar, help=setting.help + scope)(command)
+    return command
+
+
+@click.command(
+    "train",
+    epilog="\b\nModels:\n"
+    + "\n".join(f"  {name:<24}{p.summary}" for name, p in PRESETS.items())
+    + """
+
+\b
+Examples:
+  sentilab train demo
+  sentilab train imdb --model lstm --epochs 3 --device cuda:1
+  sentilab train tickets.xlsx --text subject --text body --label team --class-weights
+""",
+)
+@data_options()
+@click.option(
+    "--model",
+    default=DEFAULT_MODEL,
+    show_default=True,
+    metavar="NAME",
+    help="One of the models below.",
+    shell_complete=lambda ctx, param, typed: [name for name in PRESETS if name.startswith(typed)],
+)
+@click.option("--name", metavar="RUN", help="The run's name; by default the model's, with a number.")
+@click.option("--seed", type=int, default=42, show_default=True, help="Seeds the validation split and the training.")
+@device_option
+@json_option
+@setting_options
+def command(source: Source, model: str, name: str | None, seed: int, device: str, as_json: bool, **flags: Any) -> None:
+    """Train a model, score it on the test split, and save it.
+
+    The run goes on if the terminal closes. Ctrl+C saves a checkpoint, from which `sentilab resume` continues.
+    """
+    from backend.runs.run import Spec
+    from backend.training import launch, thread
+
+    watch.outlive_the_terminal()
+    config = preset(model).config.changed({flag: value for flag, value in flags.items() if value is not None})
+    spec = Spec(model, config, source, seed, device)
+    thread.device_for(spec)
+    corpus = watch.read(source)
+    owned = launch.create(spec, name)
+    watch.train_watched([owned], corpus)
+    watch.report(owned[0], as_json)

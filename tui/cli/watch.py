@@ -1,0 +1,78 @@
+"""Training in the foreground, as `train`, `resume` and `reproduce` do it."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from tui.cli.common import say, say_json, say_table
+from tui.cli.reporter import Reporter
+from tui.plain import duration, percent
+
+if TYPE_CHECKING:
+    from backend.data.corpus import Corpus
+    from backend.data.source import Source
+    from backend.runs.run import Run
+    from backend.training.thread import Owned
+
+
+def outlive_the_terminal() -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+
+def read(source: "Source") -> "Corpus":
+    """Before a run is made, so that bad data leaves no run behind."""
+    from backend.data.load import load
+
+    with Reporter() as progress:
+        corpus = load(source, progress)
+    for note in corpus.notes:
+        progress.say(note)
+    return corpus
+
+
+def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
+    """Exits if a signal interrupts the training."""
+    from backend.runs.events import Follower
+    from backend.training.thread import train
+
+    logs = [Follower(run) for run, _ in runs]
+
+    def show() -> None:
+        busy = [log for log in logs if log.poll() and (len(logs) == 1 or not log.stage.startswith("Queued"))]
+        for log in busy[-1:]:
+            details = [
+                f"{name} {metric} {points[-1][1]:.3f}"
+                for metric, split, name in (("loss", "train", "train"), ("accuracy", "validation", "validation"))
+                if log.rate and (curve := log.curves.get((metric, split))) and (points := curve.points())
+            ]
+            left = [f"{duration(log.seconds_left)} left"] if log.seconds_left is not None else []
+            reporter(f"{log.run.name}: {log.stage}", log.done, ", ".join(left + details))
+
+    with Reporter() as reporter:
+        interrupted = train(runs, corpus, show)
+    unfinished = [run for run, _ in runs if run.state().status != "done"]
+    if interrupted and unfinished:
+        reporter.say(f"Interrupted. Continue with: sentilab resume {unfinished[0].name}")
+        sys.exit(130)
+
+
+def report(run: "Run", as_json: bool) -> None:
+    result = run.finished()
+    if as_json:
+        say_json({"run": run.name, "folder": str(run.folder), "model": run.spec.model, **asdict(result)})
+        return
+    rows = [
+        ("Test accuracy", f"{percent(result.test_accuracy, 2)} of {result.rows['test']:,} rows"),
+        ("Majority baseline", percent(result.majority_baseline, 2)),
+        ("Macro-F1", percent(result.macro_f1, 2)),
+        ("Validation accuracy", percent(result.validation_accuracy, 2)),
+        ("Training time", f"{duration(result.train_seconds)} on {result.device}"),
+        ("Saved in", run.folder),
+    ]
+    say(f"Run {run.name} ({run.spec.model})")
+    say_table([("", *row) for row in rows], "<<<")
+    for note in result.notes:
+        say(f"  {note}")
+    say(f'Try it: sentilab predict {run.name} "some text"')
