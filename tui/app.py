@@ -1,5 +1,6 @@
 """The app: the way between the screens, and the way out."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -55,7 +56,7 @@ class SentilabApp(SharedState):
     ]
 
     def __init__(self, source: Source | None = None, ascii_only: bool = False) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)  # or Textual would paint in greys
         self.first_source = source
         self.animation_level = "none"
         encoding = (sys.__stderr__ and sys.__stderr__.encoding) or "utf-8"  # Textual draws on standard error

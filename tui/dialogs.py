@@ -112,7 +112,7 @@ class Confirm(Choice):
 class Pick(Dialog[int]):
     """One row of a table. Returns its position."""
 
-    DEFAULT_CSS = "Pick > .dialog { width: 78; padding: 0 1; } Pick RowList { height: auto; max-height: 80vh; }"
+    DEFAULT_CSS = "Pick > .dialog { width: 90; padding: 0; } Pick RowList { height: auto; max-height: 80vh; }"
 
     def __init__(
         self, title: str, columns: Sequence[Column], rows: Sequence[Sequence[str | Content]], cursor: int = 0

@@ -26,8 +26,8 @@ class SharedState(App[None]):
     chosen_run: var[Run | None] = var(None)  # the finished run that was last finished or chosen
     ascii_only: var[bool] = var(False)
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
         self.jobs = Jobs()
         self.watcher = Watcher(
             on_runs=lambda runs: self.call_later(self._take_runs, runs),

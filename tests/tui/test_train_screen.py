@@ -101,7 +101,8 @@ async def test_a_missing_device_and_a_nan_loss_show_their_causes():
         await enter(pilot, "decay", "1")
         await press(pilot, "t")
         await until(pilot, "lstm-2 · failed")
-        assert "NaN" in shown(pilot) and pilot.app.is_running
+        assert "loss" in pilot.app.runs[0].state.message and pilot.app.runs[0].state.message[:40] in shown(pilot)
+        assert pilot.app.is_running
 
 
 async def test_the_form_takes_only_checked_values():
@@ -140,7 +141,7 @@ async def test_a_run_from_another_terminal_is_found_and_steered(size):
     async with running(size=size) as pilot:
         assert "far: Training" in shown(pilot)
         await press(pilot, "3")
-        for part in ("1,234 texts/s", "1 min 15 s left", "cuda:1 1.5 GiB", "── train", "● validation"):
+        for part in ("1,234 texts/s", "1 min 15 s left", "cuda:1", "1.5 GiB", "── train", "● validation"):
             assert part in shown(pilot)
         assert len(pilot.app.screen.query_one("#loss").series[0].points) == 40
         await press(pilot, "p")

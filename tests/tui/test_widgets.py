@@ -163,4 +163,4 @@ async def test_a_chart_repaints_only_what_changed(monkeypatch):
         chart.show([Series("a", list(points))], x_range=(0, 100))
         assert not painted
         chart.show([Series("a", [*points, (55, 0.02)])], x_range=(0, 100))
-        assert 0 < sum(region.area for region in painted) < 20
+        assert [region.height for region in painted] == [1]

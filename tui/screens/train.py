@@ -111,16 +111,15 @@ class TrainScreen(Page):
             self.work("Resuming", lambda _: launch.resume(run), lambda _: self.app.watcher.look())
 
     def action_reproduce(self) -> None:
-        def confirmed(yes: str | None) -> None:
+        def queue(source: Source, device: str, yes: str | None) -> None:
             if yes:
                 self.work(
                     "Starting", lambda _: launch.reproduce(source, device), lambda runs: self._watch(runs[0], RECIPES)
                 )
 
         if source := self._source():
-            device = self.app.device
             question = f"Train all {len(CLASSICS)} classic recipes on this data? On IMDB that takes some minutes."
-            self.app.push_screen(Confirm("Reproduce", question, yes="Train them"), confirmed)
+            self.app.push_screen(Confirm("Reproduce", question, "Train them"), partial(queue, source, self.app.device))
 
     def action_request(self, wish: Request) -> None:
         self._request([self.watched] if self.watched else [], wish)
@@ -196,17 +195,22 @@ class TrainScreen(Page):
         runs = sorted(self.app.runs, key=lambda info: not info.live)
         cursor = next((at for at, info in enumerate(runs) if info.run == self.watched), 0)
         pick = Pick("Watch a run", RUN_COLUMNS, [_run_row(info) for info in runs], cursor)
-        self.app.push_screen(pick, lambda at: None if at is None else self._watch(runs[at].run))
+        self.app.push_screen(pick, lambda at: None if at is None else self._choose(runs[at]))
 
     @on(RowList.Selected, "#runs RowList")
     def _run_selected(self, event: RowList.Selected) -> None:
         if event.index < len(self.app.runs):
-            self._watch(self.app.runs[event.index].run)
+            self._choose(self.app.runs[event.index])
 
     def action_next_view(self) -> None:
         views = self._views()
         self._view = views[(views.index(self._small_view(views)) + 1) % len(views)]
         self._show()
+
+    def _choose(self, info: RunInfo) -> None:
+        if info.result:
+            self.app.chosen_run = info.run
+        self._watch(info.run)
 
     def _watch(self, run: Run | None, view: str = CURVES) -> None:
         self.watched, self._view = run, view

@@ -22,6 +22,16 @@ class Bar(NamedTuple):
     colour: str = "$primary"  # see `tui.themes.series_colour`
 
 
+def bar_lines(bars: Sequence[Bar], width: int) -> list[Content]:
+    figures = max((len(row.figure) for row in bars), default=0)
+    labels = min(max((safe(row.label).cell_length for row in bars), default=0), (width - figures) * 3 // 4)
+    length = max(0, width - labels - figures - 2)
+    return [
+        Content(" ").join([fit(label, labels), bar(share, length, colour), fit(figure, figures, right=True)])
+        for label, share, figure, colour in bars
+    ]
+
+
 class Bars(Lines):
     """Labelled bars, one a line. Those that a fixed or greatest height leaves out are counted on the last line."""
 
@@ -33,11 +43,6 @@ class Bars(Lines):
 
     def draw(self, width: int, height: int) -> list[Content]:
         shown = self.bars[: height - 1] if 0 < height < len(self.bars) else self.bars
-        figures = max((len(row.figure) for row in shown), default=0)
-        labels = min(max((safe(row.label).cell_length for row in shown), default=0), (width - figures) * 3 // 5)
-        length = max(0, width - labels - figures - 2)
-        lines = [
-            Content(" ").join([fit(label, labels), bar(share, length, colour), fit(figure, figures, right=True)])
-            for label, share, figure, colour in shown
-        ]
-        return lines + [muted(f"and {len(self.bars) - len(shown):,} more")] * (len(shown) < len(self.bars))
+        return bar_lines(shown, width) + [muted(f"and {len(self.bars) - len(shown):,} more")] * (
+            len(shown) < len(self.bars)
+        )

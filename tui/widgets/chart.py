@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from textual.content import Content
+from textual.geometry import clamp
 
 from tui.themes import series_colour
 from tui.widgets.axes import Point, axis, reduced, smoothed
@@ -107,7 +108,7 @@ class Chart(Lines):
         xs += _scaled(picture.x_range or (), picture.log_x)
         ys += _scaled(picture.y_range or (), picture.log_y) + floor
         across = axis(min(xs), max(xs), width // 9, picture.log_x)
-        up = axis(min(ys), max(ys), min(8, (height + 1) // 2), picture.log_y, widen=True)
+        up = axis(min(ys), max(ys), min(height - 1, clamp(height // 2, 5, 8)), picture.log_y, widen=True)
         plot = Plot()
         plot._limit_size(False, False)  # type: ignore[attr-defined]  # or it keeps within the first terminal size
         plot.plotsize(width, height)

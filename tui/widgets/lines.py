@@ -49,7 +49,7 @@ class Lines(Widget):
             self.refresh(layout=grows)
             return
         pairs = enumerate(zip_longest(before, self.lines, fillvalue=Content()))
-        if regions := [_difference(y, old, new, self.size.width) for y, (old, new) in pairs if not old.is_same(new)]:
+        if regions := [Region(0, y, self.size.width, 1) for y, (old, new) in pairs if not old.is_same(new)]:
             self.refresh(*regions)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -57,18 +57,3 @@ class Lines(Widget):
 
     def render_line(self, y: int) -> Strip:
         return to_strip(self, self.lines[y] if y < len(self.lines) else Content(), self.size.width)
-
-
-def _difference(y: int, old: Content, new: Content, width: int) -> Region:
-    """The part of a line that needs painting."""
-    if any(line.cell_length != len(line) for line in (old, new)):
-        return Region(0, y, width, 1)
-    changed = [x for x, (a, b) in enumerate(zip_longest(_cells(old), _cells(new))) if a != b] or [0]
-    return Region(changed[0], y, changed[-1] - changed[0] + 1, 1)
-
-
-def _cells(line: Content) -> list[tuple[object, ...]]:
-    cells: list[tuple[object, ...]] = [(character,) for character in line.plain]
-    for start, end, style in line.spans:
-        cells[start:end] = [(*cell, style) for cell in cells[start:end]]
-    return cells

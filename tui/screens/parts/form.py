@@ -15,7 +15,6 @@ from backend.models.settings import AUTO, Config, Setting
 from backend.runs import store
 from backend.runs.run import Spec
 from tui.dialogs import Pick, Prompt
-from tui.plain import percent
 from tui.widgets.panel import Panel
 from tui.widgets.rows import Column, Row, RowList
 from tui.widgets.text import muted, safe
@@ -91,10 +90,7 @@ class Form(Panel):
                 self.model = list(PRESETS)[position]
                 self.show()
 
-        rows = [
-            (name, muted(preset.summary + (f", published {percent(preset.published)}" if preset.published else "")))
-            for name, preset in PRESETS.items()
-        ]
+        rows = [(name, muted(preset.summary)) for name, preset in PRESETS.items()]
         columns = [Column(width=max(map(len, PRESETS))), Column()]
         self.app.push_screen(Pick("Model", columns, rows, list(PRESETS).index(self.model)), chosen)
 

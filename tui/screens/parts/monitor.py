@@ -8,13 +8,13 @@ from textual.content import Content
 from textual.widgets import Static
 
 from backend.models.presets import PRESETS
+from backend.runs.events import Stage
 from backend.runs.run import RESUMABLE, Result, Spec
 from backend.training import reproduce
 from tui.plain import duration, percent
 from tui.watcher import Reading, RunInfo
-from tui.widgets.bars import bar
+from tui.widgets.bars import Bar, bar, bar_lines
 from tui.widgets.chart import Chart, Series
-from tui.widgets.facts import Facts
 from tui.widgets.lines import Lines
 from tui.widgets.panel import Panel
 from tui.widgets.rows import Column, Row, RowList
@@ -49,10 +49,29 @@ class Meter(Lines):
         figures = [
             *([f"{log.rate:,.0f} texts/s"] if log.rate else []),
             *([f"{duration(log.seconds_left)} left"] if log.seconds_left is not None else []),
-            " ".join([log.device or "", *([f"{log.memory / 2**30:.1f} GiB"] if log.memory else [])]),
+            *([f"{log.memory / 2**30:.1f} GiB"] if log.memory else []),
         ]
         share = "" if log.done is None else f" {log.done:4.0%}"
-        return [stage + meter + share, muted(" · ".join(filter(None, figures)))]
+        return [stage + meter + share, muted(" · ".join(figures))]
+
+
+class Stages(Lines):
+    """The last stages that fit, each with its share of the time."""
+
+    DEFAULT_CSS = "Stages { height: 1fr; }"
+    _bars: Sequence[Bar] = ()
+
+    def show(self, stages: Sequence[Stage], finished: bool) -> None:
+        total = sum(stage.seconds for stage in stages) or 1
+        marks = ["✓" if finished or stage is not stages[-1] else "▸" for stage in stages]
+        self._bars = [
+            Bar(f"{mark} {stage.name}", stage.seconds / total, duration(stage.seconds))
+            for mark, stage in zip(marks, stages, strict=True)
+        ]
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> Sequence[Content]:
+        return bar_lines(self._bars[-height:], width) or [muted("Reading its log…")]
 
 
 class Monitor(Vertical):
@@ -73,7 +92,7 @@ class Monitor(Vertical):
             yield Chart("Loss", x_label="epoch", id="loss")
             yield Chart("Accuracy, %", x_label="epoch", id="accuracy")
         with Horizontal(id="tables"):
-            yield Panel("Stages", Facts(), id=STAGES)
+            yield Panel("Stages", Stages(), id=STAGES)
             columns = [Column("Recipe"), Column("Published", 9, True), Column("Measured", 8, True), Column(width=1)]
             yield Panel("Classic recipes · ✓ as published on IMDB", RowList(columns), id=RECIPES)
 
@@ -85,7 +104,7 @@ class Monitor(Vertical):
         if CURVES in views and log:
             self._plot(log)
         if STAGES in views:
-            self._list_stages(info, log)
+            self.query_one(Stages).show(log.stages if log else (), finished=bool(info.result))
         if RECIPES in views:
             table = self.query_one(RowList)
             rows = [_recipe_row(recipe) for recipe in recipes]
@@ -95,6 +114,7 @@ class Monitor(Vertical):
     def _summarise(self, info: RunInfo, log: Reading | None) -> None:
         spec = None if info.state.status == "damaged" else info.run.spec
         about = f"{spec.model} on {spec.source.data.rstrip('/').rpartition('/')[2]}" if spec else ""
+        about += f" · {log.device}" if log and log.device else ""
         self.query_one("#summary", Panel).retitle(safe(f"{info.run.name} · ") + status(info), about)
         meter, outcome = self.query_one(Meter), self.query_one("#outcome", Static)
         meter.display = info.state.status == "running"
@@ -113,19 +133,6 @@ class Monitor(Vertical):
                 series.append(Series(split, points, SMOOTHING if split == "train" and len(points) > 30 else 0))
             self.query_one(f"#{metric}", Chart).show(series, x_range=(0, log.epochs or 0))
 
-    def _list_stages(self, info: RunInfo, log: Reading | None) -> None:
-        stages = log.stages if log else ()
-        rows: list[tuple[str | Content, str]] = []
-        for stage in stages:
-            over = stage is not stages[-1] or info.result
-            rows.append(
-                (
-                    (safe("✓ ", "$success") if over else safe("▸ ", "$primary")) + safe(stage.name),
-                    duration(stage.seconds),
-                )
-            )
-        self.query_one(Facts).show(rows or [("None yet", "")])
-
 
 def _result(result: Result, spec: Spec) -> Content:
     def figures(*pairs: tuple[str, str]) -> Content:
@@ -137,7 +144,7 @@ def _result(result: Result, spec: Spec) -> Content:
         Content.assemble("Test accuracy ", (percent(result.test_accuracy, 2), "bold $success"), "  ")
         + figures(("validation", percent(result.validation_accuracy)), ("published on IMDB", percent(published, 2))),
         figures(("macro-F1", macro_f1), ("majority baseline", percent(result.majority_baseline))),
-        figures(("trained in", duration(result.train_seconds)), ("on", result.device)),
+        figures(("trained in", duration(result.train_seconds))),
         *map(muted, result.notes),
     ]
     if (result.majority_baseline or 0) * len(result.labels) >= UNBALANCED and not spec.config.class_weights:
