@@ -1,1 +1,120 @@
-"""The public Python names."""
+"""sentilab from Python: `train` a model, or `load` a saved run.
+
+import sentilab
+
+model = sentilab.train("demo")
+model.predict(["a wonderful film", "a waste of time"])
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from backend.data.source import Source
+from backend.errors import UserError
+from backend.models.presets import DEFAULT_MODEL, preset
+from backend.models.settings import SEED
+from backend.runs import store
+from backend.runs.run import Run, Spec
+
+if TYPE_CHECKING:
+    import numpy as np
+    from textual.app import App
+
+    from backend.analysis.explain import Explanation
+
+__all__ = ["Model", "UserError", "app", "load", "train"]
+
+
+class Model:
+    """A finished run. `labels` orders the columns of `predict_proba`, and `result` holds its scores and times."""
+
+    def __init__(self, run: Run) -> None:
+        from backend.runs.saved import load_model
+
+        self._classifier = load_model(run)
+        self.name, self.folder, self.labels, self.result = run.name, run.folder, self._classifier.labels, run.finished()
+
+    def __repr__(self) -> str:
+        return f"<sentilab.Model {self.name!r} with {len(self.labels)} labels>"
+
+    def predict(self, texts: Iterable[str]) -> list[str | None]:
+        """Each text's label, or None if the model knows none of its tokens."""
+        return self._classifier.verdicts(self._classifier.predict(_texts(texts)))
+
+    def predict_proba(self, texts: Iterable[str]) -> "np.ndarray":
+        """A row for each text, and a column for each label."""
+        return self._classifier.predict(_texts(texts)).probabilities
+
+    def explain(self, text: str) -> "Explanation":
+        """How far each word and phrase of one text pushes towards the likeliest labels."""
+        from backend.analysis.explain import explain
+
+        if not isinstance(text, str):
+            raise UserError("explain takes one text, as a string.")
+        return explain(self._classifier, text)
+
+    def strongest(self, count: int = 10) -> dict[str, list[tuple[str, float]]]:
+        """For an n-gram model: the n-grams that weigh most towards each label, with their weights."""
+        return self._classifier.strongest(count)
+
+
+def load(run: str | os.PathLike[str]) -> Model:
+    """A run by its name or its folder."""
+    return Model(store.find(run))
+
+
+def train(
+    data: str | os.PathLike[str] | Iterable[str],
+    labels: Iterable[object] | None = None,
+    *,
+    model: str = DEFAULT_MODEL,
+    name: str | None = None,
+    test: str | os.PathLike[str] | None = None,
+    text: str | Sequence[str] = (),
+    label: str | None = None,
+    config: str | None = None,
+    seed: int = SEED,
+    device: str = "auto",
+    **settings: Any,
+) -> Model:
+    """Train, score and save a run on a source, or on texts and their `labels`. The keywords are the command's flags."""
+    from backend.data import load as loading
+    from backend.runs.origin import keep_rows
+    from backend.training import launch, thread
+
+    chosen = preset(model).config.changed(settings)
+    if isinstance(data, str | os.PathLike) and labels is None:
+        columns = (text,) if isinstance(text, str) else tuple(text)
+        corpus = loading.load(
+            Source(os.fspath(data), None if test is None else os.fspath(test), columns, label, config)
+        )
+    elif isinstance(data, os.PathLike) or labels is None or test or text or label or config:
+        raise UserError(
+            "Give a source, or a list of texts with a list of labels. test, text, label and config go with a source."
+        )
+    else:
+        corpus = loading.from_lists(data, labels)
+    spec = Spec(model, chosen, corpus.source, seed, device)
+    thread.device_for(spec)
+    run, _ = owned = launch.create(spec, name)
+    if labels is not None:
+        keep_rows(run, corpus)
+    if thread.train([owned], corpus):
+        raise KeyboardInterrupt(f"Continue with: sentilab resume {run.name}")
+    return Model(run)
+
+
+def app(data: str | os.PathLike[str] | None = None) -> "App[Any]":
+    """The Textual app, to `run()`, or to drive with `run_test()`."""
+    from tui.app import SentilabApp
+
+    return SentilabApp(None if data is None else Source(os.fspath(data)))
+
+
+def _texts(texts: Iterable[object]) -> list[str]:
+    from backend.data.arrays import cell_text
+
+    if isinstance(texts, str):
+        raise UserError('Give a list of texts, as in predict(["one text"]).')
+    return [cell_text(text) for text in texts]

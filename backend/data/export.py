@@ -14,7 +14,9 @@ import pyarrow.compute as pc
 
 from backend.data.arrays import as_text, string, strings
 from backend.data.readers.rows import NESTED
+from backend.data.source import Source
 from backend.errors import UserError
+from backend.files import atomic
 
 _FORMULA = r"^([\t\r]|\s*[-+=@＝＋－＠])"
 _NUMBER = r"^ *[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)? *$"
@@ -113,17 +115,6 @@ FORMATS: dict[str, Callable[[BinaryIO], Writer]] = {
 
 
 @contextmanager
-def stream_writer(file: BinaryIO, suffix: str) -> Iterator[Writer]:
-    """Write in the format of `suffix` onto an open binary stream, such as standard output, and leave it open."""
-    target = FORMATS["." + suffix.lower().removeprefix(".")](file)
-    try:
-        yield target
-    finally:
-        target.close()
-    file.flush()
-
-
-@contextmanager
 def writer(path: str | Path) -> Iterator[Writer]:
     """Write a file in the format of its suffix. It appears whole, or else whatever was there stays as it was."""
     path = Path(path).expanduser()
@@ -132,18 +123,20 @@ def writer(path: str | Path) -> Iterator[Writer]:
     target = path.resolve()
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         raise UserError(f"Cannot write {path}: it is read-only, or not a file. Choose another name.")
-    draft = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.part")
-    try:
-        file = draft.open("xb")
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose a folder that exists and is yours.") from None
-    try:
-        with file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            with stream_writer(file, path.suffix) as opened:
-                yield opened
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    if not os.access(target.parent, os.W_OK):
+        raise UserError(f"Cannot write {path}. Choose a folder that exists and is yours.")
+    with atomic(target) as file:
+        opened = FORMATS[path.suffix.lower()](file)
+        try:
+            yield opened
+        finally:
+            opened.close()
+
+
+def refuse_overwriting(path: str | Path, *sources: Source) -> None:
+    """An output must be no input, under any name, nor lie in a folder that is read as one."""
+    target = Path(path).expanduser().resolve()
+    for name in filter(None, (name for source in sources for name in (source.data, source.test))):
+        given = Path(name).expanduser()
+        if given.exists() and target.exists() and (target.samefile(given) or given.resolve() in target.parents):
+            raise UserError(f"{path} is input data, and would be overwritten. Choose another name.")

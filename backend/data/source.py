@@ -19,6 +19,11 @@ class Source:
         """The columns that the user named."""
         return self.text if self.label is None else (*self.text, self.label)
 
+    @property
+    def name(self) -> str:
+        """Without the folders above it."""
+        return Path(self.data).name if Path(self.data).is_absolute() else self.data
+
     def absolute(self) -> "Source":
         """The same source, valid from any working directory."""
         return replace(self, data=_absolute(self.data), test=self.test and _absolute(self.test))

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from backend.models.settings import Config
+from backend.models.settings import SEED, Config
 from backend.text.tokens import Tokens
 
 Arrays = dict[str, np.ndarray]
@@ -85,7 +85,7 @@ class Task:
     train: Rows
     validation: Rows
     unlabelled: Callable[[], Tokens] | None = None
-    seed: int = 42
+    seed: int = SEED
     device: str = "cpu"
     monitor: Monitor = field(default_factory=Monitor)
     stage: str = "Training"

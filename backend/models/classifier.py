@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from backend.errors import UserError
 from backend.models import base
 from backend.models.base import Model, Task, softmax
 from backend.models.calibration import Calibration
+from backend.models.linear import LinearModel
 from backend.models.settings import Config
 from backend.progress import Progress, silent
 from backend.text.tokenizer import Texts, tokenize
@@ -45,6 +47,11 @@ class Classifier:
 
     def scores(self, tokens: Tokens) -> np.ndarray:
         return self.model.scores(tokens) * self.calibration.factors(tokens.lengths)
+
+    def strongest(self, count: int) -> dict[str, list[tuple[str, float]]]:
+        if not isinstance(self.model, LinearModel):
+            raise UserError("Only an n-gram model has a weight for each n-gram. Explain single texts instead.")
+        return dict(zip(self.labels, self.model.strongest(count), strict=True))
 
     def verdicts(self, predictions: Predictions) -> list[str | None]:
         """Each text's likeliest label, or None where there is no evidence."""

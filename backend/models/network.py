@@ -8,9 +8,7 @@ from torch import Tensor, nn
 from backend.cpus import has_bf16
 from backend.models.configs import RecurrentConfig
 from backend.models.recurrence import Recurrence
-
-PAD, UNK = 0, 1
-RESERVED = 2  # ids below those of the vocabulary
+from backend.text.vocabulary import PAD, RESERVED, UNK
 
 
 class Network(nn.Module):

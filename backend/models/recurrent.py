@@ -11,11 +11,11 @@ from backend.models.base import Arrays, Fitted, Phrases, Rows, Task, prefixed, u
 from backend.models.configs import RecurrentConfig
 from backend.models.counts import log_count_ratios
 from backend.models.linear import columns
-from backend.models.network import PAD, RESERVED, Network, pad
+from backend.models.network import Network, pad
 from backend.text import batching
 from backend.text.ngrams import Ngrams
 from backend.text.tokens import Tokens
-from backend.text.vocabulary import Vocabulary
+from backend.text.vocabulary import PAD, RESERVED, Vocabulary
 
 PATH_POINTS = 16  # of integrated gradients
 

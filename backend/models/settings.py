@@ -8,6 +8,7 @@ from backend.errors import UserError
 
 TOKENIZERS = ("default", "classic-words", "classic-punct")
 AUTO = "auto"
+SEED = 42  # of a run that is given none
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from backend.data.source import Source
 from backend.errors import UserError, describe
 from backend.files import write_json
 from backend.models.presets import FAMILIES
-from backend.models.settings import Config
+from backend.models.settings import SEED, Config
 from backend.runs import locks
 
 FORMAT = 1
@@ -30,13 +30,17 @@ class Spec:
     model: str
     config: Config
     source: Source
-    seed: int = 42
+    seed: int = SEED
     device: str = "auto"
     created: float = field(default_factory=time.time)
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
             raise UserError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed}.")
+
+    def settings(self) -> dict[str, Any]:
+        """All that decides the result, by name."""
+        return {"model": self.model, "data": self.source.data, "seed": self.seed, **asdict(self.config)}
 
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, "family": self.config.family, **asdict(self)}

@@ -9,6 +9,8 @@ import numpy as np
 from backend.text.tokens import Tokens, blocks
 
 UNKNOWN = -1
+PAD, UNK = 0, 1  # a network's first ids
+RESERVED = 2  # its id for a word is this plus the word's position
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,9 @@ def data_options(required: bool = True, default: str | None = None) -> Callable[
         @click.option("--label", metavar="COLUMN", help="The label column.")
         @click.option("--config", metavar="NAME", help="A hub data set's configuration.")
         @wraps(command)
-        def with_source(data: str | None, test: str, text: tuple[str, ...], label: str, config: str, **rest: Any) -> None:
+        def with_source(
+            data: str | None, test: str, text: tuple[str, ...], label: str, config: str, **rest: Any
+        ) -> None:
             data = default if data is None else data
             command(source=None if data is None else Source(data, test, text, label, config), **rest)
 
@@ -54,8 +56,8 @@ def say(text: object = "", *, err: bool = False) -> None:
     click.echo(printable(text, multiline=True), err=err)
 
 
-def say_json(content: Any) -> None:
-    click.echo(json.dumps(content))
+def say_json(*lines: Any) -> None:
+    click.echo("".join(json.dumps(line) + "\n" for line in lines), nl=False)
 
 
 def say_table(rows: Iterable[Sequence[object]], align: str) -> None:

@@ -29,14 +29,18 @@ class Reporter:
         self._write(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K" if self._terminal else f"{line}\n")
 
     def say(self, line: str) -> None:
+        self.clear()
         self._write(printable(line) + "\n")
+
+    def clear(self) -> None:
+        if self._terminal:
+            self._write("\r\x1b[K")
 
     def __enter__(self) -> "Reporter":
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._terminal:
-            self._write("\r\x1b[K")
+        self.clear()
 
     def _write(self, text: str) -> None:
         with suppress(OSError):  # the terminal is gone, and the work goes on

@@ -4,6 +4,7 @@ import click
 
 from backend.data.source import Source
 from backend.models.presets import DEFAULT_MODEL, FAMILIES, PRESETS, preset
+from backend.models.settings import SEED
 from tui.cli import watch
 from tui.cli.common import Command, data_options, device_option, json_option
 
@@ -46,7 +47,7 @@ Examples:
     shell_complete=lambda ctx, param, typed: [name for name in PRESETS if name.startswith(typed)],
 )
 @click.option("--name", metavar="RUN", help="The run's name; by default the model's, with a number.")
-@click.option("--seed", type=int, default=42, show_default=True, help="Seeds the validation split and the training.")
+@click.option("--seed", type=int, default=SEED, show_default=True, help="Seeds the validation split and the training.")
 @device_option
 @json_option
 @setting_options

@@ -1,0 +1,139 @@
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from backend.data.source import Source
+from backend.errors import UserError
+from tui.cli.common import json_option, run_argument, say, say_json, text_option
+from tui.cli.reporter import Reporter
+from tui.plain import percent, printable
+
+if TYPE_CHECKING:
+    from backend.models.classifier import Classifier
+    from backend.progress import Progress
+    from backend.runs.run import Run
+
+MOST_SHOWN = 80  # characters of a text, beside its answer
+
+
+@click.command(
+    "predict",
+    epilog="""\b
+Examples:
+  sentilab predict ngram-1 "a wonderful film" --explain
+  sentilab predict ngram-1 --file tickets.csv --out labelled.csv
+  tail -f reviews.log | sentilab predict ngram-1 --json
+""",
+)
+@run_argument
+@click.argument("texts", metavar="[TEXT]...", nargs=-1)
+@click.option("--file", type=click.Path(), help="Classify every row of this file, in any format that train reads.")
+@text_option
+@click.option("--out", type=click.Path(), help="Write the rows with their answers to a .csv, .tsv, .jsonl or .parquet.")
+@click.option("--explain", is_flag=True, help="Add the words that decided each answer.")
+@json_option
+def command(
+    run_name: str,
+    texts: tuple[str, ...],
+    file: str | None,
+    text: tuple[str, ...],
+    out: str | None,
+    explain: bool,
+    as_json: bool,
+) -> None:
+    """Classify each TEXT, each row of a file, or each line of standard input.
+
+    A text with no token that the model knows gets no label.
+    """
+    from backend.compiled import announcing_compilation
+    from backend.runs import saved, store
+
+    if texts and file:
+        raise UserError("Give texts or --file, not both.")
+    if text and not file:
+        raise UserError("--text names a column of --file. To classify a text, give it as an argument.")
+    run = store.find(run_name)
+    with Reporter() as reporter, announcing_compilation(reporter):
+        classifier = saved.load_model(run)
+        progress = reporter if out or not sys.stdout.isatty() else lambda stage, done: None
+        if file and file != "-":
+            batches = _rows(run, Source(file, text=text), out, progress)
+        else:
+            batches = ((None, some) for some in ([list(texts)] if texts else _lines(reporter)))
+        if out:
+            count = _write(classifier, batches, out, explain)
+            reporter.say(f"Wrote {count:,} rows to {out}.")
+            return
+        for _, some in batches:
+            answers = _answers(classifier, some, explain)
+            reporter.clear()
+            if as_json:
+                say_json(*answers)
+            elif some:
+                say("\n".join(map(_line, some, answers)))
+
+
+def _rows(run: "Run", source: Source, out: str | None, progress: "Progress") -> Iterator[tuple[Any, list[str]]]:
+    from backend.data.export import refuse_overwriting
+    from backend.data.stream import stream
+    from backend.runs.origin import origin
+
+    if out:
+        refuse_overwriting(out, source)
+    known = origin(run)
+    return stream(source, known.text_columns if known else (), progress)
+
+
+def _lines(reporter: Reporter) -> Iterator[list[str]]:
+    """As many whole lines as have arrived: one at a time from a slow pipe, thousands from a fast one."""
+    if sys.stdin.isatty():
+        reporter.say("Type one text a line. Ctrl+D ends.")
+
+    def decoded(data: bytes) -> list[str]:
+        return [line.removesuffix("\r") for line in data.decode("utf-8-sig", "replace").split("\n")]
+
+    pending = bytearray()
+    while arrived := os.read(sys.stdin.fileno(), 1 << 22):
+        whole, newline, rest = arrived.rpartition(b"\n")
+        if newline:
+            yield decoded(bytes(pending + whole))
+            pending.clear()
+        pending += rest
+    if pending:
+        yield decoded(bytes(pending))
+
+
+def _write(classifier: "Classifier", batches: Iterable[tuple[Any, list[str]]], out: str, explain: bool) -> int:
+    from backend.data.export import writer
+    from backend.runs.apply import with_answers
+
+    count, nested = 0, out.lower().endswith((".jsonl", ".ndjson"))
+    with writer(out) as target:
+        for table, texts in batches:
+            target.write(with_answers(classifier, table, texts, nested, explain))
+            count += len(texts)
+    return count
+
+
+def _answers(classifier: "Classifier", texts: list[str], explained: bool) -> list[dict[str, Any]]:
+    if explained:
+        from backend.analysis.explain import explain
+
+        return [asdict(explain(classifier, text)) for text in texts]
+    answers = classifier.predict(texts)
+    pairs = zip(classifier.verdicts(answers), answers.probabilities.tolist(), strict=True)
+    return [{"label": label, "probabilities": dict(zip(classifier.labels, row, strict=True))} for label, row in pairs]
+
+
+def _line(text: str, answer: dict[str, Any]) -> str:
+    label, shown = answer["label"], printable(text[:MOST_SHOWN] + "..." * (len(text) > MOST_SHOWN))
+    if label is None:
+        return f"no evidence       -  {shown}"
+    phrases = (
+        f"\n  {phrase['pushes'][label]:+7.2f}  {printable(phrase['text'])}" for phrase in answer.get("phrases", ())
+    )
+    return f"{printable(label):<11}  {percent(answer['probabilities'][label]):>6}  {shown}" + "".join(phrases)

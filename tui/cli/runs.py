@@ -1,0 +1,49 @@
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tui.cli.common import json_option, say, say_json, say_table
+from tui.plain import duration, percent
+
+if TYPE_CHECKING:
+    from backend.runs.run import Run
+
+
+@click.command("runs", epilog="\b\nExample:\n  sentilab runs --json")
+@json_option
+def command(as_json: bool) -> None:
+    """List the runs, newest first."""
+    from backend.runs import store
+
+    runs = [_describe(run) for run in store.all_runs()]
+    if as_json:
+        say_json(runs)
+    elif not runs:
+        say("There are no runs yet. Make one with: sentilab train demo")
+    else:
+        rows = (
+            (
+                r["run"],
+                r["status"],
+                r.get("model", "-"),
+                r.get("data", "-"),
+                percent(r.get("test_accuracy"), 2),
+                duration(r.get("train_seconds")),
+            )
+            for r in runs
+        )
+        say_table([("run", "status", "model", "data", "accuracy", "training"), *rows], "<<<<>>")
+        for run in runs:
+            if run["message"]:
+                say(f"{run['run']}: {run['message']}")
+
+
+def _describe(run: "Run") -> dict[str, Any]:
+    state = run.state()
+    facts = {"run": run.name, "folder": str(run.folder), **asdict(state)}
+    if state.status != "damaged":
+        result = run.result()
+        facts |= {"model": run.spec.model, "data": run.spec.source.name, "created": run.spec.created}
+        facts |= asdict(result) if result else {}
+    return facts
