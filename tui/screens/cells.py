@@ -56,8 +56,15 @@ class CellsScreen(Page):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall"), (50, "-roomy")]
     AUTO_FOCUS = "#page"
     BINDINGS = [
-        Binding("right,l", "turn(1)", "Step", key_display="←→", tooltip="Go to the next step or check", priority=True),
-        Binding("left,h", "turn(-1)", "Step back", tooltip="Go to the one before", show=False, priority=True),
+        Binding(
+            "right,l",
+            "turn(1)",
+            "Step",
+            key_display="←→",
+            tooltip="Step through time, and on to the other checks",
+            priority=True,
+        ),
+        Binding("left,h", "turn(-1)", "Step back", tooltip="Go one step back", show=False, priority=True),
         Binding("r", "check", "Again", tooltip="Check your file again, after an edit"),
         Binding("c", "next_cell", "Cell", tooltip="Change the cell: LSTM, GRU or RNN"),
         Binding("m", "mistake", "Mistake", tooltip="Plant a typical mistake, and watch the check fail"),
@@ -93,6 +100,10 @@ class CellsScreen(Page):
     def on_mount(self) -> None:
         self.query_one("#tabs").auto_links = False
         self.query_one("#timeline").border_title = "Through time"
+        kind = KINDS[self.case.cell]
+        self._message(
+            "\n".join([*map(kind.equation, kind.quantities), "", "The numbers follow once torch has loaded."])
+        )
         self.call_after_refresh(self.action_check)
 
     def on_resize(self) -> None:
