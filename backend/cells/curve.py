@@ -12,7 +12,7 @@ FRESH_LESSON = (
     "its forget gate f is half shut. But f can open (here by a bias of 3), and then c carries the gradient back."
 )
 TRAINED_LESSON = (
-    "How much a word can sway the verdict, by its distance from the end: the median over the run's texts. Where a "
+    "How much a word can sway the verdict, by its distance from the end: the mean over the run's texts. Where a "
     "curve falls away, the model sees only the last words. A model that pools over time needs no long memory."
 )
 

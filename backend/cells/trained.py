@@ -29,10 +29,13 @@ def trained_curve(run: Run, progress: Progress = silent) -> Curve:
     texts = _long_texts(tokenize(sample.texts, classifier.tokenizer, progress))
     sizes = _gradient_sizes(model, texts, progress)
     back = np.arange(min(STEPS_BACK + 1, texts.lengths.min()))
-    medians = np.median(sizes[texts.offsets[1:, None] - 1 - back], axis=0)
-    if not medians.any():
+    ends = sizes[texts.offsets[1:, None] - 1 - back]
+    ends = ends[ends.any(axis=1)]
+    if not len(ends):
         raise UserError(f"No gradient of run '{run.name}' reaches its tokens, so there is nothing to plot.")
-    return Curve.of(run.name, medians.tolist(), run.finished().test_accuracy)
+    # Each text counts the same. A median would be 0 wherever pooling passes over most texts' token.
+    shares = (ends / ends.sum(axis=1, keepdims=True)).mean(axis=0)
+    return Curve.of(run.name, shares.tolist(), run.finished().test_accuracy)
 
 
 def _long_texts(tokens: Tokens) -> Tokens:

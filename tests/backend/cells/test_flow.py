@@ -39,6 +39,11 @@ def test_a_trained_curve_counts_back_from_the_end_of_short_texts():
     assert curve.sizes[0] > 10 * curve.sizes[10] > 100 * curve.sizes[20] > 0
 
 
+def test_pooling_gives_every_distance_a_gradient():
+    (curve,) = curves_of([train("rnn")], 0)
+    assert min(curve.sizes) > 0.01
+
+
 @pytest.mark.parametrize("changes", [{"readout": "last", "piece": 0}, {"piece": 4, "bidirectional": True, "layers": 2}])
 def test_each_tokens_gradient_equals_a_finite_difference_of_the_models_scores(changes):
     classifier = load_model(train("lstm", epochs=1, embedding=2, hidden=8, **changes))
