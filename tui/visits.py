@@ -40,3 +40,4 @@ class ClassifyText(Visit):
     screen = "classify"
     run: Run
     text: str | None = None  # None keeps what is typed there
+    truth: str | None = None  # the text's label in the data

@@ -6,6 +6,7 @@ import numpy as np
 
 from backend.models.base import Phrases
 from backend.models.classifier import Classifier
+from backend.models.linear import LinearModel
 from backend.text.tokenizer import locate, tokenize
 from backend.text.tokens import Tokens, ranges
 
@@ -13,6 +14,7 @@ MOST_LABELS = 3  # the likeliest ones are explained
 MOST_PHRASES = 12
 TRACE_POINTS = 64
 TRACE_TOKENS = 12_000  # read in all for a trace, so that a long text gets fewer points
+QUICK_CHARACTERS = 15_000  # a network explains so many in a second or two
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,11 @@ def trace(classifier: Classifier, text: str) -> list[tuple[int, dict[str, float]
     lengths = np.linspace(min(1, count), count, points).round().astype(np.int64)
     answers = classifier.predict_tokens(tokens.spans(np.zeros_like(lengths), lengths))
     return [(n, _by(classifier.labels, row)) for n, row in zip(lengths.tolist(), answers.probabilities, strict=True)]
+
+
+def quick_part(classifier: Classifier, text: str) -> str:
+    """As much of a text as can be explained while someone waits: for a linear model, all of it."""
+    return text if isinstance(classifier.model, LinearModel) else text[:QUICK_CHARACTERS]
 
 
 def _attribute(classifier: Classifier, tokens: Tokens, directions: np.ndarray) -> Phrases:

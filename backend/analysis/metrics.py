@@ -34,6 +34,10 @@ class Comparison:
     disagree: np.ndarray  # the rows where their answers differ
     p_value: float  # McNemar's exact test: how often chance alone gives a gap this large
 
+    @property
+    def beyond_chance(self) -> bool:
+        return self.p_value < 0.05
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -82,6 +86,12 @@ class Scores:
         """Rows by [true label, predicted label]."""
         size = len(self.labels)
         return np.bincount(self.truth.astype(np.int64) * size + self.predicted, minlength=size**2).reshape(size, size)
+
+    def confusions(self) -> list[tuple[int, int]]:
+        """The pairs of true and wrongly predicted label that occur, the commonest first."""
+        cells = np.argwhere(self.confusion)
+        cells = cells[np.argsort(-self.confusion[tuple(cells.T)], kind="stable")]
+        return [(truth, predicted) for truth, predicted in cells.tolist() if truth != predicted]
 
     @cached_property
     def per_label(self) -> list[LabelScore]:

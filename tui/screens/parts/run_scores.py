@@ -1,0 +1,94 @@
+"""A run's figures on its test split."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from backend.progress import Progress
+from tui.plain import duration, percent
+from tui.screens.parts import loaded
+from tui.screens.parts.run_view import Subject, View
+from tui.widgets.bars import Bar, Bars
+from tui.widgets.chart import Chart, Series
+from tui.widgets.facts import Facts
+from tui.widgets.panel import Panel
+from tui.widgets.rows import Column, Row, RowList
+from tui.widgets.text import safe
+
+if TYPE_CHECKING:
+    from backend.analysis.metrics import Bin
+
+Pairs = Sequence[tuple[str, str | Content]]
+LABEL_COLUMNS = [Column("Label"), Column("Prec.", 5, True), Column("Recall", 6, True), Column("F1", 5, True)]
+
+
+class ScoresView(View):
+    DEFAULT_CSS = """
+    ScoresView #figures { width: 31; }
+    ScoresView #by-label { width: 1fr; padding: 0; }
+    """
+    TITLE = "Scores"
+
+    def compose_view(self) -> ComposeResult:
+        yield Panel("Test split", Facts(), id="figures")
+        yield Panel(
+            "By label, % · the weakest first", RowList([*LABEL_COLUMNS, Column("Rows", 6, True)]), id="by-label"
+        )
+
+    def read(self, subject: Subject, progress: Progress) -> tuple[Pairs, list[Row]]:
+        scores, result = loaded.scores(subject.info), subject.info.run.finished()
+        pairs: Pairs = [
+            ("accuracy", safe(percent(scores.accuracy, 2), "bold $success")),
+            ("95% interval", "–".join(percent(bound) for bound in scores.interval)),
+            ("majority baseline", percent(scores.majority_baseline, 2)),
+            ("macro-F1", f"{scores.macro_f1:.3f}"),
+            ("calibration error", f"{scores.ece:.3f}"),
+            ("rows", f"{len(scores):,}"),
+            ("mistakes", f"{len(scores.mistakes()):,}"),
+            ("", ""),
+            ("on validation", percent(result.validation_accuracy, 2)),
+            ("training rows", f"{result.rows.get('train', 0):,}"),
+            ("trained in", duration(result.train_seconds)),
+        ]
+        rows: list[Row] = [
+            (row.label, *(f"{100 * share:.1f}" for share in (row.precision, row.recall, row.f1)), f"{row.rows:,}")
+            for row in sorted(scores.per_label, key=lambda row: row.f1)
+        ]
+        return pairs, rows
+
+    def fill(self, found: tuple[Pairs, list[Row]]) -> None:
+        self.query_one(Facts).show(found[0])
+        self.query_one(RowList).set_rows(found[1])
+
+
+class ReliabilityView(View):
+    """Whether a confidence means what it says, and whether length matters."""
+
+    TITLE = "Reliability"
+
+    def compose_view(self) -> ComposeResult:
+        yield Chart("Accuracy by confidence, %", x_label="confidence")
+        yield Panel("Accuracy by length in tokens", Bars())
+
+    def read(self, subject: Subject, progress: Progress) -> "tuple[list[Bin], list[Bin]]":
+        import textual_plotext  # noqa: F401  (for the chart)
+
+        scores = loaded.scores(subject.info)
+        return scores.reliability, scores.by_length
+
+    def fill(self, found: "tuple[list[Bin], list[Bin]]") -> None:
+        reliability, by_length = found
+        least = 100 * reliability[0].low
+        measured = [(100 * group.confidence, 100 * group.accuracy) for group in reliability]
+        self.query_one(Chart).show([Series("ideal", [(least, least), (100, 100)]), Series("run", measured)])
+        self.query_one(Bars).show(
+            [Bar(_lengths(group), group.accuracy, percent(group.accuracy)) for group in by_length]
+        )
+        sizes = sum(group.rows for group in by_length) // len(by_length)
+        self.query_one(Panel).retitle("Accuracy by length in tokens", f"about {sizes:,} rows each")
+
+
+def _lengths(group: "Bin") -> str:
+    return f"{group.low:,}" + f"–{group.high - 1:,}" * (group.high - 1 > group.low)
