@@ -21,9 +21,12 @@ from tui.ascii import AsciiFilter
 from tui.dialogs import Choice, Report
 from tui.frame import SCREENS
 from tui.keys import actions, help_text
+from tui.plain import percent
 from tui.screens.base import Page
 from tui.state import SharedState
+from tui.typeahead import OrderedKeys
 from tui.visits import Visit
+from tui.watcher import RunInfo
 
 if TYPE_CHECKING:
     from tui.screens.data import DataScreen
@@ -33,7 +36,7 @@ def _page(name: str) -> Page:
     return getattr(import_module(f"tui.screens.{name}"), f"{name.title()}Screen")(name=name)
 
 
-class SentilabApp(SharedState):
+class SentilabApp(SharedState, OrderedKeys):
     """Opens `source`, if there is one, once the first frame is up."""
 
     TITLE = "sentilab"
@@ -87,6 +90,17 @@ class SentilabApp(SharedState):
         if visit and isinstance(page := self.screen, Page):
             page.call_later(page.catch_up)
             page.call_later(page.receive, visit)
+
+    def watch_runs(self, before: tuple[RunInfo, ...], after: tuple[RunInfo, ...]) -> None:
+        """Say how a run ended, unless the Train screen shows it."""
+        were_live = {info.run for info in before if info.live and self.current_mode != "train"}
+        for info in (info for info in after if info.run in were_live):
+            if info.result:
+                self.notify(f"{info.run.name} is done: test accuracy {percent(info.result.test_accuracy)}.")
+            elif info.state.status in ("failed", "interrupted"):
+                self.notify(
+                    info.state.message, title=f"{info.run.name} {info.state.status}", severity="error", timeout=12
+                )
 
     def action_help(self) -> None:
         self.push_screen(Report("Help", help_text(self.screen)))

@@ -3,6 +3,7 @@
 from textual import getters
 from textual.content import Content
 from textual.style import Style
+from textual.timer import Timer
 
 from tui.plain import duration
 from tui.state import SharedState
@@ -57,18 +58,21 @@ class StatusBar(_Bar):
 
     DEFAULT_CSS = "StatusBar { background: $panel; }"
 
+    _timer: Timer | None = None
+
     def on_mount(self) -> None:
-        self._timer = self.set_interval(SECONDS_BETWEEN, self.follow_jobs)
         for shared in ("corpus", "opening", "device", "runs", "logs"):
             self.watch(self.app, shared, self.redraw, init=False)
 
     def follow_jobs(self) -> None:
         """Keep the bar fresh for as long as there are jobs."""
         self.redraw()
-        if self.app.jobs and self.screen.is_current:
-            self._timer.resume()
-        else:
-            self._timer.pause()
+        if self.app.jobs and self.screen.is_current and not self._timer:
+            self._timer = self.set_timer(SECONDS_BETWEEN, self._look_again)
+
+    def _look_again(self) -> None:
+        self._timer = None
+        self.follow_jobs()
 
     def draw(self, width: int, height: int) -> list[Content]:
         app = self.app

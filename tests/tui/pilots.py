@@ -23,6 +23,7 @@ async def until(pilot, condition, seconds=120):
     holds = (lambda: condition in shown(pilot)) if isinstance(condition, str) else condition
     deadline = time.monotonic() + seconds
     while not holds():
+        assert pilot.app.return_code is None, "The app has ended."
         assert time.monotonic() < deadline, f"Waited in vain for {condition!r}:\n{shown(pilot)}"
         await asyncio.sleep(0.02)
     await pilot.pause(0)
@@ -31,6 +32,7 @@ async def until(pilot, condition, seconds=120):
 async def settle(pilot):
     """Wait until no job runs, also none that another's answer starts, and the app has seen the runs folder."""
     app, calm = pilot.app, 0
+    await asyncio.wait_for(app.typed_ahead.join(), 30)
     app.watcher.look()
     while calm < 2:
         await until(pilot, lambda: not app.jobs and app.watcher.answered == app.watcher.asked)

@@ -1,3 +1,5 @@
+import os
+import random
 import threading
 
 import pytest
@@ -5,10 +7,17 @@ import pytest
 from backend.data.source import Source
 from backend.errors import UserError
 from backend.progress import Cancelled
+from backend.runs import store
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 from tui.dialogs import Confirm, Prompt
 from tui.frame import SCREENS
 from tui.keys import actions, help_text
+
+
+def abandoned(spec):
+    run, owner = store.create(spec)
+    os.close(owner)
+    return run
 
 
 async def test_number_keys_and_clicks_switch_screens_which_are_made_on_demand():
@@ -131,6 +140,22 @@ async def test_ascii_can_be_asked_for_and_switched():
         assert "╭" in shown(pilot) and "####" not in shown(pilot)
         await press(pilot, "f3")
         assert shown(pilot).isascii()
+
+
+async def test_random_keys_on_the_data_and_train_screens_do_no_harm(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("backend.training.launch.start", lambda spec, name: abandoned(spec))
+    keys = [*"13113jklhxsvwmd/?ot", "enter", "enter", "escape", "escape", "tab", "down", "end", "right", "backspace"]
+    chance = random.Random(0)
+    async with running(Source("demo")) as pilot:
+        for _ in range(25):
+            for key in chance.choices(keys, k=6):
+                pilot.app.simulate_key(
+                    key if len(key) > 1 or key.isalnum() else {"/": "slash", "?": "question_mark"}[key]
+                )
+            await pilot.resize_terminal(*chance.choice([(80, 24), (80, 24), (120, 40), (40, 12)]))
+        await press(pilot, "escape", "escape", "escape", "1")
+        assert pilot.app.screen.name == "data" and pilot.app.corpus
 
 
 async def test_no_size_is_too_small():

@@ -59,6 +59,16 @@ def test_at_rest_it_sends_nothing_even_with_a_text_cursor():
         assert any(terminal.read(1.5) == 0 for _ in range(10))
 
 
+def test_a_burst_of_keys_acts_as_if_typed_slowly():
+    with Terminal(*DEMO) as terminal:
+        terminal.expect("median")
+        terminal.expect("No row matches", "/quite 123\r")
+        terminal.expect("first one", "3mj\rjjj\rfirst one\rt")
+        terminal.expect("first one · ", since=0)
+    assert [(run.name, run.spec.model) for run in store.all_runs()] == [("first one", "lstm")]
+    store.all_runs()[0].request("stop")
+
+
 def test_quitting_does_not_wait_for_stuck_work():
     with Terminal("-c", STUCK) as terminal:
         terminal.expect("esc cancels")

@@ -193,7 +193,11 @@ async def test_the_classic_recipes_are_queued_and_shown_beside_their_published_f
         assert "Published" in shown(pilot) and "92.35%" in shown(pilot)
         await until(pilot, lambda: pilot.app.chosen_run)
         run = pilot.app.chosen_run
-        figures = [run.spec.model, f"{PRESETS[run.spec.model].published:.2%}", f"{run.result().test_accuracy:.2%}"]
+        figures = [
+            run.spec.model.removeprefix("classic-"),
+            f"{PRESETS[run.spec.model].published:.2%}",
+            f"{run.result().test_accuracy:.2%}",
+        ]
         await until(pilot, lambda: any(all(map(line.count, figures)) for line in shown(pilot).split("\n")))
         await press(pilot, "S")
         await until(pilot, lambda: not any(info.live for info in pilot.app.runs))
@@ -217,6 +221,7 @@ async def test_the_chosen_run_follows_a_finish_a_rename_and_a_deletion():
     async with running() as pilot:
         assert pilot.app.chosen_run == new.run
         old.end(0.8)
+        await until(pilot, "old is done: test accuracy 80.0%")
         await until(pilot, lambda: pilot.app.chosen_run == old.run)
         renamed = store.rename(old.run, "renamed")
         await until(pilot, lambda: pilot.app.chosen_run == renamed)

@@ -89,7 +89,9 @@ class Page(Screen[None]):
         thread. `failed` gets any error, or `Cancelled` after Esc, and defaults to `complain`.
         """
         self.app.jobs.start(self, (self, name), Job(name, done, failed or self.complain), task, serial)
-        self.query_one(StatusBar).follow_jobs()
+        for screen in self.app.screen_stack:  # the one on show need not be this one
+            for bar in screen.query(StatusBar):
+                bar.follow_jobs()
 
     def drop_work(self, name: str) -> None:
         """Cancel work of this name, if any, without calling its callbacks."""

@@ -1,5 +1,6 @@
 """The Data screen."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -25,8 +26,6 @@ from tui.widgets.rows import Column, Row
 from tui.widgets.text import Empty, Reader, key_hints, safe
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from backend.data.corpus import Corpus, Split
     from backend.data.health import Health, Histogram
     from backend.data.preview import Preview
@@ -149,7 +148,7 @@ class DataScreen(Page):
         self.set_focus(self.query_one("#rows"))
         self._show_split()
         self.action_all_rows()
-        self.work("Checking the data's health", lambda _: _health(corpus), self._checked)
+        self._check()
 
     def receive(self, visit: Visit) -> None:
         if isinstance(visit, ShowRows) and self.corpus and visit.split in self._corpus.splits:
@@ -186,7 +185,10 @@ class DataScreen(Page):
         self.app.push_screen(Pick(f"Labels in {self.split}", columns, rows, cursor), chosen)
 
     def action_health(self) -> None:
-        self.app.push_screen(Report(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
+        if self.health:
+            self.app.push_screen(Report(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
+        else:  # still at work, or cancelled
+            self._check(then=self.action_health)
 
     @on(TextBox.Changed, "#search")
     def _find(self) -> None:
@@ -204,9 +206,14 @@ class DataScreen(Page):
     def _to_the_rows(self) -> None:
         self.leave_text_box()
 
-    def _checked(self, health: "Health") -> None:
-        self.health = health
-        self._show_health()
+    def _check(self, then: Callable[[], None] = lambda: None) -> None:
+        def checked(health: "Health") -> None:
+            self.health = health
+            self._show_health()
+            then()
+
+        corpus = self._corpus
+        self.work("Checking the data's health", lambda _: _health(corpus), checked)
 
     def _show_health(self) -> None:
         self.query_one(Overview).show(self._corpus, self.health, self.split)
@@ -248,7 +255,7 @@ def _lengths(split: "Split") -> "Histogram":
     return length_histogram(split)
 
 
-def _matches(split: "Split", query: str, label: int | None, subset: ShowRows | None) -> "Sequence[int]":
+def _matches(split: "Split", query: str, label: int | None, subset: ShowRows | None) -> Sequence[int]:
     import numpy as np
 
     from backend.data.search import find

@@ -213,6 +213,8 @@ class TrainScreen(Page):
         self._watch(info.run)
 
     def _watch(self, run: Run | None, view: str = CURVES) -> None:
+        if (info := self.app.info(run)) and not (table := self.query_one("#runs RowList", RowList)).has_focus:
+            table.move_to(self.app.runs.index(info))
         self.watched, self._view = run, view
         self.app.watcher.follow(run)
         self._tabulate()

@@ -11,6 +11,7 @@ from textual.geometry import Region, Size, clamp
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.style import Style
 
 from tui.widgets.lines import to_strip
 from tui.widgets.text import fit, muted
@@ -149,7 +150,8 @@ class RowList(ScrollView, can_focus=True):
         elif index >= self.count:
             line = muted(f" {self.empty}" if index == 0 else "")
         elif index == self.cursor and self.show_cursor:
-            line, style = self._line(self.row(index), "▌"), self.get_visual_style("rows--cursor")
+            reverse = Style(reverse=self.get_component_styles("rows--cursor").text_style.reverse)  # left out below
+            line, style = self._line(self.row(index), "▌"), self.get_visual_style("rows--cursor") + reverse
         else:
             line = self._line(self.row(index))
         return to_strip(self, line, self.size.width, style)

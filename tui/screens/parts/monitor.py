@@ -161,4 +161,5 @@ def _setback(info: RunInfo) -> Content:
 def _recipe_row(row: reproduce.Row) -> Row:
     measured = percent(row.test_accuracy, 2) if row.status == "done" else muted(row.status)
     verdict = {True: safe("✓", "$success"), False: safe("≠", "$warning"), None: Content()}[row.reproduced]
-    return row.model, percent(row.published, 2), measured, verdict
+    name = row.model.removeprefix("classic-") + ("" if row.accept else f", seed {row.seed}")
+    return name, percent(row.published, 2), measured, verdict

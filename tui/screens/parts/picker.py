@@ -37,8 +37,8 @@ class Entry(NamedTuple):
 
 
 BUILT_IN = [
-    Entry("demo", "a few hundred model-written reviews, built in", "demo"),
-    Entry("imdb", "50,000 labelled film reviews, from the Hugging Face hub", "imdb"),
+    Entry("demo", "a few hundred model-written reviews", "demo"),
+    Entry("imdb", "50,000 film reviews, from the hub", "imdb"),
 ]
 
 
@@ -66,7 +66,7 @@ class Picker(Dialog[Source]):
         self._page = page
         self._entries: list[Entry] = []
         self._path = TextBox(placeholder="A file, a folder or a hub data set", id="path", select_on_focus=False)
-        self._list = RowList([Column(width=30), Column()], id="entries", classes="-active")
+        self._list = RowList([Column(), Column()], id="entries", classes="-active")
         self._sample, self._remark = RowList(), Static()
         self._list.can_focus = self._sample.can_focus = self._sample.show_cursor = False
 
