@@ -2,72 +2,124 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from backend.analysis.vocabulary import Study
 from backend.models.configs import RecurrentConfig
 from backend.models.network import Network, pad
 from backend.models.recurrent import RecurrentModel
-from backend.text.tokenizer import tokenize
-from backend.text.vocabulary import Vocabulary
+from backend.text.batching import MOST_TOKENS
+from backend.text.tokenizer import locate, tokenize
+from backend.text.vocabulary import UNK, Vocabulary
+
+MOST_CHARACTERS = 20_000  # of a text, that are traced
+READOUTS = {
+    "last": ("Last state", "takes the state at each text's last real token"),
+    "max": ("Max pool", "takes each unit's highest value in a text"),
+    "sum": ("Sum pool", "adds up a text's states, over the root of its length"),
+}
+
+
+@dataclass(frozen=True)
+class Token:
+    word: str
+    id: int
+    place: tuple[int, int]  # in the raw text
+
+    @property
+    def unknown(self) -> bool:
+        return self.id == UNK
+
+
+@dataclass(frozen=True)
+class Row:
+    """Of the padded batch: a text, or a piece of one."""
+
+    text: int  # its position among the texts given
+    length: int
+    ids: list[int]
 
 
 @dataclass(frozen=True)
 class Layer:
     name: str
+    purpose: str
     shape: tuple[int, ...]  # of its output
     axes: tuple[str, ...]
-    parameters: int
+    parameters: int = 0
+    formula: str = ""  # how their number comes about
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    tokens: list[str]  # of the first text
-    ids: list[int]
-    padded: list[list[int]]  # the batch: a row for each text, or each piece of one
-    owners: list[int]  # for each row, the text that it comes from
-    lengths: list[int]
+    text: str  # as much of the first text as was traced
+    tokens: list[Token]
+    batch: list[Row]  # the longest text first, as packing orders them
     batch_sizes: list[int]  # were it packed: the rows still being read at each step
     layers: list[Layer]
+
+    @property
+    def padding(self) -> float:
+        """Its share of the padded batch."""
+        return 1 - sum(row.length for row in self.batch) / (len(self.batch) * len(self.batch_sizes))
 
 
 @torch.no_grad()
 def pipeline(found: Study, texts: Sequence[str], config: RecurrentConfig) -> Pipeline:
-    """The first text is the subject, and the others share its batch."""
-    vocabulary = Vocabulary(found.vocabulary.words[: config.vocabulary or None])
+    """The first text is the subject, and the others share its batch. Tokenizer and vocabulary are the study's."""
+    texts = [text[: min(MOST_CHARACTERS, MOST_TOKENS // len(texts))] for text in texts]  # so that they make one batch
+    vocabulary = Vocabulary(found.vocabulary.words[: config.vocabulary]) if config.vocabulary else found.vocabulary
     network = Network(config, len(vocabulary), len(found.labels))
     model, tokens = RecurrentModel(config, vocabulary, network), tokenize(texts, found.tokenizer)
-    rows, arguments = next(batch for batch in model.feed(tokens)(len(texts), None) if 0 in batch[0])
-    ids, starts, lengths, owners, steps, _ = arguments
-    padded, row = pad(ids, starts, lengths, steps), "piece" if config.piece else "text"
-    layers = [Layer("Token ids", tuple(padded.shape), ("step", row), 0)]
+    [(order, (ids, starts, lengths, owners, steps, _))] = model.feed(tokens)(len(texts), None)
+    padded = pad(ids, starts, lengths, steps)
 
-    def note(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
-        if module is network.head[0]:
-            readout = "Maximum over time" if config.readout == "max" else "Last state"
-            layers.append(Layer(readout, tuple(inputs[0].shape), ("text", "unit"), 0))
+    subject = tokens.words(0), model.encode(tokens.between(0, 1)).tolist(), locate(texts[0], found.tokenizer)
+    rows, sizes = map(Row, order[owners].tolist(), lengths.tolist(), padded.T.tolist()), tokens.lengths.tolist()
+    packed = nn.utils.rnn.pack_padded_sequence(padded, lengths.clamp(min=1), enforce_sorted=False)
+    return Pipeline(
+        texts[0],
+        list(map(Token, *subject)),
+        sorted(rows, key=lambda row: (-sizes[row.text], row.text)),
+        packed.batch_sizes.tolist(),
+        _layers(network, padded, lengths, owners, len(texts)),
+    )
+
+
+def _layers(network: Network, padded: Tensor, lengths: Tensor, owners: Tensor, texts: int) -> list[Layer]:
+    """Run the batch through the network, and note what each of its modules gives."""
+    config, head = network.config, network.head
+    row = "piece" if config.piece else "text"
+    layers = [Layer("Token ids", "the padded batch", tuple(padded.shape), ("step", row))]
+
+    def note(module: nn.Module, inputs: Any, output: Any) -> None:
+        if module is head[0]:
+            layers.append(Layer(*READOUTS[config.readout], tuple(inputs[0].shape), ("text", "unit")))
         shape = tuple((output[0] if isinstance(output, tuple) else output).shape)
-        axes = ("step", row, "unit") if len(shape) == 3 else ("text", "label" if module is network.head[-1] else "unit")
-        layers.append(Layer(name, shape, axes, sum(weight.numel() for weight in module.parameters())))
+        axes = ("step", row, "unit") if len(shape) == 3 else ("text", "label" if module is head[-1] else "unit")
+        purpose, formula = _explained(module, last=module is head[-1])
+        count = sum(weight.numel() for weight in module.parameters())
+        layers.append(Layer(type(module).__name__, purpose, shape, axes, count, formula))
 
     for module in network.modules():
         if not any(module.children()):
-            module.register_forward_hook(partial(note, type(module).__name__))
-    network.classify(network.embedding(padded), lengths, owners, len(rows))
+            module.register_forward_hook(note)
+    network.classify(network.embedding(padded), lengths, owners, texts)
+    return layers
 
-    order = np.argsort(rows[owners].numpy(), kind="stable")
-    packed = nn.utils.rnn.pack_padded_sequence(padded, lengths.clamp(min=1), enforce_sorted=False)
-    return Pipeline(
-        tokens.words(0),
-        model.encode(tokens.between(0, 1)).tolist(),
-        padded.T[order].tolist(),
-        rows[owners][order].tolist(),
-        lengths[order].tolist(),
-        packed.batch_sizes.tolist(),
-        layers,
-    )
+
+def _explained(module: nn.Module, last: bool) -> tuple[str, str]:
+    """What a module is for, and how its number of parameters comes about."""
+    if isinstance(module, nn.Embedding):
+        return "looks up a learnt vector for each id", f"{module.num_embeddings:,}×{module.embedding_dim}"
+    if isinstance(module, nn.RNNBase):
+        size = module.hidden_size
+        gates = len(module.get_parameter("bias_ih_l0")) // size
+        return "reads step by step, and keeps a state", f"{gates}×{size}×({module.input_size}+{size}+2)"
+    if isinstance(module, nn.Linear):
+        purpose = "gives a score for each label" if last else "mixes the units"
+        return purpose, f"{module.out_features}×({module.in_features}+1)"
+    return "sets negative values to 0", ""

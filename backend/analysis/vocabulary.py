@@ -1,34 +1,39 @@
 """A data set's vocabulary, and the n-grams that tell its labels apart."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from backend.compiled import announcing_compilation
+from backend.data.arrays import first_occurrences
 from backend.data.corpus import Corpus, Split
 from backend.data.splits import partition
 from backend.models.counts import log_count_ratios
 from backend.models.settings import SEED, Config
 from backend.progress import Progress, silent
-from backend.text.ngrams import Bags, Ngrams
-from backend.text.tokenizer import tokenize
+from backend.text.ngrams import Ngrams
+from backend.text.tokenizer import locate, tokenize
 from backend.text.tokens import Tokens
 from backend.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
 
 MOST_COUNTS = 20_000_000  # n-grams times labels, when looking for telling ones
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Study:
     """Of all rows that a model may learn from: the training split, less a test split that is cut from it."""
 
+    corpus: Corpus
     tokenizer: str
-    labels: tuple[str, ...]
-    rows: Split
+    rows: np.ndarray  # for each text of `tokens`, its position in the corpus's training split
     tokens: Tokens
     vocabulary: Vocabulary
     counts: np.ndarray  # of the vocabulary's words
-    unknown: dict[str, float]  # the share of unknown tokens in the validation and test splits
+    unknown: dict[str, float]  # the share of unknown tokens in the validation and test splits, if they have tokens
+    labels: dict[str, int]  # those that a model learns, each with its number of texts
 
     @property
     def size(self) -> int:
@@ -39,6 +44,10 @@ class Study:
     def singletons(self) -> int:
         return int((self.counts == 1).sum())
 
+    def covering(self, share: float) -> int:
+        """How many of the most frequent words it takes to make up this share of the tokens."""
+        return int(np.searchsorted(np.append(0, self.counts).cumsum(), share * len(self.tokens.ids)))
+
     def curves(self, points: int = 200) -> list[tuple[int, int, float]]:
         """At ranks spread evenly on a log scale: the rank, its count, and the share of tokens covered up to it."""
         if not len(self.counts):
@@ -47,61 +56,99 @@ class Study:
         covered = np.cumsum(self.counts) / len(self.tokens.ids)
         return [(rank, int(self.counts[rank - 1]), float(covered[rank - 1])) for rank in ranks]
 
-    def search(self, query: str) -> list[int]:
-        """The positions in the vocabulary of the words that contain `query`."""
-        query = query.strip().casefold()
-        return [position for position, word in enumerate(self.vocabulary.words) if query in word.casefold()]
+    def search(self, query: str) -> Sequence[int]:
+        """The positions in the vocabulary of the words that contain `query`, in any case. An exact match is first."""
+        query, words = query.strip().casefold(), self.vocabulary.words
+        if not query:
+            return range(len(words))
+        found = [position for position, word in enumerate(words) if query in word.casefold()]
+        return sorted(found, key=lambda position: words[position].casefold() != query)
 
-    def holding(self, word: str) -> np.ndarray:
-        """The rows that have a word of the vocabulary."""
-        return np.flatnonzero(self.tokens.any_per_text(self.tokens.ids == self.tokens.types.index(word)))
+    def find(self, phrase: str) -> "Matches":
+        """Where a token stands, or several in a row, given with a space between them."""
+        ids, offsets, words = self.tokens.ids, self.tokens.offsets, phrase.split(" ")  # no token has a space
+        starts = np.empty(0, np.int64)
+        with suppress(ValueError):  # no text has one of the words
+            first, *rest = map(self.tokens.types.index, words)
+            starts = np.flatnonzero(ids[: max(0, len(ids) - len(rest))] == first)
+            for distance, wanted in enumerate(rest, 1):
+                starts = starts[ids[starts + distance] == wanted]
+        texts = np.searchsorted(offsets, starts, side="right") - 1
+        within = starts + len(words) <= offsets[texts + 1]
+        rows, starts = self.rows[texts[within]], (starts - offsets[texts])[within]
+        return Matches(self, phrase, np.unique(rows), rows, starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    study: Study
+    phrase: str
+    rows: np.ndarray  # of the corpus's training split, in order
+    _rows: np.ndarray  # of each occurrence
+    _starts: np.ndarray  # of each occurrence, among the tokens of its row
+
+    def text(self, row: int) -> tuple[str, list[tuple[int, int]]]:
+        """A row's raw text, and the stretches of it that give the phrase."""
+        text = self.study.corpus.splits["train"].texts[row].as_py()
+        places, more = locate(text, self.study.tokenizer), self.phrase.count(" ")
+        return text, [(places[at][0], places[at + more][1]) for at in self._starts[self._rows == row].tolist()]
 
 
 def study(corpus: Corpus, tokenizer: str = "default", progress: Progress = silent) -> Study:
-    parts = partition(corpus, Config().validation, SEED)
+    parts, pool = partition(corpus, Config().validation, SEED), corpus.splits["train"]
     with announcing_compilation(progress):
-        tokens = tokenize((parts.train + parts.validation).texts, tokenizer, progress)
-        test = tokenize(parts.test.texts, tokenizer, progress)
-    train, validation = tokens.between(0, len(parts.train)), tokens.between(len(parts.train), len(tokens))
-    given = "validation" in corpus.splits
-    rows, learnable = (parts.train, train) if given else (parts.train + parts.validation, tokens)
-    vocabulary, counts = Vocabulary.counted(learnable)
+        both = tokenize((parts.train + parts.validation).texts, tokenizer, progress)
+        test = tokenize(parts.test.texts, tokenizer, lambda _, done: progress("Tokenising the test split", done))
+    train, validation = both.between(0, len(parts.train)), both.between(len(parts.train), len(both))
+    given = len(corpus.splits.get("validation", ()))
+    tokens, taken = (train, [parts.train]) if given else (both, [parts.train, parts.validation])
+    rows = np.concatenate([_positions(part, pool) for part in taken])
+
+    vocabulary, counts = Vocabulary.counted(tokens)
     held = {"validation": (Vocabulary.of(train), validation), "test": (vocabulary, test)}
     unknown = {name: float((known.encode(t) == UNKNOWN).mean()) for name, (known, t) in held.items() if len(t.ids)}
-    return Study(tokenizer, parts.labels[: parts.learnable], rows, learnable, vocabulary, counts, unknown)
+    texts = np.bincount(pool.labels[rows], minlength=len(corpus.labels)).tolist()
+    labels = {label: count for label, count in zip(corpus.labels, texts, strict=True) if count}
+    return Study(corpus, tokenizer, rows, tokens, vocabulary, counts, unknown, labels)
+
+
+def _positions(part: Split, pool: Split) -> np.ndarray:
+    """Where the rows of a part came from. A partition keeps their order, and never parts equal texts."""
+    codes = first_occurrences((pool + part).texts)
+    return np.flatnonzero(np.isin(codes[: len(pool)], codes[len(pool) :]))
 
 
 @dataclass(frozen=True)
 class Telling:
     text: str
-    node: int
+    length: int  # in tokens
     ratio: float  # the log-count ratio, this label against the rest
     inside: int  # texts of this label that have it
     outside: int  # other texts that have it
 
 
-@dataclass(frozen=True)
-class TellingNgrams:
-    by_label: dict[str, list[Telling]]  # the most telling first
-    _bags: Bags
+def telling(found: Study, longest: int = 3, most: int = 100, progress: Progress = silent) -> dict[str, list[Telling]]:
+    """For each label, the `most` telling n-grams of each length, the highest ratio first.
 
-    def holding(self, ngram: Telling) -> np.ndarray:
-        """The study's rows that have an n-gram."""
-        return np.searchsorted(self._bags.offsets, np.flatnonzero(self._bags.nodes == ngram.node), side="right") - 1
-
-
-def telling(found: Study, longest: int = 3, most: int = 100, progress: Progress = silent) -> TellingNgrams:
+    One that a single text has tells nothing. Rare ones are not counted at all, so that memory stays bounded.
+    """
+    _, codes = np.unique(found.corpus.splits["train"].labels[found.rows], return_inverse=True)
     with announcing_compilation(progress):
-        progress("Counting n-grams", 0.0)
+        progress("Counting n-grams", None)
         least = 2 + len(found.tokens.ids) * len(found.labels) // MOST_COUNTS
         ngrams = Ngrams.of(found.tokens, longest, least_count=least)
         bags = ngrams.bags(found.tokens, progress=progress)
-        totals = bags.totals(found.rows.labels, (len(ngrams), len(found.labels)))
-    ratios, texts, by_label = log_count_ratios(totals), totals.sum(axis=1), {}
+        totals = bags.totals(codes.astype(np.int32), (len(ngrams), len(found.labels)))
+
+    ratios, texts, by_label = log_count_ratios(totals), totals.sum(axis=1), dict[str, list[Telling]]()
     for label, ratio, inside in zip(found.labels, ratios.T, totals.T, strict=True):
-        nodes = np.flatnonzero((inside > 1) & (ratio > 0))
-        by_label[label] = [
-            Telling(ngrams.name(node), node, float(ratio[node]), int(inside[node]), int(texts[node] - inside[node]))
-            for node in nodes[np.argsort(-ratio[nodes], kind="stable")[:most]].tolist()
-        ]
-    return TellingNgrams(by_label, bags)
+        progress("Ranking n-grams", len(by_label) / len(found.labels))
+        # Smoothing alone can lift a ratio above 0, so the plain share of texts must be the higher one too.
+        favours = (inside > 1) & (ratio > 0) & (inside / found.labels[label] > texts / len(found.rows))
+        best = []
+        for length, (low, high) in enumerate(pairwise(ngrams.trie.bounds), 1):
+            nodes = low + np.flatnonzero(favours[low:high])
+            for n in nodes[np.argsort(-ratio[nodes], kind="stable")[:most]].tolist():
+                best.append(Telling(ngrams.name(n), length, float(ratio[n]), int(inside[n]), int(texts[n] - inside[n])))
+        by_label[label] = sorted(best, key=lambda ngram: -ngram.ratio)
+    return by_label
