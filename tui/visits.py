@@ -22,6 +22,15 @@ class ShowRows(Visit):
 
 
 @dataclass(frozen=True)
+class TraceRow(Visit):
+    """Follow one row of the open corpus from raw text through a network."""
+
+    screen = "vocab"
+    split: str
+    row: int
+
+
+@dataclass(frozen=True)
 class TrainAgain(Visit):
     """Fill the form with a run's model, settings and seed, and open its data."""
 

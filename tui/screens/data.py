@@ -19,7 +19,7 @@ from tui.dialogs import Pick, Report
 from tui.screens.base import Page
 from tui.screens.parts.overview import Overview, health_report, label_bars
 from tui.screens.parts.texts import Texts
-from tui.visits import ShowRows, Visit
+from tui.visits import ShowRows, TraceRow, Visit
 from tui.widgets.bars import bar
 from tui.widgets.inputs import TextBox
 from tui.widgets.rows import Column, Row
@@ -56,6 +56,7 @@ class DataScreen(Page):
         Binding("l", "label", "Label", tooltip="See all labels, and list the rows of one"),
         Binding("h", "health", "Health", tooltip="See repeats, overlap, and how the data was read"),
         Binding("c", "columns", "Columns", tooltip="Choose other columns for the text and the label"),
+        Binding("p", "trace", "Pipeline", tooltip="Follow the chosen row from raw text through a network"),
     ]
 
     corpus: "Corpus | None" = None  # the one on show
@@ -80,7 +81,7 @@ class DataScreen(Page):
             return self.app.corpus is None
         if action == "all_rows":
             return bool(self.corpus and (self.subset or self.label is not None or self._search_box.value))
-        return bool(self.corpus) or action not in ("search", "next_split", "label", "health", "columns")
+        return bool(self.corpus) or action not in ("search", "next_split", "label", "health", "columns", "trace")
 
     # Opening
 
@@ -183,6 +184,10 @@ class DataScreen(Page):
         columns = [Column(), Column(width=20), Column(width=14, right=True)]
         cursor = 0 if self.label is None else self.label + 1
         self.app.push_screen(Pick(f"Labels in {self.split}", columns, rows, cursor), chosen)
+
+    def action_trace(self) -> None:
+        if (row := self.query_one(Texts).chosen) is not None:
+            self.app.visit(TraceRow(self.split, row))
 
     def action_health(self) -> None:
         if self.health:

@@ -54,6 +54,12 @@ class Texts(Horizontal):
         if not len(rows):
             self.query_one("#text", Reader).show("", "Text")
 
+    @property
+    def chosen(self) -> int | None:
+        """The row under the cursor, as a position in its split."""
+        rows = self.query_one(RowList)
+        return int(self._rows[rows.cursor]) if rows.count else None
+
     @on(RowList.Highlighted)
     def _read(self, event: RowList.Highlighted) -> None:
         number, label, text = self._at(event.index)
