@@ -1,5 +1,6 @@
 """A thread that watches the runs folder, so that a run from another terminal looks like one started here."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from backend.runs.run import LIVE, Result, Run, State
 from backend.runs.store import runs_folder
 
 SECONDS_BETWEEN = 0.5
+TURNS_PER_LOG = 2  # each reading redraws the charts, which is most of what crosses the link
 SETTLED = 2.0  # seconds after which a folder's time of change can be trusted, on the coarsest file system
 
 
@@ -86,14 +88,15 @@ class Watcher(threading.Thread):
         self._wake.set()
 
     def run(self) -> None:
-        while not self._closed:
+        for turn in itertools.takewhile(lambda _: not self._closed, itertools.count()):
             self._wake.clear()
             asked = self.asked
             runs = self._scan()
-            if runs != self._runs:
+            if changed := runs != self._runs:
                 self._runs = runs
                 self._on_runs(runs)
-            self._read_logs([info for info in runs if info.live or info.run == self._followed])
+            if changed or asked != self.answered or turn % TURNS_PER_LOG == 0:
+                self._read_logs([info for info in runs if info.live or info.run == self._followed])
             self.answered = asked
             self._wake.wait(SECONDS_BETWEEN)
 
