@@ -44,6 +44,11 @@ class Study:
     def singletons(self) -> int:
         return int((self.counts == 1).sum())
 
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """Of the median text and of the longest, in tokens."""
+        return round(np.median(self.tokens.lengths)), int(self.tokens.lengths.max())
+
     def covering(self, share: float) -> int:
         """How many of the most frequent words it takes to make up this share of the tokens."""
         return int(np.searchsorted(np.append(0, self.counts).cumsum(), share * len(self.tokens.ids)))

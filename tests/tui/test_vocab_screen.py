@@ -74,11 +74,12 @@ async def test_an_ngram_lists_the_texts_that_hold_it_and_is_marked_as_written(tm
         assert "Most telling of good" in shown(pilot) and "NOT" not in shown(pilot)
 
 
-async def test_one_of_many_labels_is_found_by_name(tmp_path):
+@pytest.mark.parametrize("size", SIZES)
+async def test_one_of_many_labels_is_found_by_name(tmp_path, size):
     rows = [(f"please help with topic{n} now {k}", f"intent_{n:02}") for n in range(77) for k in range(3)]
-    async with running(folder(tmp_path, rows, rows[:2])) as pilot:
+    async with running(folder(tmp_path, rows, rows[:2]), size) as pilot:
         await press(pilot, "2", "n", "L")
-        assert "Most telling of intent_76" in shown(pilot)
+        assert "Most telling of intent_76" in shown(pilot) and pilot.app.focused.size.height > size[1] // 4
         await press(pilot, "/")
         await write(pilot, "_41")
         assert "1 of 77" in shown(pilot) and "topic41" in shown(pilot) and "3 of 231" in shown(pilot)

@@ -60,8 +60,9 @@ class VocabScreen(Page):
     VocabScreen.-narrow #labels { width: 2fr; }
     VocabScreen.-narrow #telling { width: 3fr; }
     VocabScreen.-narrow #sides > Holders { width: 1fr; height: 4fr; }
-    VocabScreen.-wide #labels, VocabScreen.-wide #names { height: auto; }
-    VocabScreen.-wide #names { max-height: 30vh; }
+    VocabScreen.-wide #telling { height: 3fr; }
+    VocabScreen.-wide #labels { height: 2fr; }
+    VocabScreen.-wide .-few-labels #labels, VocabScreen.-wide .-few-labels #names { height: auto; }
     """
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]
     NEEDS_CORPUS = True

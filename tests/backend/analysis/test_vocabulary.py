@@ -46,7 +46,7 @@ def test_the_figures_of_a_small_corpus():
     found = study(corpus(train, validation=[("the bird", "bad")], test=[("a cat a bird", "good")]))
     assert (found.size, len(found.tokens.ids), found.singletons) == (6, 6, 3)
     assert found.unknown == {"validation": 0.5, "test": 0.75}
-    assert found.labels == {"bad": 2, "good": 1}
+    assert (found.labels, found.lengths) == ({"bad": 2, "good": 1}, (2, 4))
     assert [found.covering(share) for share in (0, 0.5, 0.51, 1)] == [0, 1, 2, 4]
     assert found.curves() == [(1, 3, 3 / 6), (2, 1, 4 / 6), (3, 1, 5 / 6), (4, 1, 1.0)]
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 COUNTING = "Counting n-grams"
 MOST = 100  # n-grams in a list
+FEW_LABELS = 6  # their list takes only the lines that it needs
 LENGTHS = ("1 to 3 tokens", "single tokens", "pairs", "triples")  # by `length`; 0 is any
 LESSON = (
     "The ratio is log(p / q), with p an n-gram's share of the counts in this label and q in the others, each count "
@@ -64,6 +65,7 @@ class NgramsView(View):
             return telling(study, len(LENGTHS) - 1, MOST, progress)
 
         self._empty = "Counting…"
+        self.set_class(len(study.labels) <= FEW_LABELS, "-few-labels")
         self._search()
         self.page.work(COUNTING, count, self._counted, self._failed, serial=True)
 

@@ -59,10 +59,7 @@ class TokensView(View):
         return parameters != (self.has_class("-rare"),)
 
     def fill(self, study: "Study") -> None:
-        unknown = [(f"unknown in {name}", percent(study.unknown.get(name), 2)) for name in ("validation", "test")]
-        totals = {"size": study.size, "tokens": len(study.tokens.ids), "texts": len(study.rows)}
-        totals |= {"seen only once": study.singletons, "cover 90% of text": study.covering(0.9)}
-        self.query_one(Facts).show([*((name, f"{total:,}") for name, total in totals.items()), *unknown])
+        self.query_one(Facts).show(_figures(study))
         curves = study.curves()
         zipf, coverage = [(rank, count) for rank, count, _ in curves], [(rank, 100 * up) for rank, _, up in curves]
         self.query_one("#zipf", Chart).show([Series("", zipf)], log_x=True, log_y=True)
@@ -104,7 +101,7 @@ class TokensView(View):
         for name, order in (("frequent", found), ("rare", found[::-1])):
             columns = [Column("Rank", max(4, ranks), True), Column(name.title()), Column("Count", max(5, counts), True)]
             self.query_one(f"#{name}", RowList).show(len(order), partial(_row, study, order), columns=columns)
-        count = f"{len(found):,} of {total:,}" if len(found) < total else f"{total:,}, <pad> and <unk>"
+        count = f"{len(found):,} of {total:,}" if len(found) < total else f"{total:,} + <pad>, <unk>"
         self.query_one("#words", Panel).retitle("Tokens", count)
         if not found:
             self.query_one(Holders).clear()
@@ -124,6 +121,22 @@ class TokensView(View):
 def _row(study: "Study", order: Sequence[int], index: int) -> Row:
     position = order[index]
     return muted(f"{position + 1:,}"), study.vocabulary.words[position], f"{study.counts[position]:,}"
+
+
+def _figures(study: "Study") -> list[tuple[str, str]]:
+    """The first seven are those that a short screen has room for."""
+    median, longest = study.lengths
+    return [
+        ("size", f"{study.size:,}"),
+        ("tokens", f"{len(study.tokens.ids):,}"),
+        ("seen only once", f"{study.singletons:,}"),
+        *((f"unknown in {name}", percent(study.unknown.get(name), 2)) for name in ("validation", "test")),
+        ("texts", f"{len(study.rows):,}"),
+        ("median text, tokens", f"{median:,}"),
+        ("longest text, tokens", f"{longest:,}"),
+        ("", ""),
+        *((f"to cover {share:.0%}", f"{study.covering(share):,}") for share in (0.5, 0.9, 0.99)),
+    ]
 
 
 def _lesson(study: "Study") -> str:
