@@ -56,16 +56,16 @@ class Meter(Lines):
 
 
 class Stages(Lines):
-    """The last stages that fit, each with its share of the time."""
+    """The last stages that fit, each with its time."""
 
     DEFAULT_CSS = "Stages { height: 1fr; }"
     _bars: Sequence[Bar] = ()
 
     def show(self, stages: Sequence[Stage], finished: bool) -> None:
-        total = sum(stage.seconds for stage in stages) or 1
+        full = 2 ** int(max((stage.seconds for stage in stages), default=0)).bit_length()  # so that bars rarely move
         marks = ["✓" if finished or stage is not stages[-1] else "▸" for stage in stages]
         self._bars = [
-            Bar(f"{mark} {stage.name}", stage.seconds / total, duration(stage.seconds))
+            Bar(f"{mark} {stage.name}", stage.seconds / full, duration(stage.seconds))
             for mark, stage in zip(marks, stages, strict=True)
         ]
         self.redraw()
@@ -126,12 +126,12 @@ class Monitor(Vertical):
             outcome.update(text)
 
     def _plot(self, log: Reading) -> None:
-        for metric, scale in (("loss", 1), ("accuracy", 100)):
+        for metric, scale, best in (("loss", 1, 0), ("accuracy", 100, 100)):  # an axis that holds the best rarely moves
             series = []
             for split in ("train", "validation"):
                 points = [(x, y * scale) for x, y in log.curves.get((metric, split), [])]
                 series.append(Series(split, points, SMOOTHING if split == "train" and len(points) > 30 else 0))
-            self.query_one(f"#{metric}", Chart).show(series, x_range=(0, log.epochs or 0))
+            self.query_one(f"#{metric}", Chart).show(series, x_range=(0, log.epochs or 0), y_range=(best, best))
 
 
 def _result(result: Result, spec: Spec) -> Content:
