@@ -83,6 +83,15 @@ def trace(classifier: Classifier, text: str) -> list[tuple[int, dict[str, float]
     return [(n, _by(classifier.labels, row)) for n, row in zip(lengths.tolist(), answers.probabilities, strict=True)]
 
 
+def prepare_for_typing(classifier: Classifier) -> None:
+    """Call on a thread that answers for one text. A network's helper threads would only wait for each other."""
+    if not isinstance(classifier.model, LinearModel):
+        import torch
+
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # vanishing gradients are denormal, and slow
+
+
 def quick_part(classifier: Classifier, text: str) -> str:
     """As much of a text as can be explained while someone waits: for a linear model, all of it."""
     return text if isinstance(classifier.model, LinearModel) else text[:QUICK_CHARACTERS]

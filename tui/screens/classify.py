@@ -1,10 +1,7 @@
 """The Classify screen."""
 
-import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual import on
 from textual.app import ComposeResult
@@ -13,13 +10,14 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from backend.errors import UserError, describe
-from backend.progress import Cancelled, Progress
+from backend.errors import describe
+from backend.progress import Cancelled
 from tui.dialogs import Pick
 from tui.plain import percent
 from tui.screens.base import Page
-from tui.screens.parts import loaded
+from tui.screens.parts import asking, loaded
 from tui.screens.parts.answers import Columns, Probabilities, Verdict, curves, legend, phrase_rows, shades
+from tui.screens.parts.asking import Reasons
 from tui.screens.parts.editor import Editor
 from tui.screens.parts.history import History
 from tui.visits import ClassifyText, Visit
@@ -29,18 +27,8 @@ from tui.widgets.panel import Panel
 from tui.widgets.rows import Column, RowList
 from tui.widgets.text import Empty, key_hints, muted, safe
 
-if TYPE_CHECKING:
-    from backend.analysis.explain import Explanation
-
 CLASSIFYING, EXPLAINING, DRAWING = "Classifying", "Weighing the words", "Reading the test texts"
 RUN_COLUMNS = [Column(width=1), Column("Run"), Column("Model"), Column("Data"), Column("Accuracy", 8, right=True)]
-
-
-@dataclass(frozen=True)
-class Reasons:
-    explanation: "Explanation"
-    trace: list[tuple[int, dict[str, float]]]
-    characters: int  # from the start of the text, that these cover
 
 
 class ClassifyScreen(Page):
@@ -63,7 +51,8 @@ class ClassifyScreen(Page):
     """
     AUTO_FOCUS = "Editor"
     BINDINGS = [
-        Binding("escape", "back", "Leave box", tooltip="Leave the text box, so that 1 to 6, ? and q work"),
+        Binding("escape", "leave", "Leave box", tooltip="Leave the text box, so that 1 to 6, ? and q work"),
+        Binding("escape", "back", show=False),
         Binding("enter,i", "type", "Type", tooltip="Go back into the text box"),
         Binding("ctrl+r,r", "random", "Random", tooltip="Draw a text that the run was tested, not trained, on"),
         Binding("ctrl+n,n", "new", "New", tooltip="Start a new text; the old one goes to the history"),
@@ -99,14 +88,14 @@ class ClassifyScreen(Page):
         self.call_later(self._show_verdicts)
         self.call_later(lambda: self._show_reasons(self.reasons))
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action == "back":
-            return self.typing or bool(self.app.jobs)
-        if action in ("choose_run", "beside"):
-            return len(self._finished) > 1
-        if action == "history":
-            return bool(self.info and self.history.entries)
-        return not (action == "type" and self.typing) and (bool(self.info) or action not in ("type", "random", "new"))
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return {
+            "leave": self.typing,
+            "type": bool(self.info) and not self.typing,
+            "history": bool(self.info and self.history.entries),
+            **dict.fromkeys(("random", "new"), bool(self.info)),
+            **dict.fromkeys(("choose_run", "beside"), len(self._finished) > 1),
+        }.get(action, True)
 
     def receive(self, visit: Visit) -> None:
         if isinstance(visit, ClassifyText):
@@ -131,6 +120,7 @@ class ClassifyScreen(Page):
         self.others = [info for info in loaded.still_there(self.others, self._finished) if info != self.info]
         advice = self.query_one("#no-run", Empty)
         advice.display, self.query_one("#bench").display = not self.info, bool(self.info)
+        self.editor.disabled = not self.info  # or it would take the keys although it is hidden
         if not self.info:
             self.set_focus(None)
             if live := next((info for info in self.app.runs if info.live), None):
@@ -177,6 +167,9 @@ class ClassifyScreen(Page):
 
     # The text
 
+    def action_leave(self) -> None:
+        self.leave_text_box()
+
     def action_type(self) -> None:
         self.set_focus(self.editor)
 
@@ -185,7 +178,9 @@ class ClassifyScreen(Page):
 
     def action_random(self) -> None:
         if self.info:
-            self.work(DRAWING, partial(_draw, self.info), lambda drawn: self._put(*drawn), serial=True)
+            self.work(
+                DRAWING, partial(asking.random_test_text, self.info), lambda drawn: self._put(*drawn), serial=True
+            )
 
     def action_history(self) -> None:
         self.history.offer(self._put)
@@ -229,9 +224,13 @@ class ClassifyScreen(Page):
             self.verdicts, self.answered = verdicts, text
             self._show_verdicts()
             if text.strip() and not verdicts[0].problem:
-                self.work(EXPLAINING, partial(_reasons, runs[0], text), explained, unexplained, serial=True)
+                self.call_after_refresh(explain)  # the verdict is painted first
             else:
                 self._show_reasons(None)
+
+        def explain() -> None:
+            if text == self.editor.text and runs[0] == self.info:
+                self.work(EXPLAINING, partial(asking.reasons, runs[0], text), explained, unexplained, serial=True)
 
         def explained(reasons: Reasons) -> None:
             if text == self.editor.text:  # a key may be on its way here
@@ -245,7 +244,7 @@ class ClassifyScreen(Page):
             problem = "Cancelled. Type to try again." if isinstance(error, Cancelled) else describe(error)
             answered([Verdict(info.run.name, problem=problem) for info in runs])
 
-        self.work(CLASSIFYING, partial(_verdicts, runs, text), answered, failed, serial=True)
+        self.work(CLASSIFYING, partial(asking.verdicts, runs, text), answered, failed, serial=True)
 
     def _show_verdicts(self) -> None:
         if not self.info:
@@ -278,39 +277,3 @@ class ClassifyScreen(Page):
             phrases.show((), "The words that decide it")
             chart.clear()
         editor.retitle(title, key)
-
-
-# These run on threads, where loading a model holds up no key.
-
-
-def _verdicts(runs: list[RunInfo], text: str, progress: Progress) -> list[Verdict]:
-    verdicts = []
-    for info in runs:
-        progress(f"Asking {info.run.name}", None)
-        try:
-            classifier = loaded.model(info)
-        except UserError as error:
-            verdicts.append(Verdict(info.run.name, problem=str(error)))
-            continue
-        answer = classifier.predict([text])
-        shares = dict(zip(classifier.labels, answer.probabilities[0].tolist(), strict=True))
-        verdicts.append(Verdict(info.run.name, classifier.verdicts(answer)[0], shares, asked=bool(text.strip())))
-    return verdicts
-
-
-def _reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
-    import textual_plotext  # noqa: F401  (for the chart)
-
-    from backend.analysis.explain import explain, quick_part, trace
-
-    classifier = loaded.model(info)
-    text = quick_part(classifier, text)
-    explanation = explain(classifier, text)
-    progress(EXPLAINING, None)
-    return Reasons(explanation, trace(classifier, text) if explanation.label else [], len(text))
-
-
-def _draw(info: RunInfo, progress: Progress) -> tuple[str, str]:
-    labels, rows = loaded.scores(info).labels, loaded.test_rows(info, progress)
-    row = random.randrange(len(rows))
-    return rows.texts[row].as_py(), labels[rows.labels[row]]

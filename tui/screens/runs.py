@@ -33,10 +33,13 @@ class RunsScreen(Page):
     RunsScreen.-tall #runs { max-height: 11; }
     RunsScreen.-short.-inside #runs { max-height: 2; }
     RunsScreen View { display: none; }
+    RunsScreen.-paired ScoresView.-few { height: 13; }
+    RunsScreen.-paired ConfusionView.-few { height: 12; }
     """
     AUTO_FOCUS = "#runs"
     BINDINGS = [
-        Binding("escape", "back", "Back", tooltip="Go back to the table of runs"),
+        Binding("escape", "leave", "Back", tooltip="Go back to the table of runs"),
+        Binding("escape", "back", show=False),
         Binding("v,right", "step(1)", "View", tooltip="Show the next view of the run"),
         Binding("V,left", "step(-1)", "Previous view", tooltip="Show the view before", show=False),
         Binding("r", "resume", "Resume", tooltip="Continue a stopped or interrupted run"),
@@ -74,10 +77,10 @@ class RunsScreen(Page):
             yield from self.views
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "back":
-            return self._inside or bool(self.app.jobs)
+        if action == "leave":
+            return self._inside
         if not (info := self.table.current):
-            return action.startswith("app.") or action == "search"
+            return action.startswith("app.") or action in ("search", "back")
         if action == "curves":
             useful = {"split": len(self.curves.logs) > 1, "metric": self.has_class("-narrow")}
             return self.curves.filled and useful.get(str(parameters[0]), True)
@@ -116,6 +119,7 @@ class RunsScreen(Page):
         self._left_with = self.app.chosen_run
 
     def on_resize(self) -> None:
+        self.set_class(self._at_once > 1, "-paired")
         self.call_later(self.runs_changed)
         self.call_later(self.logs_changed)
 
@@ -174,11 +178,8 @@ class RunsScreen(Page):
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         self.set_class(self._inside, "-inside")
 
-    def action_back(self) -> None:
-        if self._inside and not self.app.jobs.shown():
-            self.set_focus(self.table.rows)
-        else:
-            super().action_back()
+    def action_leave(self) -> None:
+        self.set_focus(self.table.rows)
 
     def action_step(self, by: int) -> None:
         pages = range(0, len(self.views), self._at_once)

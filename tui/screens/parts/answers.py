@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MARKS = ("underline", "italic", "underline italic")  # of the likeliest labels, in order: colour is never all there is
 UNKNOWN = "strike $text-muted"
-LEVELS = ((0.6, 45, "bold"), (0.3, 28, ""), (0.12, 14, ""))  # share of the strongest push, tint in %, weight
+LEVELS = ((0.6, 45, "bold"), (0.3, 28, ""), (0.1, 14, ""))  # share of the strongest push, tint in %, weight
 WEAK = 0.25  # where no push is stronger, the shades stay pale
 
 

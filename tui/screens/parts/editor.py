@@ -83,8 +83,6 @@ class Editor(TextArea):
         super()._refresh_size()
 
     def render_line(self, y: int) -> Strip:
-        if self.document.end == (0, 0):
-            return super().render_line(y)
         rows, y = self._wrapped(), y + self.scroll_offset.y
         text, spans = self._row(*rows[y]) if y < len(rows) else ("", [])
         key = text, tuple(spans), self.size.width
@@ -109,6 +107,8 @@ class Editor(TextArea):
         if self.has_focus:
             low, high = sorted(self._line_starts[row] + column for row, column in self.selection)
             spans.append(Span(low, max(high, low + 1), "reverse"))  # the selection, or else the cursor
+        if self.document.end == (0, 0):
+            return str(self.placeholder), [Span(0, len(self.placeholder), "$text-muted"), *spans]
         return text, [
             Span(max(span.start, start) - start, min(span.end, end) - start, span.style)
             for span in spans

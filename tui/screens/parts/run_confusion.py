@@ -161,6 +161,7 @@ class ConfusionView(View):
     def fill(self, found: "tuple[Scores, list[Cell]]") -> None:
         scores, pairs = found
         labels, counts = scores.labels, scores.confusion.tolist()
+        self.set_class(len(labels) <= 6, "-few")
         self.matrix.show(labels, counts, pairs)
         self.query_one(RowList).set_rows([(labels[a], labels[b], f"{counts[a][b]:,}") for a, b in pairs])
 

@@ -10,7 +10,7 @@ from backend.progress import Progress
 from tui.plain import duration, percent
 from tui.screens.parts import loaded
 from tui.screens.parts.run_view import Subject, View
-from tui.widgets.bars import Bar, Bars
+from tui.widgets.bars import Bar, Bars, bar
 from tui.widgets.chart import Chart, Series
 from tui.widgets.facts import Facts
 from tui.widgets.panel import Panel
@@ -18,10 +18,11 @@ from tui.widgets.rows import Column, Row, RowList
 from tui.widgets.text import safe
 
 if TYPE_CHECKING:
-    from backend.analysis.metrics import Bin
+    from backend.analysis.metrics import Bin, LabelScore
 
 Pairs = Sequence[tuple[str, str | Content]]
-LABEL_COLUMNS = [Column("Label"), Column("Prec.", 5, True), Column("Recall", 6, True), Column("F1", 5, True)]
+FIGURES = [Column("Rows", 6, True), Column("Prec.", 5, True), Column("Recall", 6, True), Column("F1", 5, True)]
+BAR = 40  # columns, on a wide screen
 
 
 class ScoresView(View):
@@ -33,11 +34,9 @@ class ScoresView(View):
 
     def compose_view(self) -> ComposeResult:
         yield Panel("Test split", Facts(), id="figures")
-        yield Panel(
-            "By label, % · the weakest first", RowList([*LABEL_COLUMNS, Column("Rows", 6, True)]), id="by-label"
-        )
+        yield Panel("By label, % · the weakest first", RowList(), id="by-label")
 
-    def read(self, subject: Subject, progress: Progress) -> tuple[Pairs, list[Row]]:
+    def read(self, subject: Subject, progress: Progress) -> "tuple[Pairs, list[LabelScore]]":
         scores, result = loaded.scores(subject.info), subject.info.run.finished()
         pairs: Pairs = [
             ("accuracy", safe(percent(scores.accuracy, 2), "bold $success")),
@@ -52,15 +51,17 @@ class ScoresView(View):
             ("training rows", f"{result.rows.get('train', 0):,}"),
             ("trained in", duration(result.train_seconds)),
         ]
-        rows: list[Row] = [
-            (row.label, *(f"{100 * share:.1f}" for share in (row.precision, row.recall, row.f1)), f"{row.rows:,}")
-            for row in sorted(scores.per_label, key=lambda row: row.f1)
-        ]
-        return pairs, rows
+        return pairs, sorted(scores.per_label, key=lambda row: row.f1)
 
-    def fill(self, found: tuple[Pairs, list[Row]]) -> None:
-        self.query_one(Facts).show(found[0])
-        self.query_one(RowList).set_rows(found[1])
+    def fill(self, found: "tuple[Pairs, list[LabelScore]]") -> None:
+        pairs, labels = found
+        self.query_one(Facts).show(pairs)
+        self.set_class(len(labels) <= 10, "-few")
+        columns = [Column("Label"), *FIGURES]
+        longest = max(len("Label"), *(safe(row.label).cell_length for row in labels))
+        if self.app.size.width >= 75 + longest + BAR:
+            columns = [Column("Label", longest), *FIGURES, Column(width=BAR)]
+        self.query_one(RowList).set_rows([_label_row(row) for row in labels], columns=columns)
 
 
 class ReliabilityView(View):
@@ -88,6 +89,11 @@ class ReliabilityView(View):
         )
         sizes = sum(group.rows for group in by_length) // len(by_length)
         self.query_one(Panel).retitle("Accuracy by length in tokens", f"about {sizes:,} rows each")
+
+
+def _label_row(score: "LabelScore") -> Row:
+    shares = (f"{100 * share:.1f}" for share in (score.precision, score.recall, score.f1))
+    return score.label, f"{score.rows:,}", *shares, bar(score.f1, BAR)
 
 
 def _lengths(group: "Bin") -> str:

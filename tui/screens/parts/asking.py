@@ -1,0 +1,62 @@
+"""The Classify screen's questions to a run. They are asked on threads, where loading a model holds up no key."""
+
+import random
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from backend.errors import UserError
+from backend.progress import Progress
+from tui.screens.parts import loaded
+from tui.screens.parts.answers import Verdict
+from tui.watcher import RunInfo
+
+if TYPE_CHECKING:
+    from backend.analysis.explain import Explanation
+    from backend.models.classifier import Classifier
+
+
+@dataclass(frozen=True)
+class Reasons:
+    explanation: "Explanation"
+    trace: list[tuple[int, dict[str, float]]]
+    characters: int  # from the start of the text, that these cover
+
+
+def verdicts(runs: list[RunInfo], text: str, progress: Progress) -> list[Verdict]:
+    found = []
+    for info in runs:
+        progress(f"Asking {info.run.name}", None)
+        try:
+            classifier = _model(info)
+        except UserError as error:
+            found.append(Verdict(info.run.name, problem=str(error)))
+            continue
+        answer = classifier.predict([text])
+        shares = dict(zip(classifier.labels, answer.probabilities[0].tolist(), strict=True))
+        found.append(Verdict(info.run.name, classifier.verdicts(answer)[0], shares, asked=bool(text.strip())))
+    return found
+
+
+def reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
+    import textual_plotext  # noqa: F401  (for the chart)
+
+    from backend.analysis.explain import explain, quick_part, trace
+
+    classifier = _model(info)
+    text = quick_part(classifier, text)
+    explanation = explain(classifier, text)
+    progress("Reading word by word", None)
+    return Reasons(explanation, trace(classifier, text) if explanation.label else [], len(text))
+
+
+def random_test_text(info: RunInfo, progress: Progress) -> tuple[str, str]:
+    labels, rows = loaded.scores(info).labels, loaded.test_rows(info, progress)
+    row = random.randrange(len(rows))
+    return rows.texts[row].as_py(), labels[rows.labels[row]]
+
+
+def _model(info: RunInfo) -> "Classifier":
+    from backend.analysis.explain import prepare_for_typing
+
+    prepare_for_typing(classifier := loaded.model(info))
+    return classifier
