@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import threading
 from dataclasses import asdict
@@ -229,3 +230,24 @@ async def test_a_broken_model_says_so(runs):
         assert "is damaged" in shown(pilot)
         await pick(pilot, "ctrl+o", "lstm")
         assert screen.verdicts[0].label and "is damaged" not in shown(pilot)
+
+
+async def test_the_box_takes_the_keys_on_arrival_but_not_back_after_a_dialog(runs):
+    async with running() as pilot:
+        await press(pilot, "5", "escape", "?", "escape", "6")
+        assert pilot.app.screen.name == "runs"
+        await press(pilot, "5", "6")
+        assert pilot.app.screen.editor.text == "6"
+
+
+async def test_the_box_shows_its_text_through_edits_undo_and_scrolling(runs):
+    chance = random.Random(3)
+    keys = [*"ab 好", "enter", "backspace", "delete", "up", "down", "left", "shift+right", "ctrl+z", "ctrl+y", "ctrl+w"]
+    async with running() as pilot:
+        box = (await classify(pilot, runs["ngram"], "a wonderful and boring film " * 20)).editor
+        for _ in range(60):
+            await pilot.press(chance.choice(keys))
+            await pilot.pause()
+            wrapped = [row for line in box.wrapped_document.lines for row in line][box.scroll_offset.y :]
+            for row, line in zip(wrapped[: box.size.height], shown(pilot).split("\n")[2:], strict=False):
+                assert line[2:].split("│")[0].rstrip(" ▁▂▃▄▅▆▇") == row.rstrip()

@@ -49,7 +49,7 @@ class ClassifyScreen(Page):
     ClassifyScreen.-tall History { display: block; }
     ClassifyScreen.-tall #phrases { max-height: 14; }
     """
-    AUTO_FOCUS = "Editor"
+    AUTO_FOCUS = ""  # the box takes the keys on arrival, but not again after each dialog
     BINDINGS = [
         Binding("escape", "leave", "Leave box", tooltip="Leave the text box, so that 1 to 6, ? and q work"),
         Binding("escape", "back", show=False),
@@ -66,6 +66,7 @@ class ClassifyScreen(Page):
     verdicts: Sequence[Verdict] = ()  # for `answered`, in that order
     answered = ""
     reasons: Reasons | None = None
+    _away = False
     _labelled: tuple[str, str | None] = ("", None)  # a text from the data, and its label there
 
     def compose_body(self) -> ComposeResult:
@@ -83,6 +84,13 @@ class ClassifyScreen(Page):
 
     def on_mount(self) -> None:
         self.watch(self.app, "theme", self.on_resize, init=False)
+
+    def on_screen_suspend(self) -> None:
+        self._away = self.app.current_mode != self.name
+
+    def on_screen_resume(self) -> None:
+        if self._away:
+            self.action_type()
 
     def on_resize(self) -> None:
         self.call_later(self._show_verdicts)
@@ -168,7 +176,7 @@ class ClassifyScreen(Page):
     # The text
 
     def action_leave(self) -> None:
-        self.leave_text_box()
+        self.set_focus(None)
 
     def action_type(self) -> None:
         self.set_focus(self.editor)

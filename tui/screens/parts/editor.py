@@ -1,12 +1,15 @@
 """The Classify screen's text box, which shades the words in place."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 from textual.cache import LRUCache
 from textual.content import Content, Span
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widgets import TextArea
@@ -23,6 +26,7 @@ class Editor(TextArea):
 
     DEFAULT_CSS = "Editor, Editor:focus { background: $background; text-wrap: nowrap; }"
     DEFAULT_CLASSES = "panel"
+    _quiet = False
 
     @dataclass
     class Replaced(Message):
@@ -50,8 +54,8 @@ class Editor(TextArea):
 
     def shade(self, shades: Sequence[Span]) -> None:
         if shades != self.shades:
-            self.shades = shades
-            self.refresh()
+            with self._repainting_rows():
+                self.shades = shades
 
     def edit(self, edit: Edit) -> EditResult:
         """Shades move with their words until new ones arrive."""
@@ -64,15 +68,29 @@ class Editor(TextArea):
         if end - start == len(before) > 1:
             self.post_message(self.Replaced(before))
         edit.text = edit.text.replace("\t", " ")
-        result = super().edit(edit)
-        by = len(self.text) - len(before)
-        self.shades = [
-            span if span.end <= start else Span(span.start + by, span.end + by, span.style)
-            for span in self.shades
-            if span.end <= start or span.start >= end
-        ]
-        self.refresh()
+        with self._repainting_rows():
+            result = super().edit(edit)
+            by = len(self.text) - len(before)
+            self.shades = [
+                span if span.end <= start else Span(span.start + by, span.end + by, span.style)
+                for span in self.shades
+                if span.end <= start or span.start >= end
+            ]
         return result
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        return self if self._quiet and not options.get("layout") else super().refresh(*regions, **options)
+
+    @contextmanager
+    def _repainting_rows(self) -> Iterator[None]:
+        """Only those that changed: each key may cross a slow link."""
+        before, self._quiet = [*map(self.render_line, range(self.size.height))], True
+        try:
+            yield
+        finally:
+            self._quiet = False
+        if changed := [y for y, strip in enumerate(before) if strip is not self.render_line(y)]:
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
