@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,9 +34,14 @@ def thread_count() -> int:
 
 def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
     """`map` on threads, in order, and only a little ahead of its consumer so that memory stays flat."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:  # not worth a thread
+        yield from map(work, first)
+        return
     with ThreadPoolExecutor(thread_count()) as pool:
         pending: deque[Future[Answer]] = deque()
-        for item in items:
+        for item in chain(first, items):
             pending.append(pool.submit(work, item))
             if len(pending) > thread_count():
                 yield pending.popleft().result()

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from backend.analysis.vocabulary import Study
 from backend.models.configs import RecurrentConfig
-from backend.models.network import Network, pad
+from backend.models.network import Network
 from backend.models.recurrent import RecurrentModel
 from backend.text.batching import MOST_TOKENS
 from backend.text.tokenizer import locate, tokenize
@@ -74,8 +74,8 @@ def pipeline(found: Study, texts: Sequence[str], config: RecurrentConfig) -> Pip
     vocabulary = Vocabulary(found.vocabulary.words[: config.vocabulary]) if config.vocabulary else found.vocabulary
     network = Network(config, len(vocabulary), len(found.labels))
     model, tokens = RecurrentModel(config, vocabulary, network), tokenize(texts, found.tokenizer)
-    [(order, (ids, starts, lengths, owners, steps, _))] = model.feed(tokens)(len(texts), None)
-    padded = pad(ids, starts, lengths, steps)
+    [(order, batch)] = model.feed(tokens)(len(texts), None)
+    padded, lengths, owners = batch.ids[batch.places()], batch.lengths, batch.owners
 
     subject = tokens.words(0), model.encode(tokens.between(0, 1)).tolist(), locate(texts[0], found.tokenizer)
     rows, sizes = map(Row, order[owners].tolist(), lengths.tolist(), padded.T.tolist()), tokens.lengths.tolist()
@@ -103,6 +103,8 @@ def _layers(network: Network, padded: Tensor, lengths: Tensor, owners: Tensor, t
         purpose, formula = _explained(module, last=module is head[-1])
         count = sum(weight.numel() for weight in module.parameters())
         layers.append(Layer(type(module).__name__, purpose, shape, axes, count, formula))
+        if module is network.embedding and config.hints:
+            layers.append(Layer("Hints", "adds what n-gram counts say of the labels", shape, axes))
 
     for module in network.modules():
         if not any(module.children()):

@@ -5,7 +5,6 @@ import torch
 
 from backend.cells.curve import STEPS_BACK, Curve
 from backend.errors import UserError
-from backend.models.network import pad
 from backend.models.recurrent import RecurrentModel
 from backend.progress import Progress, silent
 from backend.runs.origin import open_data
@@ -50,11 +49,11 @@ def _gradient_sizes(model: RecurrentModel, texts: Tokens, progress: Progress) ->
     """For each token, of the lead that its text's best label has over the next."""
     sizes = torch.zeros(len(texts.ids) + 1, dtype=torch.float64)  # the last takes the padding
     batches = model.feed(texts)(16, None)
-    for done, (_, (ids, starts, lengths, owners, steps, count)) in enumerate(batches):
+    for done, (_, batch) in enumerate(batches):
         progress("Measuring gradients", done / len(batches))
-        places = pad(torch.arange(len(ids)), starts, lengths, steps)
-        vectors = model.network.embedding(ids[places]).detach().requires_grad_()
-        best, second = model.network.classify(vectors, lengths, owners, count).topk(2).values.T
+        places = batch.places()
+        vectors = model.network.embed(batch, places).detach().requires_grad_()
+        best, second = model.network.classify(vectors, batch.lengths, batch.owners, batch.texts).topk(2).values.T
         (gradient,) = torch.autograd.grad((best - second).sum(), vectors)
         sizes[places] = gradient.double().norm(dim=2)
     return sizes.numpy()

@@ -14,9 +14,9 @@ class NgramConfig(Config):
 
     ngrams: int | None = setting(None, "Longest run of tokens that counts as a feature.", 1, 5)
     characters: int | None = setting(None, "Longest run of characters within a word; 0 for none.", 0, 8)
-    c: float | None = setting(None, "Fit to the training rows: smaller is more regular.", 1e-4, 1e4)
-    epochs: int | None = setting(None, "Passes over the training rows.", 1, 1000)
-    refit: bool = setting(True, "At the end, learn from the validation rows too.")
+    c: float = setting(0.6, "Fit to the training rows: smaller is more regular.", 1e-4, 1e4)
+    epochs: int = setting(3, "Passes over the training rows.", 1, 1000)
+    refit: bool = setting(True, "Save a model that learnt from the validation rows too.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,9 +68,9 @@ class DescentConfig(Config):
 
     epochs: int | None = setting(None, "Passes over the training rows.", 1, 1000)
     batch: int = setting(32, "Texts per step.", 1, 8192)
-    rate: float = setting(0.01, "Learning rate, at its peak.", 1e-6, 1e6)
+    rate: float = setting(0.02, "Learning rate, at its peak.", 1e-6, 1e6)
     schedule: str = setting("one-cycle", "How the learning rate moves.", "one-cycle", "cosine", "constant")
-    decay: float = setting(0.0, "Weight decay.", 0.0, 1.0)
+    decay: float = setting(3e-5, "Weight decay.", 0.0, 1.0)
     patience: int = setting(3, "Stop after so many epochs without gain, and keep the best; 0 never stops.", 0, 1000)
 
 
@@ -88,17 +88,18 @@ class RecurrentConfig(DescentConfig):
 
     cell: str = setting("lstm", "The recurrent cell.", "lstm", "gru", "rnn")
     embedding: int = setting(32, "Size of a token's vector.", 2, 1024)
-    hidden: int = setting(64, "Size of the hidden state.", 1, 2048)
+    hidden: int = setting(32, "Size of the hidden state.", 1, 2048)
     layers: int = setting(1, "Recurrent layers.", 1, 8)
     bidirectional: bool = setting(False, "Read the text in both directions.")
-    readout: str = setting("max", "Pool the states over time, or take the last one.", "max", "last")
+    readout: str = setting("sum", "Pool the states over time, or take the last one.", "sum", "max", "last")
     piece: int = setting(32, "Read a text in pieces of so many tokens, side by side; 0 reads it whole.", 0, 4096)
     head: int = setting(0, "Size of a hidden layer before the output; 0 for none.", 0, 2048)
-    vocabulary: int = setting(30_000, "Keep only this many of the most frequent tokens; 0 keeps all.", 0, 10_000_000)
+    vocabulary: int = setting(20_000, "Keep only this many of the most frequent tokens; 0 keeps all.", 0, 10_000_000)
+    hints: int = setting(3, "Add the log-count ratios of n-grams up to this long to each vector; 0 for none.", 0, 5)
     init: str = setting(
-        "ratios", "Start from log-count ratios, torch's defaults, or uniform and Xavier.", "ratios", "torch", "xavier"
+        "small", "Small normal vectors, torch's defaults, or uniform and Xavier.", "small", "torch", "xavier"
     )
-    dropout: float = setting(0.2, "Dropout between layers and before the output.", 0.0, 0.9)
+    dropout: float = setting(0.0, "Dropout between layers and before the output.", 0.0, 0.9)
     word_dropout: float = setting(0.1, "Share of training tokens replaced by <unk>.", 0.0, 0.9)
 
 

@@ -1,4 +1,4 @@
-"""The features of the classic bag-of-n-grams families."""
+"""Counting n-grams by label, for every family that does."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,13 @@ import numpy as np
 from backend.errors import UserError
 from backend.models.base import Task
 from backend.models.configs import CountsConfig
+from backend.models.linear import columns
 from backend.text.ngrams import Bags, Ngrams
+from backend.text.tokens import Tokens
 
-MOST_WEIGHTS = 400_000_000  # n-grams times labels
+MOST_WEIGHTS = 400_000_000  # n-grams times labels: the limit for a model that was told which n-grams to keep
+AFFORDABLE_WEIGHTS = 50_000_000  # and for one that chooses them itself
+SMALL_DATA = 500_000  # tokens
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,33 @@ def _count(config: CountsConfig, task: Task, counted: bool) -> Features:
     return Features(ngrams, used, bags, bags.totals(task.train.labels, (len(ngrams), task.label_count))[used])
 
 
+def is_small(tokens: Tokens) -> bool:
+    """Whether even the n-grams that occur once are worth keeping."""
+    return len(tokens.ids) <= SMALL_DATA
+
+
+def affordable(ngrams: Ngrams, tokens: Tokens, task: Task) -> tuple[Ngrams, Bags]:
+    """With many labels, keep only the commonest n-grams. `tokens` begins with the task's training rows."""
+    bags = ngrams.bags(tokens, progress=task.monitor.progress)
+    most = AFFORDABLE_WEIGHTS // task.label_count
+    if len(ngrams) <= most:
+        return ngrams, bags
+    frequency = bags.totals(np.zeros(len(bags), np.int32), (len(ngrams), 1), np.arange(len(task.train)))[:, 0]
+    ngrams, _ = ngrams.pruned(frequency > np.partition(frequency, -most)[-most])
+    return ngrams, ngrams.bags(tokens, progress=task.monitor.progress)
+
+
 def log_count_ratios(totals: np.ndarray) -> np.ndarray:
     """For each label against the rest: log((p / sum p) / (q / sum q)), with 1 added to each count."""
     p, q = totals + 1.0, totals.sum(axis=1, keepdims=True) - totals + 1.0
     return np.log(p / p.sum(axis=0)) - np.log(q / q.sum(axis=0))
+
+
+def smoothed_ratios(totals: np.ndarray, strength: float) -> np.ndarray:
+    """Log-count ratios for a linear model's columns. Each n-gram gets `strength` more counts, shared out as the labels
+    are, so that a rare one favours no label however unbalanced they are."""
+    totals = totals.astype(np.float32)
+    inside = totals[:, columns(totals.shape[1])[0] :]
+    everywhere = totals @ np.ones((totals.shape[1], 1), np.float32)
+    share = (np.ones(len(totals), np.float32) @ inside + 1) / (everywhere.sum() + 2)
+    return np.log((inside / share + strength) / ((everywhere - inside) / (1 - share) + strength))

@@ -24,8 +24,8 @@ PROBE_ROWS = 256  # between epochs, the validation curve follows a fixed sample
 DIVERGED = 1e4  # a mean loss that no working model has
 SECONDS_BETWEEN_POINTS = 0.5
 
-Batch = tuple[Tensor, tuple[Any, ...]]  # its rows' numbers, and the network's arguments
-Feed = Callable[[int, np.random.Generator | None], list[Batch]]  # from a batch size to one pass, already on the device
+Step = tuple[Tensor, Any]  # some rows' numbers, and the batch that the network takes
+Feed = Callable[[int, np.random.Generator | None], list[Step]]  # from a batch size to one pass, already on the device
 Loss = Callable[[Tensor, Tensor], Tensor]  # from scores and labels to a loss for each row
 
 
@@ -41,8 +41,8 @@ def prepare_thread() -> None:
 
 @torch.no_grad()
 def predict(network: nn.Module, feed: Feed) -> Tensor:
-    rows, inputs = zip(*feed(256, None), strict=True)
-    return torch.cat([network(*arguments) for arguments in inputs])[torch.cat(rows).argsort()]
+    rows, batches = zip(*feed(256, None), strict=True)
+    return torch.cat([network(batch) for batch in batches])[torch.cat(rows).argsort()]
 
 
 def to_arrays(tensors: dict[str, Tensor]) -> Arrays:
@@ -65,7 +65,7 @@ class _Position:
 
 
 class Descent:
-    """`network(*arguments, noise=generator)` gives scores, with dropout only if it has a generator."""
+    """`network(batch, noise=generator)` gives scores, with dropout only if it has a generator."""
 
     def __init__(
         self,
@@ -114,8 +114,8 @@ class Descent:
         monitor.curves(at.epoch + at.batch / len(batches), self.epochs)
         last_point = time.monotonic()
         while at.batch < len(batches):
-            rows, arguments = batches[at.batch]
-            self._step(rows, arguments, (at.epoch + (at.batch + 0.5) / len(batches)) / self.epochs)
+            rows, batch = batches[at.batch]
+            self._step(rows, batch, (at.epoch + (at.batch + 0.5) / len(batches)) / self.epochs)
             at.batch += 1
             now, ending = at.epoch + at.batch / len(batches), at.batch == len(batches)
             if ending or at.batch % point_every == 0 or time.monotonic() - last_point > SECONDS_BETWEEN_POINTS:
@@ -132,10 +132,10 @@ class Descent:
                 at.stale, at.best_accuracy, at.best_loss, self.best = 0, accuracy, loss, to_arrays({**self.weights})
         at.epoch, at.batch = at.epoch + 1, 0
 
-    def _step(self, rows: Tensor, arguments: tuple[Any, ...], done: float) -> None:
+    def _step(self, rows: Tensor, batch: Any, done: float) -> None:
         self.noise.manual_seed(hash((self.task.seed, self.at.epoch, self.at.batch)) % 2**63)
         labels, weights = self.labels["train"][rows], list(self.weights.values())
-        scores = self.network(*arguments, noise=self.noise)
+        scores = self.network(batch, noise=self.noise)
         losses = self.loss(scores, labels)
         gradients = torch.autograd.grad((losses * self.label_weights[labels]).mean(), weights)
         with torch.no_grad():

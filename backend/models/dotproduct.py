@@ -39,7 +39,8 @@ def fit(config: DotProductConfig, task: Task) -> Fitted:
             self.w = torch.nn.Parameter(start)
             self.bias = torch.nn.Parameter(torch.zeros(task.label_count))
 
-        def forward(self, nodes: "Tensor", starts: "Tensor", noise: object = None) -> "Tensor":
+        def forward(self, batch: tuple["Tensor", "Tensor"], noise: object = None) -> "Tensor":
+            nodes, starts = batch
             weights = self.w.index_select(0, nodes) + OFFSET
             sums = torch.nn.functional.embedding_bag(nodes, ratios, starts, mode="sum", per_sample_weights=weights)
             return sums + self.bias * config.intercept
@@ -47,7 +48,7 @@ def fit(config: DotProductConfig, task: Task) -> Fitted:
     def feeder(rows: Rows) -> descent.Feed:
         bags = found.bags if rows is task.train else found.ngrams.bags(rows.tokens)
 
-        def feed(size: int, rng: np.random.Generator | None) -> list[descent.Batch]:
+        def feed(size: int, rng: np.random.Generator | None) -> list[descent.Step]:
             order = rng.permutation(len(bags)) if rng else np.arange(len(bags))
             lengths = np.diff(bags.offsets)[order]
             at = offsets_of(lengths)

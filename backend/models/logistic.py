@@ -1,4 +1,4 @@
-"""Logistic regression by liblinear, each label against the rest. On log-count ratios it is NB-SVM (Wang and Manning)."""
+"""Logistic regression by liblinear, each label against the rest. On log-count ratios, it is NB-SVM."""
 
 import numpy as np
 

@@ -1,6 +1,7 @@
 """The recurrent classifier, from token ids to scores."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,25 @@ from backend.cpus import has_bf16
 from backend.models.configs import RecurrentConfig
 from backend.models.recurrence import Recurrence
 from backend.text.vocabulary import PAD, RESERVED, UNK
+
+SUM_SCALE = 0.3
+
+
+class Batch(NamedTuple):
+    """Some pieces of text, as a `backend.text.batching.Plan` lays them out."""
+
+    ids: Tensor  # of all the texts, and then PAD
+    hints: Tensor | None  # a row for each of those
+    starts: Tensor
+    lengths: Tensor
+    owners: Tensor
+    steps: int
+    texts: int
+
+    def places(self) -> Tensor:
+        """Positions in `ids`, [step, piece]."""
+        step = torch.arange(self.steps, device=self.ids.device)[:, None]
+        return torch.where(step < self.lengths, self.starts + step, -1)
 
 
 class Network(nn.Module):
@@ -20,23 +40,20 @@ class Network(nn.Module):
         hidden = [nn.Linear(self.recurrence.size, config.head), nn.ReLU()] if config.head else []
         self.head = nn.Sequential(*hidden, nn.Linear(config.head or self.recurrence.size, labels))
 
-    def forward(
-        self,
-        ids: Tensor,
-        starts: Tensor,
-        lengths: Tensor,
-        owners: Tensor,
-        steps: int,
-        texts: int,
-        noise: torch.Generator | None = None,
-    ) -> Tensor:
-        """One batch of a `backend.text.batching.Plan`. With `noise` it is a training pass, and has dropout."""
-        padded = pad(ids, starts, lengths, steps)
+    def forward(self, batch: Batch, noise: torch.Generator | None = None) -> Tensor:
+        """With `noise` it is a training pass, and has dropout."""
+        return self.classify(self.embed(batch, batch.places(), noise), batch.lengths, batch.owners, batch.texts, noise)
+
+    def embed(self, batch: Batch, places: Tensor, noise: torch.Generator | None = None) -> Tensor:
+        """The vectors of the tokens at some places."""
+        ids = batch.ids[places]
         if noise and self.config.word_dropout:
-            dropped = torch.rand(padded.shape, generator=noise, device=ids.device) < self.config.word_dropout
-            padded = padded.masked_fill(dropped & (padded != PAD), UNK)
-        vectors = self.embedding.weight.index_select(0, padded.flatten()).unflatten(0, padded.shape)
-        return self.classify(vectors, lengths, owners, texts, noise)
+            dropped = torch.rand(ids.shape, generator=noise, device=ids.device) < self.config.word_dropout
+            ids = ids.masked_fill(dropped & (ids != PAD), UNK)
+        vectors = self.embedding.weight.index_select(0, ids.flatten()).unflatten(0, ids.shape)
+        if batch.hints is None:
+            return vectors
+        return vectors + nn.functional.pad(batch.hints[places], (0, vectors.shape[2] - batch.hints.shape[1]))
 
     def classify(
         self, vectors: Tensor, lengths: Tensor, owners: Tensor, texts: int, noise: torch.Generator | None = None
@@ -47,15 +64,20 @@ class Network(nn.Module):
         halved = noise is not None and self.config.cell == "lstm" and vectors.is_cpu and has_bf16()
         with torch.autocast("cpu", torch.bfloat16, enabled=halved):
             states = self.recurrence(vectors, lengths, lambda x: self._dropout(x, noise))
+        return self.head(self._dropout(self._read_out(states, lengths, owners, texts), noise))
+
+    def _read_out(self, states: Tensor, lengths: Tensor, owners: Tensor, texts: int) -> Tensor:
+        """One vector for each text. Of several pieces' last states, the maximum counts."""
+        real = torch.arange(len(states), device=states.device)[:, None, None] < lengths[:, None]
+        pooled = torch.zeros(texts, states.shape[2], device=states.device)
+        if self.config.readout == "sum":  # evidence adds up, and so does noise: as the root of the length
+            tokens = lengths.new_zeros(texts).index_add(0, owners, lengths)
+            return pooled.index_add(0, owners, (states * real).sum(0).float()) * SUM_SCALE * tokens[:, None].rsqrt()
         if self.config.readout == "last":
             pieces = self.recurrence.last(states, lengths).float()
         else:
-            padding = torch.arange(len(states), device=states.device)[:, None, None] >= lengths[:, None]
-            best = (states.detach().float() - 4.0 * padding).max(0, keepdim=True).indices  # states lie within ±1
-            pieces = states.gather(0, best)[0].float()
-        pooled = pieces.new_full((texts, pieces.shape[1]), -2.0)
-        pooled = pooled.scatter_reduce(0, owners[:, None].expand_as(pieces), pieces, "amax")
-        return self.head(self._dropout(pooled, noise))
+            pieces = states.float().masked_fill(~real, -torch.inf).max(0).values
+        return (pooled - 2).scatter_reduce(0, owners[:, None].expand_as(pieces), pieces, "amax")  # states exceed -2
 
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:
@@ -83,9 +105,3 @@ class Network(nn.Module):
             return x
         kept = torch.rand(x.shape, generator=noise, device=x.device) >= self.config.dropout
         return x * kept / (1 - self.config.dropout)
-
-
-def pad(ids: Tensor, starts: Tensor, lengths: Tensor, steps: int) -> Tensor:
-    """Pieces of `ids` side by side, [step, piece]. The last of `ids` must be PAD."""
-    step = torch.arange(steps, device=ids.device)[:, None]
-    return ids[torch.where(step < lengths, starts + step, -1)]

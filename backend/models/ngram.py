@@ -1,15 +1,16 @@
 """The default model: a support vector machine on word and character n-grams, guided by Naive Bayes.
 
 Naive Bayes gives each weight both its starting point and its freedom to move: the more an n-gram's counts lean towards
-a label, the less it is held back. Each text's sum is normalised for its length.
+a label, the less it is held back. Each text's sum is normalised for its length. The constants were chosen by
+cross-validation on the training rows of five public data sets.
 """
 
 import numpy as np
 
 from backend.cpus import in_parallel
-from backend.models.base import Fitted, Rows, Task, prefixed
-from backend.models.calibration import held_out_loss
+from backend.models.base import Arrays, Fitted, Rows, Task, prefixed
 from backend.models.configs import NgramConfig
+from backend.models.counts import affordable, is_small, smoothed_ratios
 from backend.models.linear import LinearModel, columns, label_scores, load, norms
 from backend.models.svm import Problem, Solver
 from backend.text.ngrams import Bags, Ngrams
@@ -18,47 +19,38 @@ from backend.text.tokens import Tokens
 __all__ = ["fit", "load"]
 
 SHORT_TEXT = 50  # mean tokens; up to here, words alone are too little evidence
-SMALL_DATA = 500_000  # tokens; up to here, even what occurs once is worth keeping
 MOST_SPELT = 10_000_000  # tokens; beyond, character n-grams cost gigabytes and add little
-MOST_WEIGHTS = 50_000_000  # n-grams times labels
-CANDIDATES = (0.4, 1.5)  # for C
-CHARACTER_WEIGHT = 0.5
-BAYES_SHARE = 0.5  # the starting scores' standard deviation, in margins
+CHARACTER_GAIN = 0.2  # a word has many character n-grams, so each counts less
+SMOOTHING = 4
+OVERLAP = 0.55  # a longer n-gram mostly repeats what its words say, so its start shrinks by this for each word more
+BAYES_SHARE = 0.75  # the starting scores' standard deviation, in margins
 
 
 def fit(config: NgramConfig, task: Task) -> Fitted:
-    monitor = task.monitor
-    monitor.progress("Counting n-grams", 0.0)
-    rows = task.train + task.validation if config.refit else task.train
+    """With `refit`, two models train side by side: one that validation can judge, and one that has every row."""
+    task.monitor.progress("Counting n-grams", 0.0)
+    rows = task.train + task.validation
+    counts = sorted({len(task.train), len(rows) if config.refit else len(task.train)})
     words, characters, least = _shape(config, task.train.tokens)
-    ngrams = Ngrams.of(rows.tokens, words, characters, least)
-    everything = rows if config.refit else task.train + task.validation
-    ngrams, bags = _within_budget(ngrams, everything.tokens, task)
+    ngrams = Ngrams.of(rows.tokens.between(0, counts[-1]), words, characters, least, anchored=True)
+    ngrams, bags = affordable(ngrams, rows.tokens, task)
 
-    def trained(count: int, candidates: tuple[float, ...], stage: str) -> tuple[LinearModel, float]:
-        """Learn from the first `count` rows, and validate on the rest."""
-        problem = _problem(ngrams, bags, everything, count, least, task.label_weights(config))
-        solver = _solve([Solver(problem, c) for c in candidates], everything.labels, count, config, task, stage)
-        return LinearModel(ngrams, solver.weights, solver.bias, mass=problem.mass), solver.c
+    def solver(count: int) -> Solver:
+        return Solver(_problem(ngrams, bags, rows, count, least, task.label_weights(config)), config.c)
 
-    candidates = (config.c,) if config.c else CANDIDATES if len(task.validation) else (1.0,)
-    model, c = unseen, _ = trained(len(task.train), candidates, task.stage)
-    notes = [
-        f"{len(ngrams):,} n-grams of up to {words} tokens"
-        + f" or {characters} characters" * bool(characters)
-        + f"; C = {c:g}."
-    ]
-    if len(rows) > len(task.train):
-        model, _ = trained(len(rows), (c,), "Refitting on all rows")
-        notes.append("Refitted with the validation rows; the validation figures are from before.")
-    return Fitted(model, unseen, tuple(notes))
+    solvers = list(in_parallel(solver, counts))
+    _solve(solvers, rows.labels, config.epochs, task)
+    models = [LinearModel(ngrams, s.weights, s.bias, mass=s.problem.mass) for s in solvers]
+    notes = [f"{len(ngrams):,} n-grams of up to {words} tokens{f' or {characters} characters' * bool(characters)}."]
+    if len(models) > 1:
+        notes.append("The saved model also learnt the validation rows. Their figures are from a twin that did not.")
+    return Fitted(models[-1], models[0], tuple(notes))
 
 
 def _shape(config: NgramConfig, tokens: Tokens) -> tuple[int, int, int]:
     """The longest word and character n-grams, and the number of texts that one must occur in."""
-    total = len(tokens.ids)
-    small, short = total <= SMALL_DATA, total <= SHORT_TEXT * len(tokens)
-    characters = 5 if small or (short and total <= MOST_SPELT) else 0
+    small, short = is_small(tokens), len(tokens.ids) <= SHORT_TEXT * len(tokens)
+    characters = 5 if small or (short and len(tokens.ids) <= MOST_SPELT) else 0
     return (
         config.ngrams or (3 if small or short else 4),
         characters if config.characters is None else config.characters,
@@ -66,69 +58,56 @@ def _shape(config: NgramConfig, tokens: Tokens) -> tuple[int, int, int]:
     )
 
 
-def _within_budget(ngrams: Ngrams, tokens: Tokens, task: Task) -> tuple[Ngrams, Bags]:
-    """With many labels, keep only as many of the commonest n-grams as memory allows."""
-    bags = ngrams.bags(tokens, progress=task.monitor.progress)
-    most = MOST_WEIGHTS // len(columns(task.label_count))
-    if len(ngrams) <= most:
-        return ngrams, bags
-    frequency = bags.totals(np.zeros(len(bags), np.int32), (len(ngrams), 1), np.arange(len(task.train)))[:, 0]
-    ngrams, _ = ngrams.pruned(frequency > np.partition(frequency, -most)[-most])
-    return ngrams, ngrams.bags(tokens, progress=task.monitor.progress)
-
-
 def _problem(ngrams: Ngrams, bags: Bags, rows: Rows, count: int, least: int, label_weights: np.ndarray) -> Problem:
     """Every statistic comes from the first `count` rows: an n-gram that they lack has no weight and no mass."""
     wanted, learning = columns(len(label_weights)), np.arange(count)
-    totals = bags.totals(rows.labels, (len(ngrams), len(label_weights)), learning).astype(np.float32)
-    texts = totals @ np.ones((len(label_weights), 1), np.float32)
-    inside = totals[:, wanted[0] :]
-    share = ((np.ones(len(totals), np.float32) @ inside + 1) / (texts.sum() + 2)).astype(np.float32)
-    # The log-count ratio, smoothed in proportion to each label's share so that a rare n-gram favours no label.
-    ratios = np.log((inside / share + 2) / ((texts - inside) / (1 - share) + 2))
-    gain = np.where(ngrams.is_spelt(), np.float32(CHARACTER_WEIGHT**2), np.float32(1))[:, None] * (texts >= least)
-    spread = np.abs(ratios) * (gain * (np.log((1 + count) / (1 + texts)) + 1))
-    mass = spread @ np.full((len(wanted), 1), 1 / len(wanted), np.float32)
-    norm = norms(bags, mass)
-    centre = ratios * gain
-    sample = learning[:: 1 + count // 2000]
+    totals = bags.totals(rows.labels, (len(ngrams), len(label_weights)), learning)
+    ratios, texts = smoothed_ratios(totals, SMOOTHING), np.einsum("nl->n", totals).astype(np.float32)
+    sizes, spelt = ngrams.sizes(), ngrams.is_spelt()
+    gain = np.where(spelt, np.float32(CHARACTER_GAIN), np.float32(1)) * ((texts >= least) & (sizes > 0))
+    rarity = np.log((1 + count) / (1 + texts)) + 1
+    spread = np.abs(ratios)
+    spread *= (gain * rarity**0.8)[:, None]
+    mass = np.einsum("nl->n", spread)[:, None] / len(wanted)
+    norm, centre, sample = norms(bags, mass), ratios, learning[:: 1 + count // 2000]
+    centre *= (gain * (OVERLAP ** np.arange(-1, 8, dtype=np.float32))[np.where(spelt, 1, sizes)])[:, None]
     centre *= BAYES_SHARE / max(1e-6, (bags.sums(centre, sample) * norm[sample]).std())
-    signs = np.where(rows.labels[:, None] == wanted, np.float32(1), np.float32(-1))
-    return Problem(bags, signs, label_weights[rows.labels], centre, spread, mass, norm, bags.sums(spread) * norm**2)
+    signs = np.where(rows.labels[:count, None] == wanted, np.float32(1), np.float32(-1))
+    return Problem(bags, signs, label_weights[rows.labels], centre, spread, mass, norm)
 
 
-def _solve(
-    solvers: list[Solver], labels: np.ndarray, count: int, config: NgramConfig, task: Task, stage: str
-) -> Solver:
-    """Train the solvers side by side, and return the one that does best on the rows after the first `count`."""
-    monitor, problem, held = task.monitor, solvers[0].problem, np.arange(count, len(labels))
-    epochs = config.epochs or 4
-    parts = int(np.clip(problem.bags.offsets[count] * len(solvers[0].bias) >> 22, 2, 8 + (count >> 14)))  # of an epoch
-    position, best, charted = np.zeros(1, np.int64), np.zeros(1, np.int64), stage == task.stage
-
-    state = {"position": position, "best": best}
+def _solve(solvers: list[Solver], labels: np.ndarray, epochs: int, task: Task) -> None:
+    """The curves follow the first solver."""
+    monitor, first = task.monitor, solvers[0]
+    held = np.arange(len(task.train), len(labels))[:: 1 + len(task.validation) // 2500]
+    parts = int(np.clip(len(first.problem.bags.nodes) * len(first.bias) >> 21, 3, 6 + (len(labels) >> 14)))
+    parts = min(parts, len(task.train))  # of an epoch
+    position = np.zeros(1, np.int64)
+    state: Arrays = {"position": position}
     for number, solver in enumerate(solvers):
         state |= prefixed(str(number), solver.state())
     for name, array in monitor.track(lambda: state).items():
         state[name][...] = array
 
+    def step(solver: Solver) -> tuple[np.ndarray, np.ndarray]:
+        epoch, part = divmod(int(position[0]), parts)
+        rows = np.array_split(shuffled(len(solver.duals), task.seed, epoch), parts)[part]
+        return rows, solver.learn(rows)
+
     def chart(split: str, rows: np.ndarray, scores: np.ndarray) -> None:
-        hinge = np.maximum(0, 1 - problem.signs[rows] * scores)
+        hinge = np.maximum(0, 1 - np.where(labels[rows, None] == columns(task.label_count), scores, -scores))
         accuracy = (label_scores(scores).argmax(axis=1) == labels[rows]).mean()
         monitor.point(split, int(position[0]) / parts, float((hinge**2).sum(axis=1).mean()), float(accuracy))
 
-    if charted:
-        monitor.curves(int(position[0]) / parts, epochs)
+    monitor.curves(int(position[0]) / parts, epochs)
     while position[0] < epochs * parts:
-        epoch, part = divmod(int(position[0]), parts)
-        rows = np.array_split(np.random.default_rng([task.seed, epoch]).permutation(count), parts)[part]
-        probe = held if position[0] + 1 == epochs * parts else held[:: 1 + len(held) // 2500]
-        steps = list(in_parallel(lambda solver: (solver.learn(rows), solver.scores(probe)), solvers))  # noqa: B023
+        (rows, scores), *_ = in_parallel(step, solvers)
         position += 1
-        if position[0] == epochs * parts and len(solvers) > 1:
-            best[0] = np.argmin([held_out_loss(label_scores(scores), labels[held]) for _, scores in steps])
-        for split, some, scores in zip(("train", "validation"), (rows, probe), steps[best[0]], strict=True):
-            if charted and len(some):
-                chart(split, some, scores)
-        monitor.progress(stage, int(position[0]) / (epochs * parts), len(rows))
-    return solvers[best[0]]
+        chart("train", rows, scores)
+        if len(held):
+            chart("validation", held, first.scores(held))
+        monitor.progress(task.stage, int(position[0]) / (epochs * parts), len(rows))
+
+
+def shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)

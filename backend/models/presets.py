@@ -37,8 +37,8 @@ _DOT: dict[str, Any] = {"ngrams": 3, "vocabulary": 200_000, "batch": 64, "rate":
 _CLASSIC_DOT = DotProductConfig(**_CLASSIC_BAG, **_DOT, decay=1e-6, epochs=1, patience=0, intercept=False)
 _CLASSIC_LSTM = RecurrentConfig(
     tokenizer="classic-words", validation=0.2, calibrate=False,
-    hidden=128, readout="last", piece=0, head=128, vocabulary=0, init="torch", dropout=0.0, word_dropout=0.0,
-    epochs=5, batch=32, rate=0.001, schedule="constant", patience=0,
+    hidden=128, readout="last", piece=0, head=128, vocabulary=0, hints=0, init="torch", dropout=0.0, word_dropout=0.0,
+    epochs=5, batch=32, rate=0.001, schedule="constant", decay=0.0, patience=0,
 )  # fmt: skip
 
 PRESETS = {
@@ -50,7 +50,9 @@ PRESETS = {
     "nb": Preset("Multinomial Naive Bayes", BayesConfig()),
     "logreg": Preset("Logistic regression", LogisticConfig(c=1.0)),
     "nbsvm": Preset("Logistic regression on Naive Bayes features", LogisticConfig(ratios=True, c=1.0)),
-    "dotprod": Preset("One trained weight per Naive Bayes ratio", DotProductConfig(**_DOT, loss="cross-entropy")),
+    "dotprod": Preset(
+        "One trained weight per Naive Bayes ratio", DotProductConfig(**_DOT, loss="cross-entropy", decay=1e-6)
+    ),
     "classic-rnn": Preset("Plain RNN, last state", replace(_CLASSIC_LSTM, cell="rnn"), 0.647),
     "classic-lstm": Preset("LSTM, last state", _CLASSIC_LSTM, 0.815, (0.80, 1.0)),
     "classic-nb": _exact("Naive Bayes on counts", _BAYES, 0.8074),

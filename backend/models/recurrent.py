@@ -1,6 +1,8 @@
 """The RNN, LSTM and GRU family."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,11 +11,9 @@ import torch
 from backend.models import descent
 from backend.models.base import Arrays, Fitted, Phrases, Rows, Task, prefixed, under
 from backend.models.configs import RecurrentConfig
-from backend.models.counts import log_count_ratios
-from backend.models.linear import columns
-from backend.models.network import Network, pad
+from backend.models.hints import Hints, count_hints
+from backend.models.network import Batch, Network
 from backend.text import batching
-from backend.text.ngrams import Ngrams
 from backend.text.tokens import Tokens
 from backend.text.vocabulary import PAD, RESERVED, Vocabulary
 
@@ -25,28 +25,34 @@ class RecurrentModel:
     config: RecurrentConfig
     vocabulary: Vocabulary
     network: Network
+    hints: Hints | None = None
 
     def encode(self, tokens: Tokens) -> np.ndarray:
         """The network's id for each token. An unknown one, -1 in the vocabulary, becomes UNK."""
         return self.vocabulary.encode(tokens) + RESERVED
 
-    def feed(self, tokens: Tokens) -> descent.Feed:
+    def feed(self, tokens: Tokens, hints: np.ndarray | None = None) -> descent.Feed:
         """Encode the texts and move them to the device, once. Each pass then only sends its order."""
-        device = self.network.embedding.weight.device
-        ids = torch.as_tensor(np.append(self.encode(tokens), np.int32(PAD)), device=device)
+        on_device = partial(torch.as_tensor, device=self.network.embedding.weight.device)
+        ids = on_device(np.append(self.encode(tokens), np.int32(PAD)))
+        hints = self.hints.of(tokens) if self.hints and hints is None else hints
+        padded_hints = None if hints is None else on_device(np.pad(hints, [(0, 1), (0, 0)]))
 
-        def one_pass(size: int, rng: np.random.Generator | None) -> list[descent.Batch]:
+        def one_pass(size: int, rng: np.random.Generator | None) -> list[descent.Step]:
             plan = batching.plan(tokens.offsets, size, self.config.piece, rng)
-            rows, *pieces = (
-                torch.as_tensor(a, device=device) for a in (plan.rows, plan.starts, plan.lengths, plan.owners)
-            )
-            batches = zip(pairwise(plan.bounds), pairwise(plan.piece_bounds), plan.steps, strict=True)
-            return [(rows[a:b], (ids, *(p[c:d] for p in pieces), steps, b - a)) for (a, b), (c, d), steps in batches]
+            rows, starts, lengths, owners = map(on_device, (plan.rows, plan.starts, plan.lengths, plan.owners))
+            return [
+                (rows[a:b], Batch(ids, padded_hints, starts[c:d], lengths[c:d], owners[c:d], steps, b - a))
+                for (a, b), (c, d), steps in zip(
+                    pairwise(plan.bounds), pairwise(plan.piece_bounds), plan.steps, strict=True
+                )
+            ]
 
         return one_pass
 
     def scores(self, tokens: Tokens) -> np.ndarray:
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # the scores that a CPU would give
+        on_cuda = self.network.embedding.weight.is_cuda  # without TF32, it gives the scores that a CPU would
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if on_cuda else nullcontext():
             return descent.predict(self.network, self.feed(tokens)).cpu().numpy()
 
     def knows(self, types: list[str]) -> np.ndarray:
@@ -54,14 +60,14 @@ class RecurrentModel:
 
     def attribute(self, text: Tokens, directions: np.ndarray) -> Phrases:
         """Integrated gradients (Sundararajan et al. 2017), on the straight path from zero vectors to the text's."""
-        [(_, (ids, starts, lengths, _, steps, _))] = self.feed(text)(1, None)
-        vectors = self.network.embedding(pad(ids, starts, lengths, steps)).detach()
+        [(_, batch)] = self.feed(text)(1, None)
+        ids, lengths, vectors = batch.ids, batch.lengths, self.network.embed(batch, batch.places()).detach()
         shares = (torch.arange(PATH_POINTS, device=ids.device) + 0.5) / PATH_POINTS
-        pushes = vectors.new_zeros(steps, len(starts), directions.shape[1])
+        pushes = vectors.new_zeros(batch.steps, len(lengths), directions.shape[1])
         for some in shares.split(max(1, batching.MOST_TOKENS // len(ids))):
             with torch.enable_grad():
                 path = (vectors[:, None] * some[:, None, None]).flatten(1, 2).requires_grad_()
-                owners = torch.arange(len(some), device=ids.device).repeat_interleave(len(starts))
+                owners = torch.arange(len(some), device=ids.device).repeat_interleave(len(lengths))
                 scores = self.network.classify(path, lengths.repeat(len(some)), owners, len(some))
                 for column, total in enumerate(scores.sum(0) @ scores.new_tensor(directions)):
                     gradient = torch.autograd.grad(total, path, retain_graph=True)[0].unflatten(1, (len(some), -1))
@@ -72,23 +78,21 @@ class RecurrentModel:
         )
 
     def to_arrays(self) -> Arrays:
-        return {
-            "words": self.vocabulary.to_array(),
-            **prefixed("network", descent.to_arrays(self.network.state_dict())),
-        }
+        hints = prefixed("hints", self.hints.to_arrays()) if self.hints else {}
+        weights = prefixed("network", descent.to_arrays(self.network.state_dict()))
+        return {"words": self.vocabulary.to_array(), **weights, **hints}
 
 
 def fit(config: RecurrentConfig, task: Task) -> Fitted:
     descent.prepare_thread()
+    hints, own_hints = count_hints(task, config.hints, config.embedding) if config.hints else (None, None)
     vocabulary = Vocabulary.of(task.train.tokens, config.vocabulary)
-    network, generator = Network(config, len(vocabulary), task.label_count), torch.Generator().manual_seed(task.seed)
-    network.initialise(generator)
-    if config.init == "ratios":
-        _start_from_ratios(network, task, generator)
-    model = RecurrentModel(config, vocabulary, network.to(task.device))
+    network = Network(config, len(vocabulary), task.label_count)
+    network.initialise(torch.Generator().manual_seed(task.seed))
+    model = RecurrentModel(config, vocabulary, network.to(task.device), hints)
 
     def feeder(rows: Rows) -> descent.Feed:
-        return model.feed(rows.tokens)
+        return model.feed(rows.tokens, own_hints if rows is task.train else None)
 
     ending = descent.Descent(network, feeder, config, task, config.epochs or _epochs(config, task)).run()
     return Fitted(model, model, (ending,))
@@ -98,22 +102,12 @@ def load(config: RecurrentConfig, arrays: Arrays) -> RecurrentModel:
     vocabulary, weights = Vocabulary.from_array(arrays["words"]), under("network", arrays)
     network = Network(config, len(vocabulary), labels=len(weights[f"head.{2 if config.head else 0}.bias"]))
     descent.restore(network.state_dict(), weights)
-    return RecurrentModel(config, vocabulary, network)
+    return RecurrentModel(
+        config, vocabulary, network, Hints.from_arrays(under("hints", arrays)) if config.hints else None
+    )
 
 
 def _epochs(config: RecurrentConfig, task: Task) -> int:
     """Small data needs more passes to make enough steps, and so do many labels."""
     steps = 600 * np.log2(task.label_count)
     return int(np.clip(round(steps * config.batch / len(task.train)), 1, 12))
-
-
-@torch.no_grad()
-def _start_from_ratios(network: Network, task: Task, generator: torch.Generator) -> None:
-    """Start each token's vector from what its counts already say about the labels."""
-    ngrams = Ngrams.of(task.train.tokens, 1)  # in the vocabulary's order
-    totals = ngrams.bags(task.train.tokens).totals(task.train.labels, (len(ngrams), task.label_count))
-    vectors = network.embedding.weight[RESERVED:]
-    ratios = torch.tensor(log_count_ratios(totals)[: len(vectors), columns(task.label_count)], dtype=torch.float32)
-    vectors += (
-        ratios @ torch.randn(ratios.shape[1], vectors.shape[1], generator=generator) * 0.2 / ratios.shape[1] ** 0.5
-    )

@@ -11,7 +11,7 @@ from backend.compiled import kernel
 from backend.models.base import Arrays
 from backend.text.ngrams import Bags, add_row
 
-BIAS_SPREAD = 0.1
+BIAS_SPREAD = 0.03
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,17 @@ class Problem:
     spread: np.ndarray  # [n-gram, column]: how freely each weight may leave its centre, as a variance
     mass: np.ndarray
     norms: np.ndarray
-    curvature: np.ndarray
 
 
 class Solver:
+    """It learns from the rows that have signs, and moves the problem's centre in place."""
+
     def __init__(self, problem: Problem, c: float) -> None:
-        self.problem, self.c = problem, c
-        self.weights, self.bias = problem.centre.copy(), np.zeros(problem.signs.shape[1], np.float32)
+        self.problem = problem
+        self.weights, self.bias = problem.centre, np.zeros(problem.signs.shape[1], np.float32)
         self.duals = np.zeros_like(problem.signs)
+        rows = np.arange(len(problem.signs))
+        self._curvature = problem.bags.sums(problem.spread, rows) * problem.norms[rows] ** 2
         self._slack = (0.5 / (c * problem.row_weights)).astype(np.float32)
 
     def state(self) -> Arrays:
@@ -41,7 +44,7 @@ class Solver:
         p = self.problem
         scores = np.zeros((len(rows), len(self.bias)), np.float32)
         _sweep(
-            p.bags.nodes, p.bags.offsets, rows, p.signs, p.norms, p.spread, p.curvature,
+            p.bags.nodes, p.bags.offsets, rows, p.signs, p.norms, p.spread, self._curvature,
             self._slack, self.weights, self.bias, self.duals, scores,
         )  # fmt: skip
         return scores

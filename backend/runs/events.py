@@ -30,8 +30,12 @@ class Curve:
     def __init__(self) -> None:
         self._bins: list[list[float]] = []  # count, sum of x, sum of y
         self._per_bin = 1
+        self._end = -1.0
 
     def add(self, x: float, y: float) -> None:
+        if x <= self._end:
+            return  # said again after a resume
+        self._end = x
         if not self._bins or self._bins[-1][0] >= self._per_bin:
             if len(self._bins) == MOST_POINTS:
                 pairs = zip(self._bins[::2], self._bins[1::2], strict=True)
@@ -44,7 +48,7 @@ class Curve:
     def rewind(self, x: float) -> None:
         """Forget what lies beyond x."""
         self._bins = [b for b in self._bins if b[1] / b[0] <= x]
-        self._per_bin = self._per_bin if self._bins else 1
+        self._per_bin, self._end = self._per_bin if self._bins else 1, min(self._end, x)
 
     def points(self) -> list[tuple[float, float]]:
         return [(x / count, y / count) for count, x, y in self._bins]

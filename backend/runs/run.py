@@ -87,7 +87,8 @@ class Run:
                     "Upgrade sentilab."
                 )
             source = Source(**{**stored["source"], "text": tuple(stored["source"]["text"])})
-            config = FAMILIES[stored["family"]](**stored["config"])
+            family = FAMILIES[stored["family"]]  # no setting may take today's default: a new one needs a migration
+            config = family(**{name: stored["config"][name] for name in family.settings()})
             return Spec(stored["model"], config, source, stored["seed"], stored["device"], stored["created"])
 
     def result(self) -> Result | None:

@@ -47,7 +47,7 @@ def find(name: str | os.PathLike[str]) -> Run:
 
 def create(spec: Spec, name: str | None = None) -> tuple[Run, int]:
     """A new run, and the descriptor that owns it. The folder appears whole or not at all, and is private."""
-    names = [_checked(name)] if name else (f"{spec.model}-{number}" for number in itertools.count(1))
+    names = [checked_name(name)] if name else (f"{spec.model}-{number}" for number in itertools.count(1))
     runs_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = Run(Path(tempfile.mkdtemp(prefix=".new-", dir=runs_folder())))
     owner = draft.claim()
@@ -63,7 +63,7 @@ def create(spec: Spec, name: str | None = None) -> tuple[Run, int]:
 
 def rename(run: Run, name: str) -> Run:
     with run.claimed():
-        return run if name == run.name else _move(run, run.folder.parent, [_checked(name)])
+        return run if name == run.name else _move(run, run.folder.parent, [checked_name(name)])
 
 
 def delete(run: Run) -> None:
@@ -71,7 +71,7 @@ def delete(run: Run) -> None:
         shutil.rmtree(run.folder)
 
 
-def _checked(name: str) -> str:
+def checked_name(name: str) -> str:
     if not NAME.fullmatch(name):
         raise UserError(
             f"'{name}' cannot name a run. Use up to 60 letters, digits, spaces and _ . + -, with a letter or digit "

@@ -10,11 +10,12 @@ from backend.compiled import kernel
 from backend.cpus import in_parallel
 from backend.progress import Progress, silent
 from backend.text.tokenizer import code_points
-from backend.text.tokens import Tokens, blocks, offsets_of
+from backend.text.tokens import Tokens, blocks, offsets_of, ranges
 from backend.text.trie import BREAK, Trie
 from backend.text.vocabulary import Vocabulary
 
 Answer = TypeVar("Answer")
+START = "\n"  # a word that stands before every text, if the vocabulary has it; no token can be white space
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Bags:
 class Ngrams:
     """The n-grams that a model knows. Words and characters are symbols of one trie, the words first.
 
-    A text's sequence is its words, then each word spelt out between two spaces.
+    A text's sequence is START and its words, then each word spelt out between two spaces.
     """
 
     vocabulary: Vocabulary
@@ -53,9 +54,14 @@ class Ngrams:
     trie: Trie
 
     @classmethod
-    def of(cls, tokens: Tokens, words: int, characters: int = 0, least_count: int = 1) -> "Ngrams":
-        """All runs of up to so many words, or characters within a word, that occur `least_count` times."""
-        vocabulary = Vocabulary.of(tokens, least_count=least_count)
+    def of(
+        cls, tokens: Tokens, words: int, characters: int = 0, least_count: int = 1, anchored: bool = False
+    ) -> "Ngrams":
+        """All runs of up to so many words, or characters within a word, that occur `least_count` times.
+
+        With `anchored`, the words that open a text also make n-grams of their own.
+        """
+        vocabulary = Vocabulary(Vocabulary.of(tokens, least_count=least_count).words + [START] * anchored)
         seen = "".join([" ", *Vocabulary.of(tokens).words]) if characters else ""
         alphabet = np.array(sorted(map(ord, set(seen))), np.uint32)
         longest = np.repeat(np.array([words, characters], np.uint8), [len(vocabulary), len(alphabet)])
@@ -90,23 +96,45 @@ class Ngrams:
         size = max(1 << 17, len(self) // 8)  # each block clears a flag per n-gram
         return in_parallel(block, blocks(tokens.offsets, size // 8 if len(self.alphabet) else size))
 
+    def sums_by_token(self, tokens: Tokens, weights: np.ndarray) -> np.ndarray:
+        """For each token, the summed weights of the word n-grams that end at it."""
+        sequencer = self._sequencer(tokens.types)
+
+        def block(rows: tuple[int, int]) -> np.ndarray:
+            some = tokens.between(*rows)
+            sequence, starts = sequencer(some)
+            sums = np.zeros((len(sequence), weights.shape[1]), np.float32)
+            for order, nodes in enumerate(self.trie.walk(sequence) if len(weights) else ()):
+                sums[order:] += (weights.take(nodes, axis=0) * (nodes >= 0)[:, None])[: max(0, len(sums) - order)]
+            return sums.take(ranges(starts[:-1] + 1, some.lengths), axis=0)
+
+        return np.concatenate(list(in_parallel(block, blocks(tokens.offsets))))
+
     def occurrences(self, text: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every known n-gram in one text: its node, its first token and its number of tokens."""
         sequence, _ = self._sequencer(text.types)(text)
         count = len(text.ids)
-        token_at = np.arange(count + 1)
+        token_at = np.arange(-1, count + 1).clip(min=0)
         if len(self.alphabet):
             token_at = np.append(token_at, np.repeat(np.arange(count), self._spelt_lengths(text.types)[text.ids]))
         layers = np.stack(self.trie.walk(sequence))
         order, position = np.nonzero(layers >= 0)
-        return layers[order, position], token_at[position], np.where(position < count, order + 1, 1)
+        lengths = np.where(position <= count, order + (position > 0), 1)
+        return layers[order, position][lengths > 0], token_at[position][lengths > 0], lengths[lengths > 0]
 
     def name(self, node: int) -> str:
         """Words stand apart; a run of characters is in ‹›, with _ for the edge of its word."""
         symbols, words = self.trie.spell(node), self.vocabulary.words
         if symbols[0] < len(words):
-            return " ".join(words[symbol] for symbol in symbols)
+            return " ".join(words[symbol] for symbol in symbols).replace(START, "<start>")
         return "‹" + "".join(chr(self.alphabet[symbol - len(words)]) for symbol in symbols).replace(" ", "_") + "›"
+
+    def sizes(self) -> np.ndarray:
+        """Each n-gram's number of symbols. START by itself is no n-gram, and has size 0."""
+        bounds = self.trie.bounds
+        sizes = np.repeat(np.arange(1, len(bounds), dtype=np.uint8), np.diff(bounds))
+        sizes[[node for node in self.vocabulary.lookup([START]) if node >= 0]] = 0
+        return sizes
 
     def is_spelt(self) -> np.ndarray:
         """Which n-grams are runs of characters."""
@@ -137,13 +165,13 @@ class Ngrams:
             found = np.searchsorted(self.alphabet, codes).clip(max=len(self.alphabet) - 1)
             spelt = np.where(self.alphabet[found] == codes, found + len(self.vocabulary), BREAK).astype(np.int32)
             spelt[spelt_at[1:] - 1] = BREAK
-        lengths = np.diff(spelt_at)
+        lengths, [start] = np.diff(spelt_at), self.vocabulary.lookup([START])
 
         def sequence(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
             spelling = tokens.sum_per_text(lengths[tokens.ids]) if len(spelt) else 0
-            starts = offsets_of(tokens.lengths + 1 + spelling)
+            starts = offsets_of(tokens.lengths + 2 + spelling)
             symbols = np.empty(starts[-1], np.int32)
-            _write_sequence(tokens.ids, tokens.offsets, words, spelt, spelt_at, symbols)
+            _write_sequence(tokens.ids, tokens.offsets, start, words, spelt, spelt_at, symbols)
             return symbols, starts
 
         return sequence
@@ -155,13 +183,14 @@ class Ngrams:
 
     def _sequence_length(self, tokens: Tokens) -> int:
         spelling = self._spelt_lengths(tokens.types)[tokens.ids].sum() if len(self.alphabet) else 0
-        return len(tokens.ids) + int(spelling)
+        return len(tokens) + len(tokens.ids) + int(spelling)
 
 
 @kernel
 def _write_sequence(
     ids: np.ndarray,
     offsets: np.ndarray,
+    start: int,
     words: np.ndarray,
     spelt: np.ndarray,
     spelt_at: np.ndarray,
@@ -169,6 +198,8 @@ def _write_sequence(
 ) -> None:
     at = 0
     for row in range(len(offsets) - 1):
+        symbols[at] = start
+        at += 1
         for i in range(offsets[row], offsets[row + 1]):
             symbols[at] = words[ids[i]]
             at += 1

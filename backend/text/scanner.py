@@ -8,7 +8,7 @@ from backend.text.table import GOLDEN
 UNSEEN = 0  # not classified yet
 LETTER, DIGIT = 1, 2  # runs of these are words
 MARK = 3  # belongs to the character before it: accents, vowel signs, skin tones
-JOINER = 4  # the same, and glues one emoji to the next
+JOINER = 4  # the same, but nothing by itself; the zero-width joiner also glues emoji together
 HIDDEN = 5  # as if it were not there
 SPACE = 6
 SOLO = 7  # a token by itself: punctuation, and the characters of scripts without spaces
@@ -39,7 +39,7 @@ def scan(codes: np.ndarray, kinds: np.ndarray, starts: np.ndarray, ends: np.ndar
                 end += 1
         else:
             end = _symbol_end(codes, kinds, at)
-        mixed = 0
+        mixed = np.int64(0)
         for i in range(at, end):
             mixed = (mixed ^ np.int64(codes[i]) ^ mixed >> 32) * GOLDEN + 1
         starts[count], ends[count], hashes[count] = at, end, mixed
@@ -77,5 +77,5 @@ def _symbol_end(codes: np.ndarray, kinds: np.ndarray, at: int) -> int:
     elif kind == FLAG and kinds[codes[end]] == FLAG:
         end += 1
     while MARK <= kinds[codes[end]] <= JOINER:
-        end += 2 if kinds[codes[end]] == JOINER and kinds[codes[end + 1]] == EMOJI else 1
+        end += 2 if codes[end] == 0x200D and kinds[codes[end + 1]] == EMOJI else 1
     return end

@@ -36,7 +36,7 @@ class Table:
 
 
 @kernel
-def _probe(slots: np.ndarray, keys: np.ndarray, key: int) -> int:
+def _probe(slots: np.ndarray, keys: np.ndarray, key: np.int64) -> np.int64:
     """The slot that holds the key, or the empty one where it belongs."""
     mask = len(slots) - 1
     slot = ((key ^ key >> 29) * GOLDEN >> 32) & mask

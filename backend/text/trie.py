@@ -45,7 +45,7 @@ class Trie:
         longer = np.full(len(sequence), ABSENT, np.int32)
         reach = max(0, len(sequence) - order + 1)
         parts = zip(*(np.array_split(a[:reach], threads) for a in (nodes, sequence[order - 1 :], longer)), strict=True)
-        list((in_parallel if threads > 1 else map)(lambda part: self._table.find_pairs(*part, self.symbols), parts))
+        list(in_parallel(lambda part: self._table.find_pairs(part[0], part[1], part[2], self.symbols), parts))
         return longer
 
     def walk(self, sequence: np.ndarray) -> list[np.ndarray]:

@@ -96,20 +96,21 @@ class Recorder(Monitor):
         return under(str(len(self._states) - 1), self._restored)
 
     def _obey(self, now: float) -> None:
-        paused = self._run.requested() == "pause"
-        if paused or self._stopping() or now - self._checkpointed > CHECKPOINT_SECONDS:
+        stopping, paused = self._stopping(), self._run.requested() == "pause"
+        if stopping or paused or now - self._checkpointed > CHECKPOINT_SECONDS:
             self._checkpoint()
+        if stopping:
+            raise Cancelled
         if paused:
             self._turn.leave()  # others may train meanwhile
             self._run.set_state("paused")
             while self._run.requested() == "pause" and not self._stopping():
                 time.sleep(0.1)
-            if not self._stopping():
-                self.wait_for_turn()
+            if self._stopping():
+                raise Cancelled
+            self.wait_for_turn()
             self._clock += time.monotonic() - now
             self._checkpointed, self._pace = time.monotonic(), _Pace("", 0.0, 0.0)
-        if self._stopping():
-            raise Cancelled
 
     def _stopping(self) -> bool:
         return self._interrupt.is_set() or self._run.requested() == "stop"

@@ -66,7 +66,7 @@ def command(
     if other and theirs:
         gap = scores.compare(theirs)
         counts = {"only_ours_right": len(gap.only_first), "only_theirs_right": len(gap.only_second)}
-        facts["against"] = {"run": other.name, "accuracy": theirs.accuracy, **counts, "p_value": gap.p_value}
+        facts["against"] = {"run": other.name, "accuracy": theirs.accuracy, **counts, "p_value": gap.p_value, "beyond_chance": gap.beyond_chance}
     if as_json:
         say_json(facts)
     else:
@@ -103,8 +103,9 @@ def _say(facts: dict[str, Any]) -> None:
     if facts["unlearnt"]:
         say(f"\nThe run never learnt {', '.join(facts['unlearnt'])}: those rows count as wrong. --map can rename them.")
     if other := facts.get("against"):
-        verdict = "more than chance" if other["p_value"] < 0.05 else "within chance"
+        verdict = "more than chance" if other["beyond_chance"] else "within chance"
         say(
-            f"\n{other['run']} scores {percent(other['accuracy'], 2)}. It alone is right on {other['only_theirs_right']:,} "
-            f"rows, and {facts['run']} alone on {other['only_ours_right']:,}: {verdict} (McNemar, p = {other['p_value']:.2g})."
+            f"\n{other['run']} scores {percent(other['accuracy'], 2)}. It alone is right on "
+            f"{other['only_theirs_right']:,} rows, and {facts['run']} alone on {other['only_ours_right']:,}: "
+            f"{verdict} (McNemar, p = {other['p_value']:.2g})."
         )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MOST_LABELS = 30  # in the table; JSON has them all
 
 
-@click.command("inspect")
+@click.command("inspect", epilog="\b\nExample:\n  sentilab inspect reviews.csv --label stars")
 @data_options()
 @json_option
 def command(source: Source, as_json: bool) -> None:

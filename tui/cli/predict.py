@@ -57,11 +57,15 @@ def command(
     if text and not file:
         raise UserError("--text names a column of --file. To classify a text, give it as an argument.")
     run = store.find(run_name)
+    if out and not texts:
+        from backend.data.export import refuse_overwriting
+
+        refuse_overwriting(out, Source(file if file and file != "-" else "/dev/stdin"))
     with Reporter() as reporter, announcing_compilation(reporter):
         classifier = saved.load_model(run)
         progress = reporter if out or not sys.stdout.isatty() else lambda stage, done: None
         if file and file != "-":
-            batches = _rows(run, Source(file, text=text), out, progress)
+            batches = _rows(run, Source(file, text=text), progress)
         else:
             batches = ((None, some) for some in ([list(texts)] if texts else _lines(reporter)))
         if out:
@@ -77,13 +81,10 @@ def command(
                 say("\n".join(map(_line, some, answers)))
 
 
-def _rows(run: "Run", source: Source, out: str | None, progress: "Progress") -> Iterator[tuple[Any, list[str]]]:
-    from backend.data.export import refuse_overwriting
+def _rows(run: "Run", source: Source, progress: "Progress") -> Iterator[tuple[Any, list[str]]]:
     from backend.data.stream import stream
     from backend.runs.origin import origin
 
-    if out:
-        refuse_overwriting(out, source)
     known = origin(run)
     return stream(source, known.text_columns if known else (), progress)
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backend.data.errors import AmbiguousColumns
-from backend.data.export import stream_writer, writer
+from backend.data.export import FORMATS, writer
 from backend.data.source import Source
 from backend.data.stream import stream
 from backend.errors import UserError
@@ -26,8 +26,7 @@ def streamed(path, prefer=(), **options):
 
 def written(table, suffix):
     file = io.BytesIO()
-    with stream_writer(file, suffix) as out:
-        out.write(table)
+    FORMATS["." + suffix.removeprefix(".")](file).write(table)
     return file.getvalue().decode()
 
 

@@ -1,0 +1,80 @@
+"""Timing whole processes."""
+
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from backend.cpus import usable_cpus
+
+SENTILAB = str(Path(sys.executable).with_name("sentilab"))
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    megabytes: float  # peak resident memory
+    report: dict  # the last line of standard output, if that is a JSON object
+
+
+def peer(name: str, *arguments: object) -> list[object]:
+    return [sys.executable, "-m", f"bench.peers.{name}", *arguments]
+
+
+def measure(command: list[object]) -> Measured:
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        started = time.perf_counter()
+        process = subprocess.Popen([*map(str, command)], stdout=out, stderr=err)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - started, status
+        out.seek(0)
+        err.seek(0)
+        if status:
+            sys.exit(f"{command} failed:\n{err.read().decode()[-2000:]}")
+        last = out.read().strip().rpartition(b"\n")[2]
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Measured(seconds, megabytes, json.loads(last) if last.startswith(b"{") else {})
+
+
+def side_by_side(commands: dict[str, Callable[[int], list[object]]], repeats: int) -> dict[str, list[Measured]]:
+    """The commands take turns, so that a machine's drift falls on all alike. Each is told the round's number."""
+    results: dict[str, list[Measured]] = {name: [] for name in commands}
+    for number in range(repeats):
+        for name, command in commands.items():
+            results[name].append(measure(command(number)))
+    return results
+
+
+def median(runs: list[Measured], what: str = "seconds") -> float:
+    return statistics.median(getattr(run, what) if hasattr(run, what) else run.report[what] for run in runs)
+
+
+def scratch_home() -> tempfile.TemporaryDirectory:
+    """Keep the benchmark's runs apart from the user's."""
+    folder = tempfile.TemporaryDirectory(prefix="sentilab-bench-")
+    os.environ["SENTILAB_HOME"] = folder.name
+    return folder
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line.partition(": ")[2] for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    return f"{usable_cpus()} cores of {names[0] if names else platform.machine()}, Python {platform.python_version()}"
+
+
+def print_table(title: str, *rows: list[object]) -> None:
+    """In Markdown; the first row is the header."""
+    print(f"\n### {title}\n")
+    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,54 @@
+"""One epoch of classic-lstm beside the original's packed loop. python -m bench.packing DATA [BATCHES]
+
+The packed epoch takes many minutes, so by default it is scaled up, by tokens, from its first batches.
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from backend.data.load import load
+from backend.data.source import Source
+from backend.data.splits import partition
+from backend.models import base
+from backend.models.presets import PRESETS
+from backend.text.tokenizer import tokenize
+from bench.measure import hardware, print_table
+
+
+def packed_seconds(rows, config, batches):
+    embedding, lstm = nn.Embedding(len(rows.tokens.types), config.embedding), nn.LSTM(config.embedding, config.hidden)
+    head = nn.Sequential(nn.Linear(config.hidden, config.head), nn.ReLU(), nn.Linear(config.head, 2))
+    optimiser = torch.optim.Adam(nn.ModuleList([embedding, lstm, head]).parameters(), config.rate)
+    texts = torch.tensor(rows.tokens.ids).long().split(rows.tokens.lengths.tolist())
+    order = np.random.default_rng(0).permutation(len(rows))[: batches * config.batch]
+    started = time.perf_counter()
+    for batch in np.array_split(order, batches):
+        vectors = embedding(nn.utils.rnn.pad_sequence([texts[row] for row in batch]))
+        _, (state, _) = lstm(
+            nn.utils.rnn.pack_padded_sequence(vectors, rows.tokens.lengths[batch], enforce_sorted=False)
+        )
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(head(state[-1]), torch.tensor(rows.labels[batch]).long()).backward()
+        optimiser.step()
+    return (time.perf_counter() - started) * len(rows.tokens.ids) / rows.tokens.lengths[order].sum()
+
+
+if __name__ == "__main__":
+    config, batches = PRESETS["classic-lstm"].config, int(sys.argv[2]) if sys.argv[2:] else 60
+    split = partition(load(Source(sys.argv[1])), config.validation, 42).train
+    rows = base.Rows(tokenize(split.texts, config.tokenizer), split.labels)
+    theirs = packed_seconds(rows, config, batches)  # first, under torch's default settings
+    started = time.perf_counter()
+    base.fit(replace(config, epochs=1), base.Task(2, rows, rows.take(np.arange(0))))
+    ours = time.perf_counter() - started
+    print_table(
+        f"A classic-lstm epoch on {hardware()}",
+        ["batching", "epoch", "times ours"],
+        ["sentilab, a whole epoch", f"{ours:.1f} s", 1],
+        [f"packed, scaled up from {batches} batches", f"{theirs:.0f} s", f"{theirs / ours:.0f}"],
+    )

@@ -1,0 +1,171 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
+
+from backend.analysis.explain import explain, trace
+from backend.data.load import load
+from backend.data.source import Source
+from backend.data.splits import partition
+from backend.models import base, classifier
+from backend.models.base import Rows, Task, softmax
+from backend.models.calibration import Calibration
+from backend.models.presets import PRESETS
+from backend.text.tokenizer import tokenize
+
+ORDINARY = [name for name, preset in PRESETS.items() if not preset.published]
+LINEAR = ["ngram", "nb", "logreg", "nbsvm", "dotprod"]
+DEMO = partition(load(Source("demo")), 0.1, 0)
+TEST = DEMO.test.texts.to_pylist()
+
+
+def rows(texts, labels):
+    return Rows(tokenize(texts), np.array(labels, np.int32))
+
+
+def trained(name, train, validation, labels, device="cpu", **changes):
+    task = Task(len(labels), train, validation, device=device)
+    return classifier.train(PRESETS[name].config.changed(changes), task, list(labels)).classifier
+
+
+@cache
+def on_demo(name, **changes):
+    return trained(name, *(rows(s.texts, s.labels) for s in (DEMO.train, DEMO.validation)), DEMO.labels, **changes)
+
+
+def topics(count, shares, seed, signal=0.3):
+    """Texts of common words, some of which are words of their label."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(len(shares), count, p=shares)
+    word = lambda label: f"t{label}w{rng.integers(5)}" if rng.random() < signal else f"w{rng.integers(30)}"  # noqa: E731
+    return [" ".join(word(label) for _ in range(12)) for label in labels], labels
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_learns_the_demo(name):
+    assert (on_demo(name).predict(TEST).probabilities.argmax(1) == DEMO.test.labels).mean() > 0.72
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_learns_four_unbalanced_labels(name):
+    train, validation, test = (topics(n, [0.6, 0.2, 0.15, 0.05], n) for n in (600, 100, 200))
+    model = trained(name, rows(*train), rows(*validation), "abcd")
+    assert (model.predict(test[0]).probabilities.argmax(1) == test[1]).mean() > 0.9
+
+
+@pytest.mark.parametrize("name", [*LINEAR, "lstm"])
+def test_priors_follow_unbalanced_labels_unless_they_are_weighted(name):
+    train, validation, test = (topics(n, [0.9, 0.1], n, signal=0.04) for n in (1500, 300, 600))
+    plain, weighted = (
+        trained(name, rows(*train), rows(*validation), "ab", class_weights=weights).predict(test[0]).probabilities[:, 1]
+        for weights in (False, True)
+    )
+    assert plain.mean() == pytest.approx(test[1].mean(), abs=0.05)
+    assert ((plain > 0.5) == test[1]).mean() > 0.88
+    assert (weighted > 0.5)[test[1] == 1].mean() >= (plain > 0.5)[test[1] == 1].mean()
+    assert weighted.mean() > plain.mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        *((name, {}) for name in ORDINARY),
+        ("lstm", {"bidirectional": True, "layers": 2, "readout": "last", "piece": 0, "init": "xavier", "epochs": 1}),
+        ("gru", {"bidirectional": True, "readout": "max", "head": 8, "dropout": 0.2, "epochs": 1}),
+        ("nbsvm", {"shortest": 2, "ngrams": 3, "vocabulary": 500, "blend": 0.5, "values": "counts"}),
+    ],
+)
+def test_a_text_scores_the_same_alone_as_in_a_batch_and_after_loading(name, changes):
+    model, texts = on_demo(name, **changes), [*TEST[:12], "", "qwzx", " ".join(TEST)]
+    loaded = replace(model, model=base.load(PRESETS[name].config.changed(changes), model.model.to_arrays()))
+    alone = np.vstack([loaded.predict([text]).probabilities for text in texts])
+    np.testing.assert_allclose(model.predict(texts).probabilities, alone, atol=1e-5)
+    assert [label is None for label in model.verdicts(model.predict(texts))] == [False] * 12 + [True, True, False]
+    assert model.predict([]).probabilities.shape == (0, 2)
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_validation_rows_are_unknown_to_the_model_that_they_judge(name):
+    train, (texts, labels) = rows(*topics(200, [0.5, 0.5], 0)), topics(100, [0.5, 0.5], 1, signal=0)
+    validation = rows([f"{text} {('zzz', 'qqq')[label]}" for text, label in zip(texts, labels, strict=True)], labels)
+    task = Task(2, train, validation)
+    assert classifier.train(PRESETS[name].config, task, ["a", "b"]).validation_accuracy < 0.7
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_two_rows_are_enough_to_train(name):
+    model = trained(name, rows(["good", "bad"], [0, 1]), rows([], []), "ab")
+    assert np.isfinite(model.predict(["good", "bad film"]).probabilities).all()
+
+
+sentences = st.lists(st.sampled_from("abcde"), min_size=1, max_size=8).map(" ".join)
+
+
+@given(st.lists(st.tuples(sentences, st.integers(0, 2)), max_size=20), st.sampled_from(["counts", "presence"]))
+def test_naive_bayes_equals_multinomial_nb(examples, values):
+    texts, labels = zip(*examples, ("a", 0), ("b", 1), ("c a", 2), strict=True)
+    x = CountVectorizer(token_pattern=r"\S+", ngram_range=(1, 2), binary=values == "presence").fit_transform(texts)
+    ours = trained("nb", rows(texts, labels), rows([], []), "xyz", values=values).predict(texts).probabilities
+    np.testing.assert_allclose(ours, MultinomialNB().fit(x, labels).predict_proba(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", LINEAR)
+def test_a_linear_models_pushes_add_up_exactly(name):
+    model = on_demo(name)
+    for text in [*TEST[:10], "great great great qwzx"]:
+        found = explain(model, text)
+        bias = model.scores(tokenize([""]))[0] / model.calibration.factors(np.zeros(1))[0]
+        bias = (bias - bias.mean()) * model.calibration.factors(np.array([len(found.words)]))[0]
+        pushed = [bias[i] + sum(word.pushes[label] for word in found.words) for i, label in enumerate(model.labels)]
+        np.testing.assert_allclose(softmax(np.array(pushed)), [*found.probabilities.values()], atol=1e-4)
+    assert [word.known for word in found.words] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("name", ["lstm", "gru", "rnn", "ensemble"])
+def test_removing_the_top_words_moves_the_score_more_than_removing_random_ones(name):
+    model, rng, drops = on_demo(name), np.random.default_rng(0), []
+    for text in [text for text in TEST if len(text) > 100][:20]:
+        found = explain(model, text)
+        top = np.argsort([-word.pushes[found.label] for word in found.words])
+        rest = (" ".join(found.words[i].token for i in sorted(order[3:])) for order in (top, rng.permutation(top)))
+        scores = model.scores(tokenize([text, *rest]))
+        margins = (scores - scores.mean(1, keepdims=True))[:, model.labels.index(found.label)]
+        drops.append(margins[0] - margins[1:])
+    by_top, by_chance = np.mean(drops, axis=0)
+    assert by_top > 2 * abs(by_chance)
+
+
+def test_the_trace_is_the_answer_for_each_beginning():
+    model, words = on_demo("lstm"), ["a", "dull", "start", "but", "a", "wonderful", "film"]
+    expected = model.predict([" ".join(words[:n]) for n in range(1, 8)]).probabilities
+    np.testing.assert_allclose([[*p.values()] for _, p in trace(model, " ".join(words))], expected, atol=1e-5)
+    assert trace(model, "") == []
+
+
+def test_calibration_finds_the_true_temperature_at_each_length():
+    rng = np.random.default_rng(0)
+    lengths, true = rng.integers(5, 500, 20_000), rng.normal(size=(20_000, 3)) * 2
+    labels = (true + rng.gumbel(size=true.shape)).argmax(1)
+    fitted = Calibration.fit(true * np.sqrt(lengths)[:, None], labels, lengths)
+    np.testing.assert_allclose(fitted.factors(np.array([9, 400]))[:, 0], [1 / 3, 1 / 20], rtol=0.1)
+
+
+def test_a_few_rows_that_are_all_right_do_not_prove_certainty():
+    scores, lengths = np.array([[1.0, -1], [-1, 1]] * 4), np.full(8, 10)
+    assert 0.8 < softmax(scores * Calibration.fit(scores, scores.argmax(1), lengths).factors(lengths)).max() < 0.95
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("name", ["lstm", "gru", "rnn", "dotprod", "ensemble"])
+def test_a_model_trained_on_cuda_answers_the_same_on_a_cpu(name):
+    model = on_demo(name, device="cuda:0")
+    on_cpu = replace(model, model=base.load(PRESETS[name].config, model.model.to_arrays()))
+    probabilities = model.predict(TEST).probabilities
+    np.testing.assert_allclose(probabilities, on_cpu.predict(TEST).probabilities, atol=1e-4)
+    assert (probabilities.argmax(1) == DEMO.test.labels).mean() > 0.72
