@@ -86,9 +86,8 @@ def train(
     chosen = preset(model).config.changed(settings)
     if isinstance(data, str | os.PathLike) and labels is None:
         columns = (text,) if isinstance(text, str) else tuple(text)
-        corpus = loading.load(
-            Source(os.fspath(data), None if test is None else os.fspath(test), columns, label, config)
-        )
+        source = Source(os.fspath(data), None if test is None else os.fspath(test), columns, label, config)
+        corpus = loading.load(source, unlabelled=chosen.reads_unlabelled)
     elif isinstance(data, os.PathLike) or labels is None or test or text or label or config:
         raise UserError(
             "Give a source, or a list of texts with a list of labels. test, text, label and config go with a source."

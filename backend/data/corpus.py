@@ -1,11 +1,14 @@
 """The one shape that every data source takes."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from backend.cpus import in_parallel
 from backend.data import arrays
 from backend.data.source import Source
 
@@ -46,15 +49,16 @@ class Corpus:
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
 
-    def fingerprint(self) -> str:
-        """A hash of the texts, labels and splits. It does not depend on the source or on how Arrow chunks the texts."""
-        import hashlib
+    def fingerprint(self, names: Sequence[str] = ("train", "validation", "test")) -> str:
+        """A hash of some splits' texts and labels. It does not depend on the source or on how Arrow chunks them."""
+        present = [name for name in names if name in self.splits]
+        digests = in_parallel(_digest, [self.splits[name] for name in present])
+        return hashlib.sha256(ascii([list(self.labels), present, list(digests)]).encode()).hexdigest()[:32]
 
-        digest = hashlib.sha256(ascii(list(self.labels)).encode())
-        for name, split in sorted(self.splits.items()):
-            digest.update(f"{name}:{len(split)}:".encode())
-            digest.update(split.labels.astype("<i4").tobytes())
-            digest.update(arrays.to_numpy(pc.binary_length(split.texts)).astype("<i4").tobytes())
-            for chunk in filter(len, split.texts.chunks):
-                digest.update(arrays.utf8(chunk)[0].data)
-        return digest.hexdigest()[:32]
+
+def _digest(split: Split) -> str:
+    digest = hashlib.sha256(split.labels.astype("<i4").tobytes())
+    digest.update(arrays.to_numpy(pc.binary_length(split.texts)).astype("<i4").tobytes())
+    for chunk in filter(len, split.texts.chunks):
+        digest.update(arrays.utf8(chunk)[0].data)
+    return digest.hexdigest()

@@ -22,12 +22,12 @@ from backend.progress import Progress, silent
 __all__ = ["from_lists", "label_key", "load"]
 
 
-def load(source: Source, progress: Progress = silent, single_label_ok: bool = False) -> Corpus:
-    """Read a source whole. `single_label_ok` is for data that is only scored, which may have any number of labels."""
+def load(source: Source, progress: Progress = silent, single_label_ok: bool = False, unlabelled: bool = True) -> Corpus:
+    """`single_label_ok` is for data that is only scored. Without `unlabelled`, files of such rows stay unread."""
     with reading_files():
-        reading = _read(source.data, source, progress, None, training=not single_label_ok)
+        reading = _read(source.data, source, progress, None, not single_label_ok, unlabelled)
         if source.test:
-            _use_as_test(reading, _read(source.test, source, progress, reading.columns, training=False))
+            _use_as_test(reading, _read(source.test, source, progress, reading.columns, False, unlabelled))
     corpus = _corpus(reading)
     if not single_label_ok:
         _check_learnable(corpus)
@@ -50,11 +50,13 @@ def from_lists(texts: Iterable[object], labels: Iterable[object]) -> Corpus:
     return corpus
 
 
-def _read(data: str, source: Source, progress: Progress, columns: Columns | None, training: bool) -> Reading:
+def _read(data: str, source: Source, progress: Progress, columns: Columns | None, training: bool, unlabelled: bool) -> Reading:
     found = locate(data, source.config, progress)
     reading = Reading(found.name, source, columns)
     unsplit = all(split == "train" for split, _ in found.parts)
     for split, read in found.parts:
+        if split == "unlabelled" and reading.pieces and not unlabelled:
+            continue
         rows = read(Request(progress, source.columns + (reading.columns.names if reading.columns else ())))
         reading.add(split, rows, training=training and split == "train", by_column=unsplit)
     reading.notes += found.notes

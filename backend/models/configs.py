@@ -106,6 +106,7 @@ class RecurrentConfig(DescentConfig):
 @dataclass(frozen=True, kw_only=True)
 class EnsembleConfig(Config):
     family = "ensemble"
+    reads_unlabelled = True
     uses_device = True
 
     epochs: int | None = setting(None, "Passes of the recurrent member over its rows.", 1, 1000)

@@ -37,7 +37,7 @@ def evaluate(
     run: Run, source: Source, renames: dict[str, str] | None = None, progress: Progress = silent
 ) -> tuple[Scores, Split, str]:
     """The scores on other data, its rows, and which those are. `renames` maps its labels to the model's."""
-    classifier, corpus = saved.load_model(run), load(source, progress, single_label_ok=True)
+    classifier, corpus = saved.load_model(run), load(source, progress, single_label_ok=True, unlabelled=False)
     known = origin.origin(run)
     if known and known.fingerprint == corpus.fingerprint():  # never score a model on the rows that it learnt from
         parts = partition(corpus, 0.0, run.spec.seed)

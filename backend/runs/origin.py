@@ -18,7 +18,8 @@ ORIGIN, OWN_ROWS = "data.json", "data.jsonl"
 @dataclass(frozen=True)
 class Origin:
     name: str
-    fingerprint: str
+    fingerprint: str  # of the labelled rows
+    unlabelled: str | None  # that of the others, if the model reads them
     text_columns: list[str]
 
 
@@ -44,15 +45,16 @@ def open_data(run: Run, progress: Progress = silent) -> "Corpus":
     if (run.folder / OWN_ROWS).exists():
         with run.reading(OWN_ROWS), (run.folder / OWN_ROWS).open("rb") as file:
             return from_lists(*zip(*map(json.loads, file), strict=True))
-    return load(run.spec.source, progress)
+    return load(run.spec.source, progress, unlabelled=run.spec.config.reads_unlabelled)
 
 
 def confirm(run: Run, corpus: "Corpus") -> None:
     """Note the data on first sight, and from then on refuse any other."""
-    known, fingerprint = origin(run), corpus.fingerprint()
+    unlabelled = corpus.fingerprint(["unlabelled"]) if run.spec.config.reads_unlabelled else None
+    known, now = origin(run), Origin(corpus.name, corpus.fingerprint(), unlabelled, list(corpus.text_columns))
     if known is None:
-        write_json(run.folder / ORIGIN, asdict(Origin(corpus.name, fingerprint, list(corpus.text_columns))))
-    elif known.fingerprint != fingerprint:
+        write_json(run.folder / ORIGIN, asdict(now))
+    elif (known.fingerprint, known.unlabelled) != (now.fingerprint, now.unlabelled):
         raise UserError(
             f"The data in {run.spec.source.data} has changed since run '{run.name}' read it. "
             "Put the old data back, or train a new run."

@@ -88,7 +88,7 @@ class Ngrams:
 
         def block(rows: tuple[int, int]) -> Answer:
             sequence, starts = sequencer(tokens.between(*rows))
-            layers = np.stack(self.trie.walk(sequence))
+            layers = self.trie.walk(sequence)
             nodes, offsets = np.empty(layers.size, np.int32), np.zeros_like(starts)
             _collect(layers, starts, counted, np.zeros(len(self) + 1, np.uint8), nodes, offsets)
             return work(Bags(nodes[: offsets[-1]], offsets))
@@ -117,7 +117,7 @@ class Ngrams:
         token_at = np.arange(-1, count + 1).clip(min=0)
         if len(self.alphabet):
             token_at = np.append(token_at, np.repeat(np.arange(count), self._spelt_lengths(text.types)[text.ids]))
-        layers = np.stack(self.trie.walk(sequence))
+        layers = self.trie.walk(sequence)
         order, position = np.nonzero(layers >= 0)
         lengths = np.where(position <= count, order + (position > 0), 1)
         return layers[order, position][lengths > 0], token_at[position][lengths > 0], lengths[lengths > 0]
@@ -198,16 +198,14 @@ def _write_sequence(
 ) -> None:
     at = 0
     for row in range(len(offsets) - 1):
-        symbols[at] = start
-        at += 1
-        for i in range(offsets[row], offsets[row + 1]):
-            symbols[at] = words[ids[i]]
-            at += 1
-        symbols[at] = BREAK
-        at += 1
-        for i in range(offsets[row], offsets[row + 1] if len(spelt) else 0):
-            for j in range(spelt_at[ids[i]], spelt_at[ids[i] + 1]):
-                symbols[at] = spelt[j]
+        text, out = ids[offsets[row] : offsets[row + 1]], symbols[at + 1 :]
+        for i in range(len(text)):
+            out[i] = words[np.uint32(text[i])]
+        symbols[at], out[len(text)] = start, BREAK
+        at += len(text) + 2
+        for token in text[: len(text) if len(spelt) else 0]:
+            for symbol in spelt[spelt_at[token] : spelt_at[token + 1]]:
+                symbols[np.uint64(at)] = symbol
                 at += 1
 
 
@@ -215,16 +213,17 @@ def _write_sequence(
 def _collect(
     layers: np.ndarray, starts: np.ndarray, counted: bool, seen: np.ndarray, nodes: np.ndarray, offsets: np.ndarray
 ) -> None:
-    at = 0
+    """`seen` has a flag for each node, after one for ABSENT that stays set."""
+    at, seen[0], mark = np.uint64(0), 1, 0 if counted else 1
     for row in range(len(starts) - 1):
         for order in range(len(layers)):
-            for i in range(starts[row], starts[row + 1]):
-                node = layers[order, i]
+            for node in layers[order][starts[row] : starts[row + 1]]:
+                flag = seen[np.uint32(node + 1)]
                 nodes[at] = node
-                at += (node >= 0) & (counted | (seen[node] == 0))
-                seen[node] |= node >= 0
-        for i in range(offsets[row], at):
-            seen[nodes[i]] = 0
+                at += np.uint64(1 - flag)
+                seen[np.uint32(node + 1)] = flag | mark
+        for node in nodes[offsets[row] : np.int64(at)]:
+            seen[np.uint32(node + 1)] = 0
         offsets[row + 1] = at
 
 
@@ -233,8 +232,9 @@ def _add_totals(
     nodes: np.ndarray, offsets: np.ndarray, labels: np.ndarray, rows: np.ndarray, totals: np.ndarray
 ) -> None:
     for row in rows:
-        for i in range(offsets[row], offsets[row + 1]):
-            totals[nodes[i], labels[row]] += 1
+        label = np.uint32(labels[row])
+        for node in nodes[offsets[row] : offsets[row + 1]]:
+            totals[np.uint32(node), label] += 1
 
 
 @kernel

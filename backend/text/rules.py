@@ -72,7 +72,7 @@ def _kind(character: str) -> int:
 
 
 def _normalise(token: str) -> str:
-    if token.isascii() and token.isalnum():
+    if token.isascii() and token[0].isalnum():
         return token.lower()
     if token[0] in ":;=":
         token = token.replace("-", "")

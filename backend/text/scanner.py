@@ -25,27 +25,29 @@ def scan(codes: np.ndarray, kinds: np.ndarray, starts: np.ndarray, ends: np.ndar
     """Fill in each token's span and hash, and return their number. `codes` must end in two spaces."""
     count = at = 0
     while at < len(codes):
-        kind = kinds[codes[at]]
-        end = at + 1
-        if kind in (SPACE, HIDDEN, JOINER):
-            at = end
-            continue
+        kind = kinds[codes[np.uint64(at)]]
+        end, mixed = at, np.int64(0)
         if kind <= MARK:
-            while True:
-                while kinds[codes[end]] <= HIDDEN:
-                    end += 1
-                if kinds[codes[end]] == SPACE or not _inside_word(codes, kinds, end):
-                    break
+            while kind <= HIDDEN or (kind != SPACE and _inside_word(codes, kinds, end)):
+                mixed = _mix(mixed, codes[np.uint64(end)])
                 end += 1
-        else:
+                kind = kinds[codes[np.uint64(end)]]
+        elif kind > SPACE:
             end = _symbol_end(codes, kinds, at)
-        mixed = np.int64(0)
-        for i in range(at, end):
-            mixed = (mixed ^ np.int64(codes[i]) ^ mixed >> 32) * GOLDEN + 1
+            for code in codes[at:end]:
+                mixed = _mix(mixed, code)
+        else:
+            at += 1
+            continue
         starts[count], ends[count], hashes[count] = at, end, mixed
         count += 1
-        at = end
+        at = end + (kinds[codes[np.uint64(end)]] == SPACE)
     return count
+
+
+@kernel
+def _mix(mixed: np.int64, code: np.uint32) -> np.int64:
+    return (mixed ^ np.int64(code) ^ mixed >> 32) * GOLDEN + 1
 
 
 @kernel

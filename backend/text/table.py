@@ -4,15 +4,15 @@ import numpy as np
 
 from backend.compiled import kernel
 
-ABSENT = -1
+ABSENT = -1  # every bit is set, so `x | n >> 31` is ABSENT if n is, and else x
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, as a signed integer
 
 
 class Table:
     def __init__(self) -> None:
         self.size = 0
-        self._keys = np.empty(0, np.int64)
-        self._slots = np.full(1, ABSENT, np.int32)  # positions in `_keys`: four bytes each, to stay in the cache
+        self._keys = np.zeros(1, np.int64)
+        self._slots = np.full(4, ABSENT, np.int32)  # positions in `_keys`: four bytes each, to stay in the cache
 
     @property
     def keys(self) -> np.ndarray:
@@ -32,16 +32,20 @@ class Table:
 
     def find_pairs(self, high: np.ndarray, low: np.ndarray, numbers: np.ndarray, base: int) -> None:
         """Fill in `base` plus the number of each key `high << 32 | low`, or ABSENT. A negative half is never found."""
-        _find_pairs(self._slots, self._keys, high, low, numbers, base)
+        _find_pairs(self._slots, self._keys, high, low, numbers, base, np.empty(2048, np.int64), np.empty(2048, np.uint32))
 
 
 @kernel
-def _probe(slots: np.ndarray, keys: np.ndarray, key: np.int64) -> np.int64:
+def _home(slots: np.ndarray, key: np.int64) -> np.uint32:
+    return np.uint32(((key ^ key >> 29) * GOLDEN >> 32) & (len(slots) - 1))
+
+
+@kernel
+def _probe(slots: np.ndarray, keys: np.ndarray, key: np.int64) -> np.uint32:
     """The slot that holds the key, or the empty one where it belongs."""
-    mask = len(slots) - 1
-    slot = ((key ^ key >> 29) * GOLDEN >> 32) & mask
-    while slots[slot] != ABSENT and keys[slots[slot]] != key:
-        slot = (slot + 1) & mask
+    slot = _home(slots, key)
+    while slots[slot] != ABSENT and keys[np.uint32(slots[slot])] != key:
+        slot = np.uint32((slot + 1) & (len(slots) - 1))
     return slot
 
 
@@ -61,9 +65,32 @@ def _add(
 
 @kernel
 def _find_pairs(
-    slots: np.ndarray, keys: np.ndarray, high: np.ndarray, low: np.ndarray, numbers: np.ndarray, base: int
+    slots: np.ndarray,
+    keys: np.ndarray,
+    high: np.ndarray,
+    low: np.ndarray,
+    numbers: np.ndarray,
+    base: int,
+    wanted: np.ndarray,
+    places: np.ndarray,
 ) -> None:
-    for i in range(len(numbers)):
-        key = np.int64(high[i]) << 32 | np.int64(low[i])
-        number = ABSENT if key < 0 else slots[_probe(slots, keys, key)]
-        numbers[i] = ABSENT if number == ABSENT else base + number
+    """A few thousand keys probe in step, without branches, so that the processor waits for many cache misses at once.
+
+    `wanted` and `places` are scratch space for the keys that are still being looked for.
+    """
+    for start in range(0, len(numbers), len(wanted)):
+        count, step = np.uint64(0), 0
+        for i in range(np.uint64(start), np.uint64(min(len(numbers), start + len(wanted)))):
+            key = np.int64(high[i]) << 32 | np.int64(low[i])
+            wanted[count], places[count], numbers[i] = key, i, ABSENT
+            count += np.uint64(key >= 0)
+        while count:
+            for j in range(count):
+                numbers[places[j]] = slots[np.uint32((_home(slots, wanted[j]) + step) & (len(slots) - 1))]
+            left = np.uint64(0)
+            for j in range(count):
+                key, place = wanted[j], places[j]
+                number = numbers[place]
+                wanted[left], places[left], numbers[place] = key, place, (base + number) | number >> 31
+                left += np.uint64((number != ABSENT) & (keys[np.uint32(max(number, 0))] != key))
+            count, step = left, step + 1

@@ -4,11 +4,15 @@ Every n-gram is a node. The first nodes are the symbols themselves, and each lat
 symbol. A sequence is a flat array of symbols in which no n-gram crosses a BREAK, and it ends in one.
 """
 
+from functools import partial
+from itertools import pairwise
+
 import numpy as np
 
 from backend.compiled import kernel
 from backend.cpus import in_parallel, thread_count
 from backend.text.table import ABSENT, Table
+from backend.text.tokens import BLOCK
 
 BREAK = -1
 
@@ -33,27 +37,33 @@ class Trie:
         trie, nodes = cls(len(longest)), sequence
         for order in range(2, longest.max(initial=1) + 1):
             if order > 2:
-                nodes = trie.extend(nodes, sequence, order - 1, threads=thread_count())
-            keys = np.empty(len(sequence), np.int64)
-            keys = keys[: _candidates(nodes, sequence, longest, order, keys)]
-            keys.sort()
-            trie._table.add(keys[: _keep_repeated(keys, least_count)])
+                nodes = trie._extend(nodes, sequence, order - 1, np.empty_like(sequence))
+            if order > longest.min():
+                nodes = np.where(longest.take(sequence) >= order, nodes, np.int32(ABSENT))
+            shares = _shares(nodes, thread_count() if len(nodes) > BLOCK else 1)
+            found = in_parallel(partial(_frequent, nodes, sequence, order, least_count), shares)
+            trie._table.add(np.concatenate(list(found)))
         return trie
 
-    def extend(self, nodes: np.ndarray, sequence: np.ndarray, order: int, threads: int = 1) -> np.ndarray:
-        """The node of `order` symbols that starts at each position, or ABSENT, given those one shorter."""
-        longer = np.full(len(sequence), ABSENT, np.int32)
-        reach = max(0, len(sequence) - order + 1)
-        parts = zip(*(np.array_split(a[:reach], threads) for a in (nodes, sequence[order - 1 :], longer)), strict=True)
-        list(in_parallel(lambda part: self._table.find_pairs(part[0], part[1], part[2], self.symbols), parts))
-        return longer
-
-    def walk(self, sequence: np.ndarray) -> list[np.ndarray]:
-        """For each order from 1, the node that starts at each position."""
-        layers = [sequence]
-        for order in range(2, len(self.bounds)):
-            layers.append(self.extend(layers[-1], sequence, order))
+    def walk(self, sequence: np.ndarray) -> np.ndarray:
+        """For each order from 1, the node that starts at each position, or ABSENT."""
+        layers = np.empty((len(self.bounds) - 1, len(sequence)), np.int32)
+        layers[0] = sequence
+        for order in range(2, len(layers) + 1):
+            self._extend(layers[order - 2], sequence, order, layers[order - 1])
         return layers
+
+    def _extend(self, nodes: np.ndarray, sequence: np.ndarray, order: int, longer: np.ndarray) -> np.ndarray:
+        """Fill in the nodes of `order` symbols, given those one shorter."""
+        reach = max(0, len(sequence) - order + 1)
+        longer[reach:] = ABSENT
+
+        def part(start: int) -> None:
+            some = slice(start, min(reach, start + 2 * BLOCK))
+            self._table.find_pairs(nodes[some], sequence[order - 1 :][some], longer[some], self.symbols)
+
+        list(in_parallel(part, range(0, reach, 2 * BLOCK)))
+        return longer
 
     @property
     def bounds(self) -> list[int]:
@@ -80,13 +90,32 @@ class Trie:
         return Trie(self.symbols, keys), kept
 
 
+def _shares(nodes: np.ndarray, count: int) -> list[tuple[int, int]]:
+    """Ranges of nodes that each cover about the same number of positions."""
+    sample = np.sort(nodes[::97][nodes[::97] >= 0])
+    cuts = sample[np.arange(1, count) * len(sample) // count].tolist() if len(sample) else []
+    return list(pairwise([0, *cuts, 2**31]))
+
+
+def _frequent(
+    nodes: np.ndarray, sequence: np.ndarray, order: int, least_count: int, share: tuple[int, int]
+) -> np.ndarray:
+    """The keys of the frequent n-grams whose prefix is in a range. Sorting is quicker than a table this large."""
+    keys = np.empty(len(sequence), np.int64)
+    keys = keys[: _candidates(nodes, sequence, order, *share, keys)]
+    keys.sort()
+    return keys[: _keep_repeated(keys, least_count)].copy()
+
+
 @kernel
-def _candidates(nodes: np.ndarray, sequence: np.ndarray, longest: np.ndarray, order: int, keys: np.ndarray) -> int:
+def _candidates(
+    nodes: np.ndarray, sequence: np.ndarray, order: int, low: int, high: int, keys: np.ndarray
+) -> np.uint64:
     """An n-gram can only be frequent if both of the shorter n-grams in it are."""
-    count = 0
-    for i in range(len(sequence) - order + 1):
-        keys[count] = np.int64(nodes[i]) << 32 | np.int64(sequence[i + order - 1])
-        count += (nodes[i] >= 0) & (nodes[i + 1] >= 0) & (longest[sequence[i]] >= order)
+    count, following, last = np.uint64(0), nodes[1:], sequence[order - 1 :]
+    for i in range(len(last)):
+        keys[count] = np.int64(nodes[i]) << 32 | np.int64(last[i])
+        count += np.uint64((low <= nodes[i]) & (nodes[i] < high) & (following[i] >= 0))
     return count
 
 

@@ -6,7 +6,8 @@ from itertools import repeat
 
 import numpy as np
 
-from backend.text.tokens import Tokens, blocks
+from backend.compiled import kernel
+from backend.text.tokens import Tokens
 
 UNKNOWN = -1
 PAD, UNK = 0, 1  # a network's first ids
@@ -25,8 +26,7 @@ class Vocabulary:
     def counted(cls, tokens: Tokens, most: int = 0, least_count: int = 1) -> tuple["Vocabulary", np.ndarray]:
         """The `most` commonest tokens (0 for all), and their counts."""
         counts = np.zeros(len(tokens.types), np.int64)
-        for start, stop in blocks(tokens.offsets, 1 << 21):
-            counts += np.bincount(tokens.between(start, stop).ids, minlength=len(counts))
+        _count(tokens.ids, counts)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least_count)][: most or None]
         return cls([tokens.types[i] for i in order.tolist()]), counts[order]
 
@@ -38,7 +38,7 @@ class Vocabulary:
         return np.fromiter(map(self._positions.get, types, repeat(UNKNOWN)), np.int32, len(types))
 
     def encode(self, tokens: Tokens) -> np.ndarray:
-        return self.lookup(tokens.types)[tokens.ids]
+        return self.lookup(tokens.types).take(tokens.ids)
 
     def to_array(self) -> np.ndarray:
         return np.frombuffer(" ".join(self.words).encode("utf-8", "surrogatepass"), np.uint8)  # no token has a space
@@ -50,3 +50,9 @@ class Vocabulary:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
+
+
+@kernel
+def _count(ids: np.ndarray, counts: np.ndarray) -> None:
+    for token in ids:
+        counts[np.uint32(token)] += 1

@@ -109,14 +109,15 @@ def _lines(reporter: Reporter) -> Iterator[list[str]]:
 
 
 def _write(classifier: "Classifier", batches: Iterable[tuple[Any, list[str]]], out: str, explain: bool) -> int:
+    from backend.cpus import in_parallel
     from backend.data.export import writer
     from backend.runs.apply import with_answers
 
     count, nested = 0, out.lower().endswith((".jsonl", ".ndjson"))
     with writer(out) as target:
-        for table, texts in batches:
-            target.write(with_answers(classifier, table, texts, nested, explain))
-            count += len(texts)
+        for table in in_parallel(lambda batch: with_answers(classifier, batch[0], batch[1], nested, explain), batches):
+            target.write(table)
+            count += len(table)
     return count
 
 

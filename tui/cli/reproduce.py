@@ -35,7 +35,7 @@ def command(source: Source, models: tuple[str, ...], device: str, as_json: bool)
     watch.outlive_the_terminal()
     specs = reproduce.recipes(source, device, models)
     thread.device_for(specs[0])
-    corpus = watch.read(source)
+    corpus = watch.read(specs[0])
     owned = [launch.create(spec) for spec in specs]
     watch.train_watched(owned, corpus)
     rows = reproduce.rows(run for run, _ in owned)

@@ -63,7 +63,7 @@ def command(source: Source, model: str, name: str | None, seed: int, device: str
     config = preset(model).config.changed({flag: value for flag, value in flags.items() if value is not None})
     spec = Spec(model, config, source, seed, device)
     thread.device_for(spec)
-    corpus = watch.read(source)
+    corpus = watch.read(spec)
     owned = launch.create(spec, name)
     watch.train_watched([owned], corpus)
     watch.report(owned[0], as_json)

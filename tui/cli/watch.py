@@ -12,8 +12,7 @@ from tui.plain import duration, percent
 
 if TYPE_CHECKING:
     from backend.data.corpus import Corpus
-    from backend.data.source import Source
-    from backend.runs.run import Run
+    from backend.runs.run import Run, Spec
     from backend.training.thread import Owned
 
 
@@ -21,12 +20,12 @@ def outlive_the_terminal() -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
-def read(source: "Source") -> "Corpus":
+def read(spec: "Spec") -> "Corpus":
     """Before a run is made, so that bad data leaves no run behind."""
     from backend.data.load import load
 
     with Reporter() as progress:
-        corpus = load(source, progress)
+        corpus = load(spec.source, progress, unlabelled=spec.config.reads_unlabelled)
     for note in corpus.notes:
         progress.say(note)
     return corpus

@@ -1,13 +1,17 @@
 """Parquet and Arrow files."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 
+from backend.cpus import in_parallel
 from backend.data.readers.header import column_names
 from backend.data.readers.rows import BATCH_ROWS, Request, Rows
 from backend.errors import UserError
+
+SMALL_GROUP = 16 * 10**6  # bytes; such row groups may be read whole, several at a time, even when streaming
 
 
 def read_columnar(path: Path, request: Request, parquet: bool) -> Rows:
@@ -31,8 +35,17 @@ def _parquet(path: Path, request: Request) -> Iterator[tuple[pa.Table, float]]:
     with path.open("rb") as file, pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20) as parquet:
         meta = parquet.metadata
         request.check_size(path.name, sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups)))
-        done = 0
-        for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
+
+        def group(number: int) -> list[pa.RecordBatch]:  # a reader of its own: they are not thread-safe
+            with pq.ParquetFile(path, metadata=meta) as own:
+                return list(own.iter_batches(BATCH_ROWS, [number], use_threads=False))
+
+        done, groups = 0, range(meta.num_row_groups)
+        if request.streaming and any(meta.row_group(i).total_byte_size > SMALL_GROUP for i in groups):
+            batches = parquet.iter_batches(BATCH_ROWS, use_threads=False)
+        else:
+            batches = chain.from_iterable(in_parallel(group, groups))
+        for batch in batches:
             done += len(batch)
             yield pa.Table.from_batches([batch]), done / meta.num_rows
         if not done:

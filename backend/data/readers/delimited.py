@@ -1,15 +1,16 @@
 """CSV, TSV and their kin, and plain text with one text a line."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
+from backend.cpus import in_parallel
 from backend.data import arrays, names
 from backend.data.errors import counted
 from backend.data.readers.dialect import DELIMITERS, ONE_COLUMN, Dialect, settle_quoting, sniff
@@ -86,20 +87,7 @@ def _whole_rows(file: TextFile, start: int, cuts: set[int] | None) -> Iterator[b
 
 def _parsed(blocks: Iterator[bytes], dialect: Dialect, columns: list[str]) -> Iterator[tuple[bytes, pa.Table | None]]:
     """Each block with its table, in order. In a long file, a few are parsed ahead on other threads."""
-    for block in islice(blocks, 2):
-        yield block, _parse(block, dialect, columns)
-    if (third := next(blocks, None)) is None:
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    threads = min(pa.cpu_count(), 4)
-    with ThreadPoolExecutor(threads) as pool:
-        jobs = ((block, pool.submit(_parse, block, dialect, columns)) for block in chain([third], blocks))
-        ahead = deque(islice(jobs, 2 * threads))
-        while ahead:
-            ahead.extend(islice(jobs, 1))
-            block, job = ahead.popleft()
-            yield block, job.result()
+    return in_parallel(lambda block: (block, _parse(block, dialect, columns)), blocks)
 
 
 def _parse(block: bytes, dialect: Dialect, columns: list[str]) -> pa.Table | None:
