@@ -32,6 +32,15 @@ def thread_count() -> int:
     return min(usable_cpus(), MOST_THREADS)
 
 
+def calm_thread_pools() -> None:
+    """Call before numpy or torch is imported. Their idle threads spin, and so take cores from threads with work.
+
+    On a busy machine, OpenMP's long default spin makes training many times slower. numpy's BLAS gets no large jobs.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
 def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
     """`map` on threads, in order, and only a little ahead of its consumer so that memory stays flat."""
     items = iter(items)

@@ -96,7 +96,7 @@ class _Parquet(Writer):
     def write(self, table: pa.Table) -> None:
         import pyarrow.parquet as pq
 
-        self.parquet = self.parquet or pq.ParquetWriter(self.file, table.schema)
+        self.parquet = self.parquet or pq.ParquetWriter(self.file, table.schema, use_dictionary=False)
         self.parquet.write_table(table.cast(self.parquet.schema))
 
     def close(self) -> None:

@@ -13,6 +13,8 @@ from backend.data.readers.rows import BATCH_ROWS, Request
 from backend.data.source import Source
 from backend.progress import Progress, silent
 
+BATCH_BYTES = 16 * 10**6
+
 
 def stream(
     source: Source, prefer_text: Sequence[str] = (), progress: Progress = silent
@@ -28,11 +30,23 @@ def stream(
         for _, read in parts:
             rows = read(request)
             columns: Sequence[str] = ()
-            for batch in rows.batches:
+            for batch in _gathered(rows.batches):
                 columns = columns or _text_columns(batch, rows.origin, source, prefer_text)
                 for start in range(0, len(batch) or 1, BATCH_ROWS):
                     table = batch.slice(start, BATCH_ROWS).replace_schema_metadata()
                     yield _conformed(table, schema or table.schema), joined_text(table, columns).to_pylist()
+
+
+def _gathered(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Small batches joined: a model looks up each distinct token once a batch."""
+    pending: list[pa.Table] = []
+    for batch in batches:
+        pending.append(batch)
+        if sum(map(len, pending)) >= BATCH_ROWS or sum(table.nbytes for table in pending) >= BATCH_BYTES:
+            yield pa.concat_tables(pending)
+            pending = []
+    if pending:
+        yield pa.concat_tables(pending)
 
 
 def _text_columns(table: pa.Table, origin: str, source: Source, preferred: Sequence[str]) -> Sequence[str]:

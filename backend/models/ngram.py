@@ -21,6 +21,7 @@ __all__ = ["fit", "load"]
 SHORT_TEXT = 50  # mean tokens; up to here, words alone are too little evidence
 MOST_SPELT = 10_000_000  # tokens; beyond, character n-grams cost gigabytes and add little
 CHARACTER_GAIN = 0.2  # a word has many character n-grams, so each counts less
+PROBE_ROWS = 1024  # of the validation rows, that its curve follows
 SMOOTHING = 4
 OVERLAP = 0.55  # a longer n-gram mostly repeats what its words say, so its start shrinks by this for each word more
 BAYES_SHARE = 0.75  # the starting scores' standard deviation, in margins
@@ -79,7 +80,7 @@ def _problem(ngrams: Ngrams, bags: Bags, rows: Rows, count: int, least: int, lab
 def _solve(solvers: list[Solver], labels: np.ndarray, epochs: int, task: Task) -> None:
     """The curves follow the first solver."""
     monitor, first = task.monitor, solvers[0]
-    held = np.arange(len(task.train), len(labels))[:: 1 + len(task.validation) // 2500]
+    held = np.arange(len(task.train), len(labels))[:: 1 + len(task.validation) // PROBE_ROWS]
     parts = int(np.clip(len(first.problem.bags.nodes) * len(first.bias) >> 21, 3, 6 + (len(labels) >> 14)))
     parts = min(parts, len(task.train))  # of an epoch
     position = np.zeros(1, np.int64)
@@ -89,10 +90,12 @@ def _solve(solvers: list[Solver], labels: np.ndarray, epochs: int, task: Task) -
     for name, array in monitor.track(lambda: state).items():
         state[name][...] = array
 
-    def step(solver: Solver) -> tuple[np.ndarray, np.ndarray]:
+    def step(solver: Solver) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         epoch, part = divmod(int(position[0]), parts)
-        rows = np.array_split(shuffled(len(solver.duals), task.seed, epoch), parts)[part]
-        return rows, solver.learn(rows)
+        order = np.random.default_rng([task.seed, epoch]).permutation(len(solver.duals))
+        rows = np.array_split(order, parts)[part]
+        scored = {"train": (rows, solver.learn(rows))}
+        return scored | {"validation": (held, solver.scores(held))} if solver is first and len(held) else scored
 
     def chart(split: str, rows: np.ndarray, scores: np.ndarray) -> None:
         hinge = np.maximum(0, 1 - np.where(labels[rows, None] == columns(task.label_count), scores, -scores))
@@ -101,13 +104,8 @@ def _solve(solvers: list[Solver], labels: np.ndarray, epochs: int, task: Task) -
 
     monitor.curves(int(position[0]) / parts, epochs)
     while position[0] < epochs * parts:
-        (rows, scores), *_ = in_parallel(step, solvers)
+        scored, *_ = in_parallel(step, solvers)
         position += 1
-        chart("train", rows, scores)
-        if len(held):
-            chart("validation", held, first.scores(held))
-        monitor.progress(task.stage, int(position[0]) / (epochs * parts), len(rows))
-
-
-def shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
-    return np.random.default_rng([seed, epoch]).permutation(count)
+        for split, (rows, scores) in scored.items():
+            chart(split, rows, scores)
+        monitor.progress(task.stage, int(position[0]) / (epochs * parts), len(scored["train"][0]))

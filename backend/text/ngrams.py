@@ -133,7 +133,8 @@ class Ngrams:
         """Each n-gram's number of symbols. START by itself is no n-gram, and has size 0."""
         bounds = self.trie.bounds
         sizes = np.repeat(np.arange(1, len(bounds), dtype=np.uint8), np.diff(bounds))
-        sizes[[node for node in self.vocabulary.lookup([START]) if node >= 0]] = 0
+        if self._start() != BREAK:
+            sizes[self._start()] = 0
         return sizes
 
     def is_spelt(self) -> np.ndarray:
@@ -165,7 +166,7 @@ class Ngrams:
             found = np.searchsorted(self.alphabet, codes).clip(max=len(self.alphabet) - 1)
             spelt = np.where(self.alphabet[found] == codes, found + len(self.vocabulary), BREAK).astype(np.int32)
             spelt[spelt_at[1:] - 1] = BREAK
-        lengths, [start] = np.diff(spelt_at), self.vocabulary.lookup([START])
+        lengths, start = np.diff(spelt_at), self._start()
 
         def sequence(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
             spelling = tokens.sum_per_text(lengths[tokens.ids]) if len(spelt) else 0
@@ -175,6 +176,9 @@ class Ngrams:
             return symbols, starts
 
         return sequence
+
+    def _start(self) -> int:
+        return len(self.vocabulary) - 1 if self.vocabulary.words[-1:] == [START] else BREAK
 
     def _spelt_lengths(self, types: list[str]) -> np.ndarray:
         if not len(self.alphabet):

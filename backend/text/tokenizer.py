@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Texts: TypeAlias = "Sequence[str] | pa.ChunkedArray"
-CHARACTERS_AT_ONCE = 1 << 19
+CHARACTERS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -32,20 +32,24 @@ class Scanned:
 
 def tokenize(texts: Texts, tokenizer: str = "default", progress: Progress = silent) -> Tokens:
     """Only the first sighting of each spelling becomes a Python string; all others are known by their hash."""
-    normalise = RULES[tokenizer].normalise
-    spellings, types = Table(), dict[str, int]()
-    type_of_spelling = np.empty(0, np.int32)
-    ids, lengths, done = [np.empty(0, np.int32)], [np.empty(0, np.int64)], 0
+    table, spellings = Table(), list[str]()
+    numbers, lengths, done = list[np.ndarray](), [np.empty(0, np.int64)], 0
     for part in in_parallel(lambda group: _scan(group, tokenizer), _groups(texts)):
-        numbers, firsts = spellings.add(part.hashes)
-        spans = zip(part.starts[firsts].tolist(), part.ends[firsts].tolist(), strict=True)
-        new = [types.setdefault(normalise(part.text[start:end]), len(types)) for start, end in spans]
-        type_of_spelling = np.append(type_of_spelling, np.array(new, np.int32))
-        ids.append(type_of_spelling.take(numbers))
+        found, firsts = table.add(part.hashes)
+        spellings += map(part.text.__getitem__, map(slice, part.starts[firsts].tolist(), part.ends[firsts].tolist()))
+        numbers.append(found)
         lengths.append(part.lengths)
         done += len(part.lengths)
         progress("Tokenising", done / len(texts))
-    return Tokens(np.concatenate(ids), offsets_of(np.concatenate(lengths)), list(types))
+
+    types: dict[str, int] = {}
+    names = map(RULES[tokenizer].normalise, spellings)
+    type_of_spelling = np.array([types.setdefault(name, len(types)) for name in names], np.int32)
+    offsets, at = offsets_of(np.concatenate(lengths)), 0
+    ids = np.empty(offsets[-1], np.int32)
+    for found in numbers:
+        type_of_spelling.take(found, out=ids[at : (at := at + len(found))], mode="clip")  # "clip" needs no buffer
+    return Tokens(ids, offsets, list(types))
 
 
 def locate(text: str, tokenizer: str = "default") -> list[tuple[int, int]]:

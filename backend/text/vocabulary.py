@@ -1,8 +1,9 @@
 """The tokens that a model knows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ RESERVED = 2  # its id for a word is this plus the word's position
 @dataclass(frozen=True)
 class Vocabulary:
     words: list[str]  # by falling count
+    _last: list[Any] = field(default_factory=lambda: [(None, None)], compare=False, repr=False)
 
     @classmethod
     def of(cls, tokens: Tokens, most: int = 0, least_count: int = 1) -> "Vocabulary":
@@ -35,7 +37,11 @@ class Vocabulary:
 
     def lookup(self, types: list[str]) -> np.ndarray:
         """Each token's position here, or UNKNOWN."""
-        return np.fromiter(map(self._positions.get, types, repeat(UNKNOWN)), np.int32, len(types))
+        asked, found = self._last[0]
+        if asked is not types:  # each block of some texts asks about the same list
+            found = np.fromiter(map(self._positions.get, types, repeat(UNKNOWN)), np.int32, len(types))
+            self._last[0] = types, found
+        return found
 
     def encode(self, tokens: Tokens) -> np.ndarray:
         return self.lookup(tokens.types).take(tokens.ids)

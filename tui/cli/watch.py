@@ -2,8 +2,10 @@
 
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from dataclasses import asdict
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tui.cli.common import say, say_json, say_table
@@ -24,6 +26,7 @@ def read(spec: "Spec") -> "Corpus":
     """Before a run is made, so that bad data leaves no run behind."""
     from backend.data.load import load
 
+    threading.Thread(target=import_module, args=["backend.compiled"]).start()  # Numba loads while Arrow reads
     with Reporter() as progress:
         corpus = load(spec.source, progress, unlabelled=spec.config.reads_unlabelled)
     for note in corpus.notes:
