@@ -8,6 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
+from queue import Queue
+from threading import Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -39,6 +41,30 @@ def calm_thread_pools() -> None:
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
+def ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, each made on a thread while the consumer has the one before. The first is begun at once."""
+    handed: Queue[list[Item] | BaseException] = Queue()
+
+    def make() -> None:
+        try:
+            for item in items:
+                handed.put([item])
+                handed.join()
+            handed.put([])
+        except BaseException as error:
+            handed.put(error)
+
+    def results() -> Iterator[Item]:
+        while arrived := handed.get():
+            handed.task_done()
+            if isinstance(arrived, BaseException):
+                raise arrived
+            yield arrived[0]
+
+    Thread(target=make, daemon=True).start()  # it may be waiting for input when Ctrl+C ends the process
+    return results()
 
 
 def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:

@@ -41,7 +41,7 @@ class Classifier:
         for start, stop in blocks(tokens.offsets, TOKENS_AT_ONCE) if len(tokens) else ():
             progress("Scoring", start / len(tokens))
             some = tokens.between(start, stop)
-            found = evidence[start:stop] = some.any_per_text(known.take(some.ids))
+            found = evidence[start:stop] = some.have_any(known)
             probabilities[start:stop][found] = softmax(self.scores(some))[found]
         return Predictions(probabilities, evidence, tokens.lengths)
 

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from backend.compiled import kernel
+
 BLOCK = 1 << 18  # items handled at a time: few enough to stay in the cache
 
 
@@ -41,8 +43,11 @@ class Tokens:
         """Add up whole numbers, one for each token."""
         return np.diff(offsets_of(values)[self.offsets])
 
-    def any_per_text(self, flags: np.ndarray) -> np.ndarray:
-        return np.logical_or.reduceat(np.append(flags, False), self.offsets[:-1]) & (self.lengths > 0)
+    def have_any(self, wanted: np.ndarray) -> np.ndarray:
+        """Which texts have a token of the types in this mask."""
+        found = np.zeros(len(self), np.bool_)
+        _find_any(self.ids, self.offsets, wanted, found)
+        return found
 
     def __add__(self, other: "Tokens") -> "Tokens":
         types, ids = self.types, other.ids
@@ -73,3 +78,12 @@ def blocks(offsets: np.ndarray, size: int = BLOCK) -> Iterator[tuple[int, int]]:
     weight = offsets + np.arange(rows + 1)  # an empty row is work too
     cuts = set(np.searchsorted(weight, np.arange(size, weight[-1], size)).tolist()) - {0, rows}
     return pairwise([0, *sorted(cuts), rows])
+
+
+@kernel
+def _find_any(ids: np.ndarray, offsets: np.ndarray, wanted: np.ndarray, found: np.ndarray) -> None:
+    for row in range(len(found)):
+        for token in ids[offsets[row] : offsets[row + 1]]:
+            if wanted[token]:
+                found[row] = True
+                break

@@ -1,11 +1,13 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from backend.cpus import ahead
 from backend.data.source import Source
 from backend.errors import UserError
 from tui.cli.common import json_option, run_argument, say, say_json, text_option
@@ -49,8 +51,7 @@ def command(
 
     A text with no token that the model knows gets no label.
     """
-    from backend.compiled import announcing_compilation
-    from backend.runs import saved, store
+    from backend.runs import store
 
     if texts and file:
         raise UserError("Give texts or --file, not both.")
@@ -61,13 +62,18 @@ def command(
         from backend.data.export import refuse_overwriting
 
         refuse_overwriting(out, Source(file if file and file != "-" else "/dev/stdin"))
-    with Reporter() as reporter, announcing_compilation(reporter):
-        classifier = saved.load_model(run)
+    run.finished()
+    with Reporter() as reporter, ExitStack() as stack:
         progress = reporter if out or not sys.stdout.isatty() else lambda stage, done: None
         if file and file != "-":
-            batches = _rows(run, Source(file, text=text), progress)
+            batches = ahead(_rows(run, Source(file, text=text), progress))  # read while the model loads
         else:
             batches = ((None, some) for some in ([list(texts)] if texts else _lines(reporter)))
+        from backend.compiled import announcing_compilation
+        from backend.runs.saved import load_model
+
+        stack.enter_context(announcing_compilation(reporter))
+        classifier = load_model(run)
         if out:
             count = _write(classifier, batches, out, explain)
             reporter.say(f"Wrote {count:,} rows to {out}.")
@@ -109,13 +115,12 @@ def _lines(reporter: Reporter) -> Iterator[list[str]]:
 
 
 def _write(classifier: "Classifier", batches: Iterable[tuple[Any, list[str]]], out: str, explain: bool) -> int:
-    from backend.cpus import in_parallel
     from backend.data.export import writer
     from backend.runs.apply import with_answers
 
     count, nested = 0, out.lower().endswith((".jsonl", ".ndjson"))
     with writer(out) as target:
-        for table in in_parallel(lambda batch: with_answers(classifier, batch[0], batch[1], nested, explain), batches):
+        for table in with_answers(classifier, batches, nested, explain):
             target.write(table)
             count += len(table)
     return count
