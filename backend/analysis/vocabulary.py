@@ -139,9 +139,8 @@ def telling(found: Study, longest: int = 3, most: int = 100, progress: Progress 
     """
     _, codes = np.unique(found.corpus.splits["train"].labels[found.rows], return_inverse=True)
     with announcing_compilation(progress):
-        progress("Counting n-grams", None)
         least = 2 + len(found.tokens.ids) * len(found.labels) // MOST_COUNTS
-        ngrams = Ngrams.of(found.tokens, longest, least_count=least)
+        ngrams = Ngrams.of(found.tokens, longest, least_count=least, progress=progress)
         bags = ngrams.bags(found.tokens, progress=progress)
         totals = bags.totals(codes.astype(np.int32), (len(ngrams), len(found.labels)))
 

@@ -39,8 +39,7 @@ def features(config: CountsConfig, task: Task, counted: bool) -> Features:
 
 def _count(config: CountsConfig, task: Task, counted: bool) -> Features:
     tokens, progress = task.train.tokens, task.monitor.progress
-    progress("Counting n-grams", 0.0)
-    ngrams = Ngrams.of(tokens, config.ngrams)
+    ngrams = Ngrams.of(tokens, config.ngrams, progress=progress)
     used = np.arange(len(ngrams)) >= [*ngrams.trie.bounds, *[len(ngrams)] * config.shortest][config.shortest - 1]
     if not used.any():
         raise UserError(f"No training text has {config.shortest} tokens. Lower the setting 'shortest'.")
@@ -59,8 +58,12 @@ def _count(config: CountsConfig, task: Task, counted: bool) -> Features:
 
 
 def is_small(tokens: Tokens) -> bool:
-    """Whether even the n-grams that occur once are worth keeping."""
     return len(tokens.ids) <= SMALL_DATA
+
+
+def least_count(tokens: Tokens) -> int:
+    """How often an n-gram must occur to be kept. It grows with the data, so that the model stays in the cache."""
+    return 1 if is_small(tokens) else max(3, len(tokens.ids) // 3_000_000)
 
 
 def affordable(ngrams: Ngrams, tokens: Tokens, task: Task) -> tuple[Ngrams, Bags]:

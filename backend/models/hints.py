@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backend.models.base import Arrays, Task
-from backend.models.counts import affordable, is_small, smoothed_ratios
+from backend.models.counts import affordable, least_count, smoothed_ratios
 from backend.text.ngrams import Ngrams
 from backend.text.tokens import Tokens, ranges
 
@@ -38,9 +38,8 @@ def count_hints(task: Task, longest: int, width: int) -> tuple[Hints, np.ndarray
 
     A training row's hints are counted without its own tenth of the rows, or they would give its label away.
     """
-    tokens, least = task.train.tokens, 1 if is_small(task.train.tokens) else 3
-    task.monitor.progress("Counting n-grams", 0.0)
-    ngrams, bags = affordable(Ngrams.of(tokens, longest, least_count=least), tokens, task)
+    tokens, least = task.train.tokens, least_count(task.train.tokens)
+    ngrams, bags = affordable(Ngrams.of(tokens, longest, least_count=least, progress=task.monitor.progress), tokens, task)
     shape, rng = (len(ngrams), task.label_count), np.random.default_rng(task.seed)
     squeeze = np.linalg.qr(rng.normal(size=(task.label_count, width)))[0].astype(np.float32)
 

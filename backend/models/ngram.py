@@ -10,7 +10,7 @@ import numpy as np
 from backend.cpus import in_parallel
 from backend.models.base import Arrays, Fitted, Rows, Task, prefixed
 from backend.models.configs import NgramConfig
-from backend.models.counts import affordable, is_small, smoothed_ratios
+from backend.models.counts import affordable, is_small, least_count, smoothed_ratios
 from backend.models.linear import LinearModel, columns, label_scores, load, norms
 from backend.models.svm import Problem, Solver
 from backend.text.ngrams import Bags, Ngrams
@@ -29,11 +29,10 @@ BAYES_SHARE = 0.75  # the starting scores' standard deviation, in margins
 
 def fit(config: NgramConfig, task: Task) -> Fitted:
     """With `refit`, two models train side by side: one that validation can judge, and one that has every row."""
-    task.monitor.progress("Counting n-grams", 0.0)
     rows = task.train + task.validation
     counts = sorted({len(task.train), len(rows) if config.refit else len(task.train)})
     words, characters, least = _shape(config, task.train.tokens)
-    ngrams = Ngrams.of(rows.tokens.between(0, counts[-1]), words, characters, least, anchored=True)
+    ngrams = Ngrams.of(rows.tokens.between(0, counts[-1]), words, characters, least, True, task.monitor.progress)
     ngrams, bags = affordable(ngrams, rows.tokens, task)
 
     def solver(count: int) -> Solver:
@@ -55,7 +54,7 @@ def _shape(config: NgramConfig, tokens: Tokens) -> tuple[int, int, int]:
     return (
         config.ngrams or (3 if small or short else 4),
         characters if config.characters is None else config.characters,
-        1 if small else 2 if short else 3,
+        least_count(tokens),
     )
 
 

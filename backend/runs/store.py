@@ -74,8 +74,8 @@ def delete(run: Run) -> None:
 def checked_name(name: str) -> str:
     if not NAME.fullmatch(name):
         raise UserError(
-            f"'{name}' cannot name a run. Use up to 60 letters, digits, spaces and _ . + -, with a letter or digit "
-            "at each end."
+            f"'{name}' cannot name a run. Use up to 60 letters, digits, spaces and _ . + -, starting with a letter or "
+            "digit, and not ending in a dot."
         )
     return name
 

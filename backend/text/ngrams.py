@@ -55,18 +55,19 @@ class Ngrams:
 
     @classmethod
     def of(
-        cls, tokens: Tokens, words: int, characters: int = 0, least_count: int = 1, anchored: bool = False
+        cls, tokens: Tokens, words: int, characters: int = 0, least_count: int = 1, anchored: bool = False, progress: Progress = silent
     ) -> "Ngrams":
         """All runs of up to so many words, or characters within a word, that occur `least_count` times.
 
         With `anchored`, the words that open a text also make n-grams of their own.
         """
+        progress("Finding n-grams", 0.0)
         vocabulary = Vocabulary(Vocabulary.of(tokens, least_count=least_count).words + [START] * anchored)
         seen = "".join([" ", *Vocabulary.of(tokens).words]) if characters else ""
         alphabet = np.array(sorted(map(ord, set(seen))), np.uint32)
         longest = np.repeat(np.array([words, characters], np.uint8), [len(vocabulary), len(alphabet)])
         sequence, _ = cls(vocabulary, alphabet, Trie(len(longest)))._sequencer(tokens.types)(tokens)
-        return cls(vocabulary, alphabet, Trie.grow(sequence, longest, least_count))
+        return cls(vocabulary, alphabet, Trie.grow(sequence, longest, least_count, progress))
 
     def __len__(self) -> int:
         return len(self.trie)

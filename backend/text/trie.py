@@ -11,6 +11,7 @@ import numpy as np
 
 from backend.compiled import kernel
 from backend.cpus import in_parallel, thread_count
+from backend.progress import Progress
 from backend.text.table import ABSENT, Table
 from backend.text.tokens import BLOCK
 
@@ -32,10 +33,11 @@ class Trie:
         return self._table.keys
 
     @classmethod
-    def grow(cls, sequence: np.ndarray, longest: np.ndarray, least_count: int) -> "Trie":
+    def grow(cls, sequence: np.ndarray, longest: np.ndarray, least_count: int, progress: Progress) -> "Trie":
         """The n-grams that occur often enough. `longest` limits their length, by their first symbol."""
         trie, nodes = cls(len(longest)), sequence
         for order in range(2, longest.max(initial=1) + 1):
+            progress("Finding n-grams", (order - 1) / int(longest.max()))
             if order > 2:
                 nodes = trie._extend(nodes, sequence, order - 1, np.empty_like(sequence))
             if order > longest.min():

@@ -36,6 +36,12 @@ FILE defines one or more of these, for one step on vectors, with torch's weights
   def rnn_cell(x, h, w_ih, w_hh, b_ih, b_hh): return h
   def gru_cell(x, h, w_ih, w_hh, b_ih, b_hh): return h         rows: r, z, n
   def lstm_cell(x, h, c, w_ih, w_hh, b_ih, b_hh): return h, c  rows: i, f, g, o
+
+\b
+Examples:
+  sentilab cells --cell lstm --trace
+  sentilab cells --mistake swapped-gates
+  sentilab cells my_cell.py
 """,
 )
 @click.argument("file", required=False, type=click.Path(readable=False))

@@ -145,9 +145,7 @@ class Form(Panel):
     def _set(self, value: Any) -> None:
         """Raises UserError, and then changes nothing."""
         if self.field == NAME:
-            if value.strip() and not store.NAME.fullmatch(value.strip()):
-                raise UserError("Use up to 60 letters, digits, spaces and _ . + -, starting with a letter or digit.")
-            self.run_name = value.strip()
+            self.run_name = value.strip() and store.checked_name(value.strip())
         elif self.field == SEED:
             try:
                 self.seed = SEEDS.parse(value)
