@@ -33,4 +33,4 @@ $(VENV)/installed: pyproject.toml requirements.txt
 
 # Pins the versions now installed. torch's own dependencies differ by platform and build, so they are left to it.
 pins:
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -viE '^(nvidia-c|nvidia-n|cuda-|triton|vowpal|fasttext)' > requirements.txt
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -viE '^(nvidia-c|nvidia-n|cuda-|triton)' > requirements.txt

@@ -61,6 +61,11 @@ class Monitor:
         """Put `state()` into each checkpoint from now on. Returns what it was, if this run is being resumed."""
         return {}
 
+    def track_in_place(self, state: Arrays) -> None:
+        """The same for arrays that a fit only changes in place. They are filled in if this run is being resumed."""
+        for name, array in self.track(lambda: state).items():
+            state[name][...] = array
+
 
 @dataclass(frozen=True)
 class Rows:

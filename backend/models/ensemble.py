@@ -84,7 +84,7 @@ def load(config: EnsembleConfig, arrays: Arrays) -> Blend:
 
 def _configs(config: EnsembleConfig) -> dict[str, Config]:
     """Stored runs rebuild their LSTM from this, so its shape is spelt out."""
-    shape = RecurrentConfig(embedding=32, hidden=32, layers=1, readout="sum", piece=32, head=0, epochs=config.epochs)
+    shape = RecurrentConfig(embedding=32, hidden=32, readout="sum", piece=32, hints=3, epochs=config.epochs)
     members = {"ngram": NgramConfig(), "ending": NgramConfig(characters=0), "lstm": shape}
     return {name: replace(member, class_weights=config.class_weights) for name, member in members.items()}
 

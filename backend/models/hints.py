@@ -39,7 +39,9 @@ def count_hints(task: Task, longest: int, width: int) -> tuple[Hints, np.ndarray
     A training row's hints are counted without its own tenth of the rows, or they would give its label away.
     """
     tokens, least = task.train.tokens, least_count(task.train.tokens)
-    ngrams, bags = affordable(Ngrams.of(tokens, longest, least_count=least, progress=task.monitor.progress), tokens, task)
+    ngrams, bags = affordable(
+        Ngrams.of(tokens, longest, least_count=least, progress=task.monitor.progress), tokens, task
+    )
     shape, rng = (len(ngrams), task.label_count), np.random.default_rng(task.seed)
     squeeze = np.linalg.qr(rng.normal(size=(task.label_count, width)))[0].astype(np.float32)
 

@@ -30,18 +30,21 @@ def fit(config: LogisticConfig, task: Task) -> Fitted:
         max_iter=1000,
         random_state=task.seed,
     )
-    weights, biases, wanted = [], [], columns(task.label_count)
-    for label in wanted:
+    wanted = columns(task.label_count)
+    weights, biases = np.zeros((x.shape[1], len(wanted)), np.float32), np.zeros(len(wanted), np.float32)
+    solved = np.zeros(1, np.int64)
+    task.monitor.track_in_place({"weights": weights, "biases": biases, "solved": solved})
+    for column in range(solved[0], len(wanted)):
+        label = wanted[column]
         x.data = values * scales[x.indices, label]
         solver.fit(x, labels == label, row_weights)
         w, bias = solver.coef_[0], float(np.ravel(solver.intercept_)[0])
         share = np.average(labels == label, weights=row_weights)
         # Equal weights on the ratios, with the log prior odds as their intercept, are Naive Bayes.
         bayes = config.blend * np.abs(w).mean()
-        weights.append((bayes + (1 - config.blend) * w) * scales[:, label])
-        biases.append(bayes * np.log(share / (1 - share)) * config.intercept + (1 - config.blend) * bias)
-        task.monitor.progress(task.stage, len(weights) / len(wanted))
-    model = LinearModel(
-        found.ngrams, found.spread(np.column_stack(weights)), np.array(biases, np.float32), config.values == "counts"
-    )
+        weights[:, column] = (bayes + (1 - config.blend) * w) * scales[:, label]
+        biases[column] = bayes * np.log(share / (1 - share)) * config.intercept + (1 - config.blend) * bias
+        solved += 1
+        task.monitor.progress(task.stage, (column + 1) / len(wanted))
+    model = LinearModel(found.ngrams, found.spread(weights), biases, config.values == "counts")
     return Fitted(model, model)

@@ -86,8 +86,7 @@ def _solve(solvers: list[Solver], labels: np.ndarray, epochs: int, task: Task) -
     state: Arrays = {"position": position}
     for number, solver in enumerate(solvers):
         state |= prefixed(str(number), solver.state())
-    for name, array in monitor.track(lambda: state).items():
-        state[name][...] = array
+    monitor.track_in_place(state)
 
     def step(solver: Solver) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         epoch, part = divmod(int(position[0]), parts)

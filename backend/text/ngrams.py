@@ -55,7 +55,13 @@ class Ngrams:
 
     @classmethod
     def of(
-        cls, tokens: Tokens, words: int, characters: int = 0, least_count: int = 1, anchored: bool = False, progress: Progress = silent
+        cls,
+        tokens: Tokens,
+        words: int,
+        characters: int = 0,
+        least_count: int = 1,
+        anchored: bool = False,
+        progress: Progress = silent,
     ) -> "Ngrams":
         """All runs of up to so many words, or characters within a word, that occur `least_count` times.
 

@@ -32,7 +32,9 @@ class Table:
 
     def find_pairs(self, high: np.ndarray, low: np.ndarray, numbers: np.ndarray, base: int) -> None:
         """Fill in `base` plus the number of each key `high << 32 | low`, or ABSENT. A negative half is never found."""
-        _find_pairs(self._slots, self._keys, high, low, numbers, base, np.empty(2048, np.int64), np.empty(2048, np.uint32))
+        _find_pairs(
+            self._slots, self._keys, high, low, numbers, base, np.empty(2048, np.int64), np.empty(2048, np.uint32)
+        )
 
 
 @kernel
