@@ -110,19 +110,54 @@ class Confirm(Choice):
 
 
 class Pick(Dialog[int]):
-    """One row of a table. Returns its position."""
+    """One row of a table. Returns its position. Typing goes to the row whose name starts so."""
 
-    DEFAULT_CSS = "Pick > .dialog { width: 90; padding: 0; } Pick RowList { height: auto; max-height: 80vh; }"
+    DEFAULT_CSS = """
+    Pick > .dialog { width: 96; padding: 0; }
+    Pick RowList { height: auto; max-height: 70vh; }
+    Pick #in-full { height: 3; padding: 0 1; border-top: solid $border-blurred; display: none; }
+    """
+    _typed = ""
 
     def __init__(
         self, title: str, columns: Sequence[Column], rows: Sequence[Sequence[str | Content]], cursor: int = 0
     ) -> None:
-        super().__init__(title)
+        super().__init__(title, hint="type to find · enter choose · esc cancel")
         self._rows = RowList(columns, click_selects=True)
         self._rows.set_rows(rows, cursor)
+        self._named = int(columns[0].width == 1)  # such a column holds marks
 
     def compose_body(self) -> ComposeResult:
         yield self._rows
+        yield Static(id="in-full")
+
+    def on_key(self, event: events.Key) -> None:
+        """j and k move, unless they continue a name."""
+        letter = event.character if event.is_printable and event.character else ""
+        tries = [self._typed + letter] * bool(self._typed and letter) + [letter] * (letter not in "jk")
+        self._typed = ""
+        for start in tries:
+            if (at := self._find(start)) is not None:
+                event.stop()
+                self._typed = start
+                self._rows.move_to(at)
+                return
+
+    def _find(self, start: str) -> int | None:
+        names = [str(self._rows.row(at)[self._named]) for at in range(self._rows.count)]
+        fitting = [at for at, name in enumerate(names) if name.casefold().startswith(start.casefold())]
+        return next((at for at in fitting if len(names[at]) == len(start)), fitting[0] if fitting else None)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.on_row_list_highlighted)
+
+    def on_row_list_highlighted(self) -> None:
+        """Where the last column is a sentence that some row cuts short, spell it out below."""
+        rows, in_full = self._rows, self.query_one("#in-full", Static)
+        if rows.count and rows.size.width and rows.columns[-1].width is None:
+            cells = [rows.row(at)[-1] for at in range(rows.count)]
+            in_full.display = any(len(cell) > rows.widths()[-1] for cell in cells)
+            in_full.update(safe(cells[rows.cursor]))
 
     def on_row_list_selected(self, event: RowList.Selected) -> None:
         self.answer(event.index)

@@ -135,7 +135,7 @@ class RowList(ScrollView, can_focus=True):
             return
         index = at.y - self._header + self.scroll_offset.y
         if at.y < self._header:
-            ends = list(accumulate(width + GAP for width in self._widths()))
+            ends = list(accumulate(width + GAP for width in self.widths()))
             self.post_message(self.HeaderClicked(self, sum(at.x >= end for end in ends[:-1])))
         elif index < self.count:
             again = index == self.cursor
@@ -160,14 +160,14 @@ class RowList(ScrollView, can_focus=True):
     def _header(self) -> int:
         return int(any(column.title for column in self.columns))
 
-    def _widths(self) -> list[int]:
+    def widths(self) -> list[int]:
         fixed = [column.width for column in self.columns if column.width is not None]
         left = self.scrollable_content_region.width - 2 - sum(fixed) - GAP * (len(self.columns) - 1)
         share = max(1, left // max(1, len(self.columns) - len(fixed)))
         return [share if column.width is None else column.width for column in self.columns]
 
     def _line(self, row: Row, mark: str = " ") -> Content:
-        cells = zip(row, self._widths(), self.columns, strict=False)
+        cells = zip(row, self.widths(), self.columns, strict=False)
         return Content.assemble(
             (mark, "$primary"), Content(" " * GAP).join(fit(cell, width, column.right) for cell, width, column in cells)
         )
