@@ -7,6 +7,7 @@ model.predict(["a wonderful film", "a waste of time"])
 """
 
 import os
+import shlex
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +101,7 @@ def train(
     if labels is not None:
         keep_rows(run, corpus)
     if thread.train([owned], corpus):
-        raise KeyboardInterrupt(f"Continue with: sentilab resume {run.name}")
+        raise KeyboardInterrupt(f"Continue with: sentilab resume {shlex.quote(run.name)}")
     return Model(run)
 
 

@@ -13,6 +13,7 @@ from backend.data import arrays
 from backend.data.source import Source
 
 UNLABELLED = -1
+UNBALANCED = 1.5  # from this imbalance on
 SPLITS = ("train", "validation", "test", "unlabelled")
 
 
@@ -31,6 +32,12 @@ class Split:
     def __add__(self, other: "Split") -> "Split":
         texts = pa.chunked_array(self.texts.chunks + other.texts.chunks, self.texts.type)
         return Split(texts, np.concatenate([self.labels, other.labels]))
+
+    @property
+    def imbalance(self) -> float:
+        """The rows of the largest label over those of the smallest."""
+        counts = np.bincount(self.labels)
+        return float(counts.max() / counts[counts > 0].min())
 
     def take(self, rows: np.ndarray | list[int] | range) -> "Split":
         """The rows with these numbers, in this order, or those that a boolean mask selects."""

@@ -119,7 +119,7 @@ def writer(path: str | Path) -> Iterator[Writer]:
     """Write a file in the format of its suffix. It appears whole, or else whatever was there stays as it was."""
     path = Path(path).expanduser()
     if path.suffix.lower() not in FORMATS:
-        raise UserError(f"Cannot tell the format of {path.name}. End its name in .csv, .tsv, .jsonl or .parquet.")
+        raise UserError(f"Cannot write the format of {path.name}. End its name in .csv, .tsv, .jsonl or .parquet.")
     target = path.resolve()
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         raise UserError(f"Cannot write {path}: it is read-only, or not a file. Choose another name.")

@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from backend.data.arrays import first_occurrences, is_blank, to_numpy
-from backend.data.corpus import Corpus, Split
+from backend.data.corpus import UNBALANCED, Corpus, Split
 from backend.data.errors import counted, listed, quoted
 
-UNBALANCED = 1.5  # from this ratio of the largest label to the smallest
 RARE = 5  # a label with fewer training rows than this
 
 
@@ -65,7 +64,7 @@ def health(corpus: Corpus) -> Health:
         rows={name: len(split) for name, split in corpus.splits.items()},
         counts={name: by_label(rows) for name, rows in counts.items()},
         labels=by_label(np.sum(list(counts.values()), axis=0)),
-        imbalance=float(train.max() / train[train > 0].min()),
+        imbalance=labelled["train"].imbalance,
         majority_label=corpus.labels[train.argmax()],
         majority_share=float(train.max() / train.sum()),
         empty={name: int(is_blank(split.texts).sum()) for name, split in corpus.splits.items()},

@@ -50,7 +50,9 @@ def from_lists(texts: Iterable[object], labels: Iterable[object]) -> Corpus:
     return corpus
 
 
-def _read(data: str, source: Source, progress: Progress, columns: Columns | None, training: bool, unlabelled: bool) -> Reading:
+def _read(
+    data: str, source: Source, progress: Progress, columns: Columns | None, training: bool, unlabelled: bool
+) -> Reading:
     found = locate(data, source.config, progress)
     reading = Reading(found.name, source, columns)
     unsplit = all(split == "train" for split, _ in found.parts)

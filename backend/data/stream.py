@@ -1,12 +1,12 @@
 """Reading a source batch by batch, for prediction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 
 from backend.data.arrays import as_text
 from backend.data.columns import choose, find_column, joined_text
-from backend.data.errors import reading_files
+from backend.data.errors import quoted, reading_files
 from backend.data.locate import Part, locate
 from backend.data.names import is_positional
 from backend.data.readers.rows import BATCH_ROWS, Request
@@ -17,15 +17,20 @@ BATCH_BYTES = 16 * 10**6
 
 
 def stream(
-    source: Source, prefer_text: Sequence[str] = (), progress: Progress = silent
+    source: Source,
+    prefer_text: Sequence[str] = (),
+    progress: Progress = silent,
+    note: Callable[[str], None] = lambda line: None,
 ) -> Iterator[tuple[pa.Table, list[str]]]:
     """The user's own columns and the text of each row, in order. All tables share a schema; there is at least one.
 
     The text columns are those of `source`, or else `prefer_text` if the data has them, or else found as in `load`.
+    `note` is told, after each file, how it was read and what was skipped.
     """
     request = Request(progress, (*source.columns, *prefer_text), streaming=True)
     with reading_files():
-        parts = locate(source.data, source.config, progress).parts
+        found = locate(source.data, source.config, progress)
+        parts = found.parts
         schema = _common_schema(parts, request) if len(parts) > 1 else None
         for _, read in parts:
             rows = read(request)
@@ -35,6 +40,13 @@ def stream(
                 for start in range(0, len(batch) or 1, BATCH_ROWS):
                     table = batch.slice(start, BATCH_ROWS).replace_schema_metadata()
                     yield _conformed(table, schema or table.schema), joined_text(table, columns).to_pylist()
+            for line in (
+                f"Read {rows.origin}: {rows.format}; text from {' + '.join(map(quoted, columns))}.",
+                *rows.notes,
+            ):
+                note(line)
+        for line in found.notes:
+            note(line)
 
 
 def _gathered(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -22,7 +22,8 @@ def with_answers(
     The user's columns keep their names. One of ours that would clash gets `predicted_` in front.
     """
     tokenised = ahead((table, texts, tokenize(texts, classifier.tokenizer)) for table, texts in batches)
-    for table, texts, answers in ahead((*batch, classifier.predict_tokens(tokens)) for *batch, tokens in tokenised):
+    answered = ahead((table, texts, classifier.predict_tokens(tokens)) for table, texts, tokens in tokenised)
+    for table, texts, answers in answered:
         table = pa.table([arrays.strings(texts)], names=["text"]) if table is None else table
         new = _columns(classifier.labels, answers, nested)
         if explained:

@@ -3,7 +3,10 @@
 import atexit
 import gc
 import os
+import signal
 import sys
+import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +20,21 @@ COMMANDS = ("open", "inspect", "vocab", "train", "resume", "runs", "eval", "pred
 
 
 class Commands(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> None:
+        """Run as the whole process. Being told to end is like Ctrl+C, so that unfinished files are removed."""
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+        try:
+            self.main(*arguments, **options)
+        except SystemExit as end:
+            # Python stops a daemon thread by unwinding it, which aborts the process if the thread is inside Arrow.
+            if isinstance(end.code, int) and any(thread.daemon for thread in threading.enumerate()):
+                with suppress(OSError):
+                    sys.stdout.flush()
+                os._exit(end.code)
+            raise
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -36,6 +36,8 @@ def data_options(required: bool = True, default: str | None = None) -> Callable[
             data: str | None, test: str, text: tuple[str, ...], label: str, config: str, **rest: Any
         ) -> None:
             data = default if data is None else data
+            if data is None and (test or text or label or config):
+                raise click.UsageError("--test, --text, --label and --config say how to read DATA. Give that too.")
             command(source=None if data is None else Source(data, test, text, label, config), **rest)
 
         return with_source
@@ -60,13 +62,19 @@ def say_json(*lines: Any) -> None:
     click.echo("".join(json.dumps(line) + "\n" for line in lines), nl=False)
 
 
-def say_table(rows: Iterable[Sequence[object]], align: str) -> None:
-    """Aligned columns. `align` has a < or a > for each."""
+def cell_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     from rich.cells import cell_len
 
+    return cell_len(text)
+
+
+def say_table(rows: Iterable[Sequence[object]], align: str) -> None:
+    """Aligned columns. `align` has a < or a > for each."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_width, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        gaps = (" " * (width - cell_width(cell)) for cell, width in zip(row, widths, strict=True))
         padded = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, align, strict=True))
         click.echo("  ".join(padded).rstrip())

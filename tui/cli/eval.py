@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from backend.data.errors import counted
 from backend.data.source import Source
 from backend.errors import UserError
 from tui.cli.common import data_options, json_option, run_argument, say, say_json, say_table
@@ -38,20 +39,26 @@ def command(
     mistakes: str | None,
     as_json: bool,
 ) -> None:
-    """Score a run on its own test split, or on DATA: its test split if it has one, or else all of it."""
+    """Score a run on its own test split, or on DATA: its test split if it has one, or else all of it.
+
+    Rows of DATA that the run was trained on are left out.
+    """
     from backend.data.export import refuse_overwriting
     from backend.runs import evaluate, saved, store
 
     if wrong := [pair for pair in renames if "=" not in pair]:
         raise UserError(f"--map takes THEIRS=OURS, such as 0=neg, not '{wrong[0]}'.")
+    if renames and not source:
+        raise UserError("--map renames the labels of DATA. Give that too.")
     mapping = dict(pair.rsplit("=", 1) for pair in renames)
     run, other = store.find(run_name), store.find(against) if against else None
     if mistakes:
         refuse_overwriting(mistakes, run.spec.source, *filter(None, [source]))
+    notes: list[str] = []
     with Reporter() as progress:
         if source:
-            scores, rows, which = evaluate.evaluate(run, source, mapping, progress)
-            theirs = other and evaluate.evaluate(other, source, mapping, progress)[0]
+            found = evaluate.evaluate([run, other] if other else [run], source, mapping, progress)
+            scores, which, theirs, notes = found.scores[0], found.which, other and found.scores[1], found.notes
         else:
             scores, which, theirs = saved.load_scores(run), "its test split", other and saved.load_scores(other)
             if other and not evaluate.same_test_rows(run, other):
@@ -59,14 +66,22 @@ def command(
                     f"'{run.name}' and '{other.name}' were tested on different data. Give DATA to score both on."
                 )
         if mistakes:
-            count = evaluate.export_mistakes(scores, rows if source else evaluate.test_rows(run, progress), mistakes)
+            count = evaluate.export_mistakes(
+                scores, found.rows if source else evaluate.test_rows(run, progress), mistakes
+            )
     if mistakes:
-        progress.say(f"Wrote {count:,} mistakes to {mistakes}.")
-    facts = {"run": run.name, "scored": which, **_facts(scores)}
+        progress.say(f"Wrote {counted(count, 'mistake')} to {mistakes}.")
+    facts = {"run": run.name, "scored": which, "notes": notes, **_facts(scores)}
     if other and theirs:
         gap = scores.compare(theirs)
         counts = {"only_ours_right": len(gap.only_first), "only_theirs_right": len(gap.only_second)}
-        facts["against"] = {"run": other.name, "accuracy": theirs.accuracy, **counts, "p_value": gap.p_value, "beyond_chance": gap.beyond_chance}
+        facts["against"] = {
+            "run": other.name,
+            "accuracy": theirs.accuracy,
+            **counts,
+            "p_value": gap.p_value,
+            "beyond_chance": gap.beyond_chance,
+        }
     if as_json:
         say_json(facts)
     else:
@@ -88,7 +103,8 @@ def _facts(scores: "Scores") -> dict[str, Any]:
 
 def _say(facts: dict[str, Any]) -> None:
     low, high = (percent(bound, 2) for bound in facts["interval"])
-    say(f"Run {facts['run']} on {facts['scored']}: {facts['rows']:,} rows\n")
+    say(f"Run {facts['run']} on {facts['scored']}: {counted(facts['rows'], 'row')}")
+    say("".join(f"{note}\n" for note in facts["notes"]))
     summary = [
         ("Accuracy", f"{percent(facts['accuracy'], 2)} (95% interval: {low} to {high})"),
         ("Majority baseline", percent(facts["majority_baseline"], 2)),

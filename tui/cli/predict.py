@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from backend.cpus import ahead
+from backend.data.errors import counted
+from backend.data.pipes import STANDARD_INPUT, arriving_lines, rereadable
 from backend.data.source import Source
 from backend.errors import UserError
-from tui.cli.common import json_option, run_argument, say, say_json, text_option
+from tui.cli.common import cell_width, json_option, run_argument, say, say_json, text_option
 from tui.cli.reporter import Reporter
 from tui.plain import percent, printable
 
@@ -33,7 +35,11 @@ Examples:
 )
 @run_argument
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
-@click.option("--file", type=click.Path(), help="Classify every row of this file, in any format that train reads.")
+@click.option(
+    "--file",
+    type=click.Path(),
+    help="Classify every row of this file (- is standard input), in any format that train reads.",
+)
 @text_option
 @click.option("--out", type=click.Path(), help="Write the rows with their answers to a .csv, .tsv, .jsonl or .parquet.")
 @click.option("--explain", is_flag=True, help="Add the words that decided each answer.")
@@ -61,14 +67,22 @@ def command(
     if out and not texts:
         from backend.data.export import refuse_overwriting
 
-        refuse_overwriting(out, Source(file if file and file != "-" else "/dev/stdin"))
+        refuse_overwriting(out, Source(file if file and file not in STANDARD_INPUT else "/dev/stdin"))
     run.finished()
     with Reporter() as reporter, ExitStack() as stack:
         progress = reporter if out or not sys.stdout.isatty() else lambda stage, done: None
-        if file and file != "-":
-            batches = ahead(_rows(run, Source(file, text=text), progress))  # read while the model loads
+        notes = [
+            f"'{given}' was taken as a text. To classify that file, use --file."
+            for given in texts[:1]
+            if "." in given and os.path.isfile(given)  # noqa: PTH113  (Path raises for a long text)
+        ]
+        if not texts and (file or "-") in STANDARD_INPUT and sys.stdin.isatty():
+            reporter.say("Type one text a line. Ctrl+D ends.")
+        if file:
+            source = Source(stack.enter_context(rereadable(file, progress)), text=text)
+            batches = ahead(_rows(run, source, progress, notes))  # read while the model loads
         else:
-            batches = ((None, some) for some in ([list(texts)] if texts else _lines(reporter)))
+            batches = ((None, some) for some in ([list(texts)] if texts else arriving_lines(sys.stdin.fileno())))
         from backend.compiled import announcing_compilation
         from backend.runs.saved import load_model
 
@@ -76,42 +90,38 @@ def command(
         classifier = load_model(run)
         if out:
             count = _write(classifier, batches, out, explain)
-            reporter.say(f"Wrote {count:,} rows to {out}.")
-            return
-        for _, some in batches:
-            answers = _answers(classifier, some, explain)
-            reporter.clear()
-            if as_json:
-                say_json(*answers)
-            elif some:
-                say("\n".join(map(_line, some, answers)))
+            notes.append(f"Wrote {counted(count, 'row')} to {out}.")
+        else:
+            _print(classifier, (some for _, some in batches), explain, as_json, reporter)
+        for note in notes:
+            reporter.say(note)
 
 
-def _rows(run: "Run", source: Source, progress: "Progress") -> Iterator[tuple[Any, list[str]]]:
+def _rows(run: "Run", source: Source, progress: "Progress", notes: list[str]) -> Iterator[tuple[Any, list[str]]]:
     from backend.data.stream import stream
     from backend.runs.origin import origin
 
     known = origin(run)
-    return stream(source, known.text_columns if known else (), progress)
+    return stream(source, known.text_columns if known else (), progress, notes.append)
 
 
-def _lines(reporter: Reporter) -> Iterator[list[str]]:
-    """As many whole lines as have arrived: one at a time from a slow pipe, thousands from a fast one."""
-    if sys.stdin.isatty():
-        reporter.say("Type one text a line. Ctrl+D ends.")
-
-    def decoded(data: bytes) -> list[str]:
-        return [line.removesuffix("\r") for line in data.decode("utf-8-sig", "replace").split("\n")]
-
-    pending = bytearray()
-    while arrived := os.read(sys.stdin.fileno(), 1 << 22):
-        whole, newline, rest = arrived.rpartition(b"\n")
-        if newline:
-            yield decoded(bytes(pending + whole))
-            pending.clear()
-        pending += rest
-    if pending:
-        yield decoded(bytes(pending))
+def _print(
+    classifier: "Classifier", batches: Iterable[list[str]], explain: bool, as_json: bool, reporter: Reporter
+) -> None:
+    names = {label: printable(label or "no evidence") for label in [None, *classifier.labels]}
+    width = max(map(cell_width, names.values()))
+    verdicts = {label: name + " " * (width - cell_width(name)) for label, name in names.items()}
+    for texts in batches:
+        answers = _answers(classifier, texts, explain)
+        reporter.clear()
+        if as_json:
+            say_json(*answers)
+        elif texts:
+            say(
+                "\n".join(
+                    _line(verdicts[answer["label"]], text, answer) for text, answer in zip(texts, answers, strict=True)
+                )
+            )
 
 
 def _write(classifier: "Classifier", batches: Iterable[tuple[Any, list[str]]], out: str, explain: bool) -> int:
@@ -136,11 +146,11 @@ def _answers(classifier: "Classifier", texts: list[str], explained: bool) -> lis
     return [{"label": label, "probabilities": dict(zip(classifier.labels, row, strict=True))} for label, row in pairs]
 
 
-def _line(text: str, answer: dict[str, Any]) -> str:
+def _line(verdict: str, text: str, answer: dict[str, Any]) -> str:
     label, shown = answer["label"], printable(text[:MOST_SHOWN] + "..." * (len(text) > MOST_SHOWN))
     if label is None:
-        return f"no evidence       -  {shown}"
+        return f"{verdict}       -  {shown}"
     phrases = (
         f"\n  {phrase['pushes'][label]:+7.2f}  {printable(phrase['text'])}" for phrase in answer.get("phrases", ())
     )
-    return f"{printable(label):<11}  {percent(answer['probabilities'][label]):>6}  {shown}" + "".join(phrases)
+    return f"{verdict}  {percent(answer['probabilities'][label]):>6}  {shown}" + "".join(phrases)

@@ -56,6 +56,7 @@ def command(source: Source, model: str, name: str | None, seed: int, device: str
 
     The run goes on if the terminal closes. Ctrl+C saves a checkpoint, from which `sentilab resume` continues.
     """
+    from backend.data.corpus import UNBALANCED
     from backend.runs.run import Spec
     from backend.training import launch, thread
 
@@ -66,4 +67,7 @@ def command(source: Source, model: str, name: str | None, seed: int, device: str
     corpus = watch.read(spec)
     owned = launch.create(spec, name)
     watch.train_watched([owned], corpus)
-    watch.report(owned[0], as_json)
+    ratio = corpus.splits["train"].imbalance
+    unweighted = ratio >= UNBALANCED and not getattr(config, "class_weights", True)
+    advice = f"The labels are unbalanced, {ratio:.1f} to 1. Judge by macro-F1, and try --class-weights."
+    watch.report(owned[0], as_json, [advice] if unweighted else [])

@@ -1,5 +1,6 @@
 """Training in the foreground, as `train`, `resume` and `reproduce` do it."""
 
+import shlex
 import signal
 import sys
 import threading
@@ -56,13 +57,15 @@ def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
         interrupted = train(runs, corpus, show)
     unfinished = [run for run, _ in runs if run.state().status != "done"]
     if interrupted and unfinished:
-        reporter.say(f"Interrupted. Continue with: sentilab resume {unfinished[0].name}")
+        reporter.say(f"Interrupted. Continue with: sentilab resume {shlex.quote(unfinished[0].name)}")
         sys.exit(130)
 
 
-def report(run: "Run", as_json: bool) -> None:
+def report(run: "Run", as_json: bool, advice: Sequence[str] = ()) -> None:
     result = run.finished()
     if as_json:
+        for line in advice:
+            say(line, err=True)
         say_json({"run": run.name, "folder": str(run.folder), "model": run.spec.model, **asdict(result)})
         return
     rows = [
@@ -75,6 +78,6 @@ def report(run: "Run", as_json: bool) -> None:
     ]
     say(f"Run {run.name} ({run.spec.model})")
     say_table([("", *row) for row in rows], "<<<")
-    for note in result.notes:
+    for note in (*result.notes, *advice):
         say(f"  {note}")
-    say(f'Try it: sentilab predict {run.name} "some text"')
+    say(f'Try it: sentilab predict {shlex.quote(run.name)} "some text"')

@@ -27,14 +27,12 @@ def heading_of(rows: Grid, expected: Sequence[str], origin: str) -> Heading:
     """What stands above the data in the first rows of a grid, none of which is blank."""
     header = named_header(rows, expected)
     header = _unnamed_header(rows) if header is None else header
-    if header is None:
-        return Heading([], 0, [])
-    first = header + 1
-    if _is_second_header(rows[first:]):
+    first = _bare_title(rows) if header is None else header + 1
+    if header is not None and _is_second_header(rows[first:]):
         header, first = max(first, header, key=lambda row: (_known(rows[row], [], ()), _filled(rows[row]))), first + 1
     skipped = [" ".join(row) for position, row in enumerate(rows[:first]) if position != header]
     notes = [f"Skipped {counted(len(skipped), 'row')} of title in {origin}: {listed(skipped, 3)}."]
-    return Heading(rows[header], first, notes if skipped else [])
+    return Heading([] if header is None else rows[header], first, notes if skipped else [])
 
 
 def named_header(rows: Grid, expected: Sequence[str]) -> int | None:
@@ -55,6 +53,20 @@ def _unnamed_header(rows: Grid) -> int | None:
     least = max(_usual(rows) - 1, 2)
     first = next((position for position, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _filled(row) >= least), None)
     return first if first is not None and _differs(rows[first], rows[first + 1 :]) else None
+
+
+def _bare_title(rows: Grid) -> int:
+    """How many rows of title stand above data without a header.
+
+    A lone cell could also be a text without a label. That is likelier if it is a sentence, or if there are more below.
+    """
+    count = next((position for position, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _filled(row) > 1), 0)
+    titles, below = rows[:count], rows[count:]
+    if len(below) <= count or any(_filled(row) < 2 for row in below):
+        return 0
+    narrow = all(len(row) == 1 for row in titles)
+    phrases = all(row[0].strip() and _is_short(row[0], words=8) and not _is_data(row[0], 0, below) for row in titles)
+    return count if narrow or phrases else 0
 
 
 def _is_second_header(rows: Grid) -> bool:
@@ -103,8 +115,8 @@ def _are_numbers(cells: Collection[str]) -> bool:
     return bool(cells) and all(map(names.NUMBER.fullmatch, cells))
 
 
-def _is_short(cell: str) -> bool:
-    return len(cell) <= 30 and len(cell.split()) <= 3 and not cell.strip().endswith(tuple(".!?。！？"))
+def _is_short(cell: str, words: int = 3) -> bool:
+    return len(cell) <= 10 * words and len(cell.split()) <= words and not cell.strip().endswith(tuple(".!?。！？"))
 
 
 def _differs(row: Sequence[str], below: Grid) -> bool:

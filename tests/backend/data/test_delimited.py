@@ -214,3 +214,15 @@ def test_each_line_of_unquoted_tabs_is_one_row(pairs, texts, label_first):
 def test_short_windows_1252_files(opened, pairs, text):
     records = [(text, "a"), ("ok", "b")]
     assert pairs(opened(table([HEADER, *records]).encode("cp1252"))) == records
+
+
+@pytest.mark.parametrize("title", ["Film reviews\n", "Film reviews,\n", "All that we were sent.\nMay 2024\n\n"])
+def test_a_title_above_a_file_without_a_header(opened, pairs, title):
+    corpus = opened(title + table(ROWS))
+    assert (pairs(corpus), [*corpus.splits]) == (list(ROWS), ["train"])
+    assert "of title" in corpus.notes[1]
+
+
+@pytest.mark.parametrize(("first", "last"), [("I liked it.,\n", ""), ("great film,\n", "dull film,\n")])
+def test_a_first_text_without_a_label_is_no_title(opened, pairs, first, last):
+    assert pairs(opened(first + table(ROWS) + last), "unlabelled")[0] == (first[:-2], None)

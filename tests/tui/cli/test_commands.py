@@ -44,7 +44,7 @@ def test_train_then_list_eval_and_predict():
 
 def test_without_a_terminal_progress_is_plain_lines():
     done = run("train", "demo", "--model", "lstm", "--epochs", 3)
-    assert "Test accuracy" in done.stdout and "lstm-1: " in done.stderr
+    assert "Test accuracy" in done.stdout and "Read 480 rows" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
 
 
@@ -59,12 +59,21 @@ def test_without_a_terminal_progress_is_plain_lines():
         (["train", "demo", "--hidden", "8"], "no setting 'hidden'"),
         (["train", "demo", "--seed", "-1"], "seed"),
         (["train", "demo", "--name", "../out"], "cannot name a run"),
+        (["eval", "nothing", "--label", "stars"], "Give that too"),
+        (["eval", "nothing", "--map", "0=neg"], "Give that too"),
         (["predict", "nothing", "text"], "no run 'nothing'"),
     ],
 )
 def test_bad_input_gets_its_cause_and_leaves_no_run(arguments, cause):
     assert cause in refusal(*arguments)
     assert not store.all_runs()
+
+
+def test_train_advises_on_unbalanced_labels_and_quotes_the_name(tmp_path):
+    data = write_rows(tmp_path / "skewed.csv", [(f"text {n}", n % 5 > 0) for n in range(50)])
+    said = run("train", data, "--name", "my run").stdout
+    assert "4.0 to 1" in said and "--class-weights" in said and "predict 'my run' " in said
+    assert "unbalanced" not in run("train", data, "--class-weights").stdout + run("train", "demo").stdout
 
 
 def test_a_diverging_run_says_what_to_change():
