@@ -73,11 +73,10 @@ def lstm(options, work):
     commands = {f"sentilab `{model}`": train(data, model, "--device", device) for model in ("lstm", "ensemble")}
     results = side_by_side({**commands, "stock LSTM": fixed(peer("stock_lstm", data, device))}, options.repeats)
     stock = median(results["stock LSTM"], "train_seconds")
-    rows = [
-        [name, accuracy(runs), f"{(own := median(runs, 'train_seconds')):.1f} s", f"{median(runs):.1f} s"]
-        + [f"{median(runs, 'megabytes'):.0f} MB", f"{own / stock:.2f}"]
-        for name, runs in results.items()
-    ]
+    rows = []
+    for name, runs in results.items():
+        own, whole, memory = (median(runs, what) for what in ("train_seconds", "seconds", "megabytes"))
+        rows.append([name, accuracy(runs), f"{own:.1f} s", f"{whole:.1f} s", f"{memory:.0f} MB", f"{own / stock:.2f}"])
     header = ["system", "accuracy", "training", "whole process", "peak memory", "training / stock's"]
     print_table(f"IMDB: recurrent models on {device}", header, *rows)
 

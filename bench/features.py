@@ -1,7 +1,7 @@
 """Each feature through the command, Python and the app: python -m bench.features DATA
 
-DATA holds imdb/ and suite/banking77/. Commands are timed as whole processes. Python and the app each get a fresh process
-for each data set, so a first use pays for its imports.
+DATA holds imdb/ and suite/banking77/. Commands are timed as whole processes. Python and the app each get a fresh
+process for each data set, so a first use pays for its imports.
 """
 
 import asyncio

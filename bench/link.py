@@ -1,6 +1,6 @@
 """The app over a link: `python -m bench.link DATA [--repeats N]`, on a real pseudo-terminal at 120x40.
 
-DATA should take a second to read and an LSTM some tens of seconds to learn, as IMDB does. Run it on a quiet machine.
+DATA should take a moment to read and an LSTM some seconds to learn, as IMDB does. Run it on a quiet machine.
 """
 
 import argparse
@@ -59,7 +59,7 @@ def keys(data: str, repeats: int) -> Iterator[Line]:
             terminal.expect("New run", "3")
             times["tokenising"] += _press_until(terminal, _after(2))
             _start(terminal)
-            times["training"] += _press_until(terminal, _after(8))
+            times["training"] += _press_until(terminal, _after(2))
             terminal.expect("stopped", "s")
     for during, found in times.items():
         slow = statistics.quantiles(found, n=20, method="inclusive")[-1]

@@ -1,11 +1,19 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 os.environ["HF_HUB_OFFLINE"] = "1"
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -14,6 +22,14 @@ def home(tmp_path, monkeypatch):
     """Every test keeps its runs in a folder of its own."""
     monkeypatch.setenv("SENTILAB_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def denormals():
+    """A fit flushes them on its thread. Where a test calls it directly, that is the thread of all later tests."""
+    yield
+    if hasattr(torch := sys.modules.get("torch"), "set_flush_denormal"):
+        torch.set_flush_denormal(False)
 
 
 @pytest.fixture(scope="session")

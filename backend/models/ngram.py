@@ -100,7 +100,8 @@ def _solve(solvers: list[Solver], labels: np.ndarray, epochs: int, task: Task) -
         accuracy = (label_scores(scores).argmax(axis=1) == labels[rows]).mean()
         monitor.point(split, int(position[0]) / parts, float((hinge**2).sum(axis=1).mean()), float(accuracy))
 
-    monitor.curves(int(position[0]) / parts, epochs)
+    if position[0] < epochs * parts:  # or a resumed ensemble would cut the curves of a later member
+        monitor.curves(int(position[0]) / parts, epochs)
     while position[0] < epochs * parts:
         scored, *_ = in_parallel(step, solvers)
         position += 1

@@ -28,11 +28,16 @@ class _Pace:
     done: float
     texts: int = 0
 
+    def speed(self, now: float, done: float) -> dict[str, float]:
+        if not self.texts or done <= self.done:
+            return {}
+        spent = now - self.since
+        return {"rate": round(self.texts / spent), "left": round(spent * (1 - done) / (done - self.done), 1)}
+
 
 class Recorder(Monitor):
     def __init__(self, run: Run, log: EventWriter, turn: Turn, device: str, interrupt: threading.Event) -> None:
         self._run, self._log, self._turn, self._device, self._interrupt = run, log, turn, device, interrupt
-        self._thread = threading.current_thread()
         self._states: list[Callable[[], Arrays]] = []
         self._restored: Arrays = {}
         self._clock = self._checkpointed = time.monotonic()
@@ -75,15 +80,9 @@ class Recorder(Monitor):
             pace.texts += texts
             if now - self._reported < REPORT_SECONDS and not self._interrupt.is_set():
                 return
-        self._reported, spent, gained = now, now - pace.since, (done or 0.0) - pace.done
-        speed = (
-            {"rate": round(pace.texts / spent), "left": round(spent * (1 - (done or 0)) / gained, 1)}
-            if pace.texts and gained > 0
-            else {}
-        )
-        self.note(stage, done and round(done, 4), memory=self._memory(), **speed)
-        if threading.current_thread() is self._thread:
-            self._obey(now)
+        self._reported = now
+        self.note(stage, done and round(done, 4), memory=self._memory(), **pace.speed(now, done or 0.0))
+        self._obey(now)
 
     def curves(self, start: float, end: float) -> None:
         self._log.write("curves", start=start, end=end)

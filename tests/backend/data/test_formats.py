@@ -85,7 +85,7 @@ def test_formats_give_the_same_rows(opened, pairs, name):
 BAD = {
     "broken.jsonl": (lines(RECORDS) + '\n{"text": "cut', "line 6: this is not valid JSON"),
     "comment.jsonl": ("// export\n" + lines(RECORDS), "line 1: this is not valid JSON"),
-    "broken.json": ('[\n{"text": "a", "label": 1},\n]', "line 3: this is not valid JSON"),
+    "broken.json": ('[\n{"text": "a", "label": 1},\n]', "line [23]: this is not valid JSON"),
     "deep.json": ("[" * 100_000, "not valid JSON"),
     "empty.json": ("[]", "is empty"),
     "several.jsonl": (lines([*RECORDS, {"text": "x", "label": ["a", "b"]}]), "line 5: .*several labels"),

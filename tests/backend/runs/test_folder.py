@@ -19,7 +19,7 @@ from backend.runs.events import MOST_POINTS, EventWriter, Follower
 from backend.runs.run import FORMAT, Spec
 
 STORED = Path(__file__).with_name("stored")
-shared_home = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+shared_home = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 
 
 def made(name=None, model="ngram"):

@@ -129,7 +129,8 @@ def test_threads_respect_the_cpus_that_the_process_may_use(monkeypatch):
 
 @cuda
 def test_looking_at_devices_makes_no_cuda_context():
-    code = "from backend.training.devices import *; import torch; assert devices()[0].free; assert not torch._C._cuda_hasPrimaryContext(0)"
+    code = "import torch; from backend.training.devices import devices; assert devices()[0].free\n"
+    code += "assert not torch._C._cuda_hasPrimaryContext(0)"
     assert subprocess.Popen([sys.executable, "-c", code]).wait() == 0
 
 
