@@ -20,7 +20,7 @@ from tui import terminal, themes
 from tui.ascii import AsciiFilter
 from tui.dialogs import Choice, Report
 from tui.frame import SCREENS
-from tui.keys import actions, help_text
+from tui.keys import Action, actions, help_text
 from tui.plain import percent
 from tui.screens.base import Page
 from tui.state import SharedState
@@ -51,8 +51,8 @@ class SentilabApp(SharedState, OrderedKeys):
             Binding(str(number), f"go('{name}')", name.title(), tooltip=f"Go to the {name.title()} screen", show=False)
             for number, name in enumerate(SCREENS, 1)
         ),
-        Binding("question_mark", "help", "Help", tooltip="List the keys"),
-        Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can go on in the background", key_display="q"),
+        Binding("question_mark,f1", "help", "Help", tooltip="List the keys"),
+        Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can go on in the background"),
         Binding("ctrl+p", "command_palette", "Palette", tooltip="Find any action by name", priority=True),
         Binding("f2", "next_theme", "Theme", tooltip="Change the colours: dark, light or the terminal's", show=False),
         Binding("f3", "toggle_ascii", "ASCII", tooltip="Draw charts and frames in ASCII, or stop that", show=False),
@@ -107,10 +107,14 @@ class SentilabApp(SharedState, OrderedKeys):
 
     def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
         for action in actions(screen):
-            node, binding = action.node, action.binding
+            binding = action.binding
             if action.section != "Lists" and binding.action != "command_palette":
-                run = partial(self.run_action, binding.action, node)
+                run = partial(self._run_command, action)
                 yield SystemCommand(f"{binding.description} ({action.keys})", binding.tooltip, run)
+
+    async def _run_command(self, action: Action) -> None:
+        if not await self.run_action(action.binding.action, action.node):
+            self.notify(f"“{action.binding.description}” has nothing to act on here now.", timeout=3)
 
     def action_next_theme(self) -> None:
         names = list(themes.THEMES)

@@ -59,7 +59,7 @@ class Report(Dialog[None]):
     """A text to read."""
 
     DEFAULT_CSS = """
-    Report > .dialog { width: 78; padding: 0 1; }
+    Report > .dialog { width: 80; padding: 0 1; }
     Report Reader { height: auto; max-height: 85vh; }
     """
     BINDINGS = [Binding("enter,q,question_mark", "cancel", show=False)]
@@ -114,8 +114,8 @@ class Pick(Dialog[int]):
 
     DEFAULT_CSS = """
     Pick > .dialog { width: 96; padding: 0; }
-    Pick RowList { height: auto; max-height: 70vh; }
-    Pick #in-full { height: 3; padding: 0 1; border-top: solid $border-blurred; display: none; }
+    Pick RowList { height: auto; max-height: 80vh; }
+    Pick #in-full { height: auto; padding: 0 1; border-top: solid $border-blurred; display: none; }
     """
     _typed = ""
 

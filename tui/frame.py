@@ -1,5 +1,7 @@
 """The three lines around every screen: tabs, status and keys."""
 
+from collections.abc import Iterable
+
 from textual import getters
 from textual.content import Content
 from textual.style import Style
@@ -16,8 +18,17 @@ ALWAYS = ("help", "quit", "command_palette")  # the last gives way first
 SECONDS_BETWEEN = 0.25  # looks at a running job
 
 
-def _clickable(text: Content, action: str) -> Content:
+def clickable(text: Content, action: str) -> Content:
     return text.stylize(Style.from_meta({"@click": action}))
+
+
+def tabs(titles: Iterable[tuple[str, str, str]], current: str, style: str = "bold reverse") -> Content:
+    """A row of tabs, each given as key, title and the action of a click. `current` is a title."""
+
+    def tab(key: str, title: str) -> Content:
+        return safe(f" {key} {title} ", style) if title == current else muted(f" {key} ") + f"{title} "
+
+    return Content(" ").join(clickable(tab(key, title), action) for key, title, action in titles)
 
 
 def _spread(left: Content, right: Content, width: int) -> list[Content]:
@@ -41,16 +52,9 @@ class TabBar(_Bar):
         self._current = current
 
     def draw(self, width: int, height: int) -> list[Content]:
-        tabs = [
-            _clickable(
-                safe(f" {number} {name.title()} ", "bold reverse $primary")
-                if name == self._current
-                else Content.assemble(muted(f" {number} "), f"{name.title()} "),
-                f"app.go('{name}')",
-            )
-            for number, name in enumerate(SCREENS, 1)
-        ]
-        return _spread(Content(" ").join(tabs), safe("sentilab" * (width > 70), "bold $primary"), width)
+        titles = [(str(number), name.title(), f"app.go('{name}')") for number, name in enumerate(SCREENS, 1)]
+        row = tabs(titles, self._current.title(), "bold reverse $primary")
+        return _spread(row, safe("sentilab" * (width > 70), "bold $primary"), width)
 
 
 class StatusBar(_Bar):
@@ -94,8 +98,10 @@ class StatusBar(_Bar):
             tail = f"+{len(live) - 1} more" if len(live) > 1 else tail
         else:
             return Content()
-        meter = [bar(done, 20 if room > 70 else 8), Content(f"{done:4.0%}")] if done is not None else []
-        end = Content(" ").join([Content(), *meter, *[muted(f" {tail}")] * bool(tail)])
+        end = Content("" if done is None else f" {done:4.0%}") + muted(f"  {tail}" * bool(tail))
+        spare = room - end.cell_length - len(what)
+        if done is not None and spare > 8:  # the words come first
+            end = bar(done, 20 if room > 70 and spare > 20 else 8).pad_left(1) + end
         return fit(what, room - end.cell_length, right=True) + end
 
 
@@ -108,11 +114,13 @@ class KeyBar(_Bar):
     def draw(self, width: int, height: int) -> list[Content]:
         own: dict[str, Content] = {}
         shared: dict[str, Content] = {}
-        for node, binding, enabled, _ in self.screen.active_bindings.values():
+        active = self.screen.active_bindings.values()
+        # Of the app's keys for one action, the plain one is shown, unless a text box takes it.
+        for node, binding, enabled, _ in sorted(active, key=lambda it: it.node is self.app and "+" in it.binding.key):
             if binding.show and enabled and binding.description:
                 hint = key_hints((self.app.get_key_display(binding), binding.description))
                 hints = shared if node is self.app else own
-                hints.setdefault(binding.action, _clickable(hint, f"app.simulate_key('{binding.key}')"))
+                hints.setdefault(binding.action, clickable(hint, f"app.simulate_key('{binding.key}')"))
         gap, left, right = Content("  "), list(own.values()), [shared[name] for name in ALWAYS if name in shared]
         while gap.join(left + right).cell_length > width and left:
             (right if len(right) > 1 else left).pop()

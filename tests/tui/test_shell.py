@@ -3,6 +3,7 @@ import random
 import threading
 
 import pytest
+from textual import events
 
 from backend.data.source import Source
 from backend.errors import UserError
@@ -54,6 +55,33 @@ async def test_the_palette_runs_an_action():
         await until(pilot, "Open the demo")
         await press(pilot, "enter")
         await until(pilot, "data demo")
+
+
+async def test_the_palette_says_when_an_action_has_no_use():
+    async with running() as pilot:
+        await press(pilot, "3", "ctrl+p")
+        await write(pilot, "pause")
+        await until(pilot, "Pause the run")
+        await press(pilot, "enter")
+        await until(pilot, "nothing to act on")
+
+
+async def test_the_footer_shows_keys_that_work_while_typing(runs):
+    async with running() as pilot:
+        await press(pilot, "5")
+        assert "f1 Help  ^q Quit" in shown(pilot)
+        await press(pilot, "f1")
+        assert "This screen" in shown(pilot)
+        await press(pilot, "escape", "escape")
+        assert "? Help  q Quit" in shown(pilot)
+
+
+async def test_a_pasted_text_keeps_all_its_lines_in_a_one_line_box():
+    async with running(Source("demo")) as pilot:
+        await press(pilot, "2", "/")
+        pilot.app.post_message(events.Paste("not\r\n\nbad\n"))
+        await until(pilot, lambda: pilot.app.focused.value)
+        assert pilot.app.focused.value == "not bad"
 
 
 async def test_a_late_answer_never_replaces_a_newer_one():

@@ -66,6 +66,33 @@ async def choose_model(pilot, model):
     await press(pilot, "enter")
 
 
+@pytest.mark.parametrize(
+    ("keys", "model"), [("lstm", "lstm"), ("nb", "nb"), ("classic-dotprod", "classic-dotprod"), ("ljj", "rnn")]
+)
+async def test_typing_finds_a_model_while_j_still_moves(keys, model):
+    async with running() as pilot:
+        await press(pilot, "3", "m")
+        assert PRESETS["ngram"].summary in shown(pilot)  # its row is too short for it
+        await write(pilot, keys)
+        await press(pilot, "enter")
+        assert pilot.app.screen.form.model == model
+
+
+async def test_an_ensembles_curves_name_their_part_and_classify_explains_it():
+    async with running(DEMO) as pilot:
+        await press(pilot, "3", "m", "e", "enter")
+        await enter(pilot, "epochs", "1")
+        await press(pilot, "t")
+        await until(pilot, "Test accuracy")
+        await until(pilot, "Loss · part: lstm")
+        await press(pilot, "v")
+        assert "Blend: ngram" in shown(pilot)
+        await press(pilot, "5")
+        await write(pilot, "boring")
+        await until(pilot, lambda: pilot.app.screen.reasons)
+        assert pilot.app.screen.reasons.explanation.label == "neg"
+
+
 async def test_two_keys_train_a_model_that_classify_will_use():
     async with running(DEMO) as pilot:
         await press(pilot, "3", "enter")

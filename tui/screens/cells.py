@@ -69,7 +69,7 @@ class CellsScreen(Page):
         Binding("c", "next_cell", "Cell", tooltip="Change the cell: LSTM, GRU or RNN"),
         Binding("m", "mistake", "Mistake", tooltip="Plant a typical mistake, and watch the check fail"),
         Binding("w", "weights", "Weights", tooltip="Plot fresh weights, or those of trained runs"),
-        Binding("g", "plot(True)", "Plot", tooltip="Plot gradient size against steps back in time"),
+        Binding("g", "plot(True)", "Why LSTM", tooltip="Plot gradient size against steps back in time"),
         Binding("g", "plot(False)", "Check", tooltip="Go back from the plot to the check"),
         Binding("o", "own", "Own cell", tooltip="Check a cell from a Python file of yours"),
         Binding("s", "settings", "Settings", tooltip="Change sizes, seed, dtype and device"),

@@ -8,13 +8,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.style import Style
 from textual.widgets import Static
 
 from backend.errors import describe
 from backend.models.settings import TOKENIZERS
 from backend.progress import Cancelled, Progress
 from tui.dialogs import Pick
+from tui.frame import clickable, tabs
 from tui.screens.base import Page
 from tui.screens.parts.vocab_ngrams import NgramsView
 from tui.screens.parts.vocab_pipeline import PipelineView
@@ -190,23 +190,13 @@ class VocabScreen(Page):
         self.refresh_bindings()
 
     def _show_header(self) -> None:
-        tabs = [
-            _link(
-                safe(f" {name[0]} {view.TITLE} ", "bold reverse")
-                if name == self.current
-                else Content.assemble(muted(f" {name[0]} "), f"{view.TITLE} "),
-                f"view('{name}')",
-            )
-            for name, view in VIEWS.items()
-        ]
-        self.query_one("#views", Static).update(Content(" ").join(tabs))
+        titles = [(name[0], view.TITLE, f"screen.view('{name}')") for name, view in VIEWS.items()]
+        self.query_one("#views", Static).update(tabs(titles, self.view.TITLE))
         before = self.study.tokenizer if self.study else self.tokenizer
         name = f"{before} → " * (before != self.tokenizer) + self.tokenizer
-        self.query_one("#tokenizer", Static).update(_link(muted("tokenizer ") + safe(name, "bold"), "tokenizer"))
-
-
-def _link(text: Content, action: str) -> Content:
-    return text.stylize(Style.from_meta({"@click": f"screen.{action}"}))
+        self.query_one("#tokenizer", Static).update(
+            clickable(muted("tokenizer ") + safe(name, "bold"), "screen.tokenizer")
+        )
 
 
 def _study(corpus: "Corpus", tokenizer: str, progress: Progress) -> "Study":

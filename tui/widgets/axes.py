@@ -32,10 +32,10 @@ class Axis(NamedTuple):
     labels: list[str]
 
 
-def axis(low: float, high: float, most: int, log: bool = False, widen: bool = False) -> Axis:
+def axis(low: float, high: float, most: int, log: bool = False, widen: bool = False, whole: bool = False) -> Axis:
     """At most `most` round ticks (or three). With `log`, the values are exponents of ten.
 
-    `widen` moves the ends out to ticks, so that a growing curve rarely moves its axis.
+    `widen` moves the ends out to ticks, so that a growing curve rarely moves its axis. `whole` ticks are integers.
     """
     if high - low <= 1e-9 * max(abs(low), abs(high), 1e-200):
         margin = abs(low) / 10 or 1.0
@@ -46,7 +46,7 @@ def axis(low: float, high: float, most: int, log: bool = False, widen: bool = Fa
         return Axis(low, high, ticks, plain.labels)
     first, last = (math.floor, math.ceil) if widen else (math.ceil, math.floor)
     unit = 10.0 ** math.floor(math.log10((high - low) / max(2, most)))
-    for step in (max(unit, 1.0 if log else 0.0) * factor for factor in (1, 2, 5, 10, 20, 50)):
+    for step in (max(unit, 1.0 if log or whole else 0.0) * factor for factor in (1, 2, 5, 10, 20, 50)):
         counts = range(first(round(low / step, 9)), last(round(high / step, 9)) + 1)
         if len(counts) <= max(3, most):
             break

@@ -45,7 +45,7 @@ class Chart(Lines):
 
     def __init__(self, title: str = "", *, x_label: str = "", empty: str = "No data", id: str | None = None) -> None:
         super().__init__(id=id)
-        self.border_title = safe(title)
+        self._title, self.border_title = title, safe(title)
         self.x_label, self.empty = x_label, empty
         self._picture, self._caption = _Picture(), Content()
 
@@ -67,6 +67,10 @@ class Chart(Lines):
         if picture != self._picture:
             self._picture = picture
             self._update()
+
+    def retitle(self, title: str) -> None:
+        if title != self._title:  # setting it repaints the whole panel
+            self._title, self.border_title = title, safe(title)
 
     def clear(self, empty: str | None = None) -> None:
         self._picture, self.empty = _Picture(), self.empty if empty is None else empty
@@ -107,7 +111,8 @@ class Chart(Lines):
         floor = (0.0,) * any(series.filled for series in picture.series)
         xs += _scaled(picture.x_range or (), picture.log_x)
         ys += _scaled(picture.y_range or (), picture.log_y) + floor
-        across = axis(min(xs), max(xs), width // 9, picture.log_x)
+        counts = all(x.is_integer() for x in map(float, xs))  # there is no word 1.5
+        across = axis(min(xs), max(xs), width // 9, picture.log_x, whole=counts)
         up = axis(min(ys), max(ys), min(height - 1, clamp(height // 2, 5, 8)), picture.log_y, widen=True)
         plot = Plot()
         plot._limit_size(False, False)  # type: ignore[attr-defined]  # or it keeps within the first terminal size

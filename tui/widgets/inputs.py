@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from textual import events
 from textual.binding import Binding
 from textual.widgets import Input, Select
 
@@ -18,6 +19,10 @@ class TextBox(Input):
 
     def validate_value(self, value: str) -> str:
         return printable(value)
+
+    def on_paste(self, event: events.Paste) -> None:
+        """`Input`, whose turn comes next, would keep only the first line."""
+        event.text = " ".join(filter(None, event.text.splitlines()))
 
 
 class Menu(Select[str]):

@@ -10,6 +10,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from backend.errors import UserError
+from backend.models.configs import RecurrentConfig
 from backend.models.presets import DEFAULT_MODEL, PRESETS
 from backend.models.settings import AUTO, Config, Setting
 from backend.runs import store
@@ -114,6 +115,8 @@ class Form(Panel):
     def _explain(self) -> None:
         field = self.field
         text = PRESETS[self.model].summary + "." if field == MODEL else HELP.get(field)
+        if field == START and isinstance(self.config, RecurrentConfig) and self.config.hints:
+            text = "To compare cells, train classic-rnn and classic-lstm: here n-gram hints hide the gap."
         if field == DEVICE and not self.config.uses_device:
             text = "This model trains on the CPU, whichever device is chosen."
         self._help.update(safe(text or self.config.settings()[field].help), layout=False)

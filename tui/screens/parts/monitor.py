@@ -21,6 +21,8 @@ from tui.widgets.rows import Column, Row, RowList
 from tui.widgets.text import fit, key_hints, muted, safe
 
 VIEWS = CURVES, STAGES, RECIPES = ("curves", "stages", "recipes")
+# Title, scale and best value: an axis that holds the best rarely moves.
+METRICS = {"loss": ("Loss", 1, 0), "accuracy": ("Accuracy, %", 100, 100)}
 SMOOTHING = 0.8  # of the training curve, whose points are a few batches each
 UNBALANCED = 1.2  # the majority label's share, over the share that each label would have
 COLOURS = {"done": "$success", "running": "$primary", "failed": "$error", "damaged": "$error"}
@@ -89,8 +91,7 @@ class Monitor(Vertical):
     def compose(self) -> ComposeResult:
         yield Panel("", Meter(), Static(id="outcome"), id="summary")
         with Container(id=CURVES):
-            yield Chart("Loss", x_label="epoch", id="loss")
-            yield Chart("Accuracy, %", x_label="epoch", id="accuracy")
+            yield from (Chart(x_label="epoch", id=metric) for metric in METRICS)
         with Horizontal(id="tables"):
             yield Panel("Stages", Stages(), id=STAGES)
             columns = [Column("Recipe"), Column("Published", 9, True), Column("Measured", 8, True), Column(width=1)]
@@ -100,7 +101,7 @@ class Monitor(Vertical):
         for view in VIEWS:
             self.query_one(f"#{view}").display = view in views
         self.query_one("#tables").set_class(RECIPES in views, "-long").display = list(views) != [CURVES]
-        self._summarise(info, log)
+        self._summarise(info, log, brief=STAGES not in views)
         if CURVES in views and log:
             self._plot(log)
         if STAGES in views:
@@ -111,7 +112,7 @@ class Monitor(Vertical):
             if rows != [table.row(at) for at in range(table.count)]:
                 table.set_rows(rows, table.cursor)
 
-    def _summarise(self, info: RunInfo, log: Reading | None) -> None:
+    def _summarise(self, info: RunInfo, log: Reading | None, brief: bool) -> None:
         spec = None if info.state.status == "damaged" else info.run.spec
         about = f"{spec.model} on {spec.source.data.rstrip('/').rpartition('/')[2]}" if spec else ""
         about += f" · {log.device}" if log and log.device else ""
@@ -121,20 +122,26 @@ class Monitor(Vertical):
         outcome.display = not meter.display
         meter.reading = log
         meter.redraw()
-        text = _result(info.result, spec) if info.result and spec else _setback(info)
+        text = _result(info.result, spec, brief) if info.result and spec else _setback(info)
         if text != outcome.content:
             outcome.update(text)
 
     def _plot(self, log: Reading) -> None:
-        for metric, scale, best in (("loss", 1, 0), ("accuracy", 100, 100)):  # an axis that holds the best rarely moves
+        """An ensemble trains one part after another, and the curves are those of the last: "Training lstm"."""
+        parts = [stage.name.removeprefix("Training ") for stage in log.stages if stage.name.startswith("Training ")]
+        for metric, (title, scale, best) in METRICS.items():
+            chart = self.query_one(f"#{metric}", Chart)
+            chart.retitle(f"{title} · part: {parts[-1]}" if parts else title)
             series = []
             for split in ("train", "validation"):
                 points = [(x, y * scale) for x, y in log.curves.get((metric, split), [])]
                 series.append(Series(split, points, SMOOTHING if split == "train" and len(points) > 30 else 0))
-            self.query_one(f"#{metric}", Chart).show(series, x_range=(0, log.epochs or 0), y_range=(best, best))
+            chart.show(series, x_range=(0, log.epochs or 0), y_range=(best, best))
 
 
-def _result(result: Result, spec: Spec) -> Content:
+def _result(result: Result, spec: Spec, brief: bool) -> Content:
+    """If `brief`, it leaves the room of its notes to the curves."""
+
     def figures(*pairs: tuple[str, str]) -> Content:
         return Content("  ").join(muted(f"{name} ") + value for name, value in pairs if value != "-")
 
@@ -144,8 +151,8 @@ def _result(result: Result, spec: Spec) -> Content:
         Content.assemble("Test accuracy ", (percent(result.test_accuracy, 2), "bold $success"), "  ")
         + figures(("validation", percent(result.validation_accuracy)), ("published on IMDB", percent(published, 2))),
         figures(("macro-F1", macro_f1), ("majority baseline", percent(result.majority_baseline))),
-        figures(("trained in", duration(result.train_seconds))),
-        *map(muted, result.notes),
+        figures(("trained in", duration(result.train_seconds))) + "  " + key_hints(*[("v", "details")] * brief),
+        *map(muted, () if brief else result.notes),
     ]
     if (result.majority_baseline or 0) * len(result.labels) >= UNBALANCED and not spec.config.class_weights:
         lines.append(safe("The labels are unbalanced: judge by macro-F1, and try class_weights.", "$warning"))
