@@ -51,6 +51,7 @@ def explain(classifier: Classifier, text: str) -> Explanation:
     likeliest = np.argsort(-probabilities, kind="stable")[: MOST_LABELS if label is not None else 0]
     names = [classifier.labels[i] for i in likeliest]
     scores, pushes, phrases = np.zeros(0), np.zeros((len(tokens.ids), len(names))), []
+    spans = locate(text, classifier.tokenizer)
     if names:
         directions = (np.arange(len(probabilities))[:, None] == likeliest) - 1 / len(probabilities)
         scores = classifier.scores(tokens)[0] @ directions
@@ -60,9 +61,11 @@ def explain(classifier: Classifier, text: str) -> Explanation:
             ranges(found.first, found.length),
             np.repeat(found.pushes / found.length[:, None], found.length, axis=0),
         )
-        phrases = [Phrase(words, _by(names, total)) for words, total in _strongest(found, tokens.words(0))]
+        phrases = [
+            Phrase(words, _by(names, total)) for words, total in _strongest(found, _spaced(tokens.words(0), spans))
+        ]
     known = classifier.model.knows(tokens.types)[tokens.ids].tolist()
-    places = zip(locate(text, classifier.tokenizer), tokens.words(0), known, pushes, strict=True)
+    places = zip(spans, tokens.words(0), known, pushes, strict=True)
     return Explanation(
         label,
         _by(classifier.labels, probabilities),
@@ -104,10 +107,18 @@ def _attribute(classifier: Classifier, tokens: Tokens, directions: np.ndarray) -
     return Phrases(found.first, found.length, np.hstack([found.pushes, -found.pushes]) if two else found.pushes)
 
 
+def _spaced(words: list[str], spans: list[tuple[int, int]]) -> list[str]:
+    """Each word with a space before it, unless it touches the last one in the text, as in "很好" or "all,"."""
+    ends = [0, *(end for _, end in spans)]
+    return [" " * (start > end) + word for word, (start, _), end in zip(words, spans, ends, strict=False)]
+
+
 def _strongest(found: Phrases, words: list[str]) -> list[tuple[str, np.ndarray]]:
     numbers: dict[str, int] = {}
     spans = zip(found.first.tolist(), found.length.tolist(), strict=True)
-    which = [numbers.setdefault(" ".join(words[first : first + length]), len(numbers)) for first, length in spans]
+    which = [
+        numbers.setdefault("".join(words[first : first + length]).lstrip(), len(numbers)) for first, length in spans
+    ]
     totals, texts = np.zeros((len(numbers), found.pushes.shape[1])), list(numbers)
     np.add.at(totals, which, found.pushes)
     order = np.argsort(-np.abs(totals[:, 0]), kind="stable")[:MOST_PHRASES]
