@@ -1,12 +1,12 @@
 """Reading CSV beside pandas: `python -m bench.reading [--rows N] [--repeats N]`.
 
-Each reading runs in a fresh process, and the readers take turns. They are timed with and without their imports.
+Each reading runs in a fresh process, and the readers take turns. They are timed with and without their imports, and
+the quickest turn counts, since other work on the machine only ever adds time.
 """
 
 import argparse
 import csv
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,7 +21,10 @@ READERS = {  # name -> untimed set-up, timed statement
     "pandas": ("import pandas", "pandas.read_csv(path)"),
 }
 START_UP = ("import numpy, pyarrow", IMPORTS + "; partition(load(Source(path)), 0.1, 0)")
-TIMER = "import sys, time; path = sys.argv[1]; {}; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
+TIMER = (
+    "import sys, time; path = sys.argv[1]; {}; start, cpu = time.perf_counter(), time.process_time(); {}; "
+    "print(time.perf_counter() - start, time.process_time() - cpu)"
+)
 
 
 def write_csv(path: Path, rows: int, words: int) -> None:
@@ -38,8 +41,15 @@ def write_csv(path: Path, rows: int, words: int) -> None:
             table.writerow([f"{text} {row}", chance.choice(corpus.labels)])
 
 
-def seconds(code: tuple[str, str], path: Path) -> float:
-    return float(subprocess.check_output([sys.executable, "-c", TIMER.format(*code), str(path)]))
+def timed(readers: dict[str, tuple[str, str]], path: Path, repeats: int) -> str:
+    """The least time, and the least processor time, of each reader."""
+    turns: dict[str, list[list[float]]] = {name: [] for name in readers}
+    for _ in range(repeats):
+        for name, code in readers.items():
+            printed = subprocess.check_output([sys.executable, "-c", TIMER.format(*code), str(path)])
+            turns[name].append([*map(float, printed.split())])
+    least = {name: map(min, zip(*times, strict=True)) for name, times in turns.items()}
+    return ", ".join(f"{name} {wall:.3f} s (CPU {cpu:.3f} s)" for name, (wall, cpu) in least.items())
 
 
 def main() -> None:
@@ -51,16 +61,13 @@ def main() -> None:
         path = Path(folder) / "reviews.csv"
         for words in (5, 25):
             write_csv(path, options.rows, words)
-            for timed in ("reading alone", "with imports"):
-                codes = READERS if timed == "reading alone" else {n: ("pass", "; ".join(c)) for n, c in READERS.items()}
-                turns = [{name: seconds(code, path) for name, code in codes.items()} for _ in range(options.repeats)]
-                medians = ", ".join(
-                    f"{name} {statistics.median(turn[name] for turn in turns):.2f} s" for name in READERS
-                )
-                print(f"{options.rows:,} rows, {path.stat().st_size / 1e6:.0f} MB, {timed}: {medians}")
+            size = f"{options.rows:,} rows, {path.stat().st_size / 1e6:.0f} MB"
+            print(f"{size}, reading alone: {timed(READERS, path, options.repeats)}")
+            whole = {name: ("pass", "; ".join(code)) for name, code in READERS.items()}
+            print(f"{size}, with imports: {timed(whole, path, options.repeats)}")
         write_csv(path, 5000, 25)
-        start_up = statistics.median(seconds(START_UP, path) for _ in range(options.repeats))
-        print(f"Importing the data layer, reading 5,000 rows and splitting them: {start_up * 1000:.0f} ms")
+        start_up = timed({"sentilab": START_UP}, path, options.repeats)
+        print(f"Importing the data layer, reading 5,000 rows and splitting them: {start_up}")
 
 
 if __name__ == "__main__":

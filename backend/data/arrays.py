@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_MAY_BEGIN_SPACE = np.array([byte <= 0x20 or byte in b"\xc2\xe1\xe2\xe3" for byte in range(256)])  # in UTF-8
+
 
 def to_numpy(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Numbers or booleans without nulls. The result may be read-only."""
@@ -62,8 +64,15 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.coalesce(text, string("")) if text.null_count else text
 
 
-def is_blank(texts: pa.ChunkedArray) -> np.ndarray:
-    return (to_numpy(pc.binary_length(texts)) == 0) | to_numpy(pc.utf8_is_space(texts))
+def is_blank(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Arrow decodes every character to tell, so it gets only the texts whose first byte could begin a space."""
+    if isinstance(texts, pa.ChunkedArray):
+        return np.concatenate([np.empty(0, np.bool_), *map(is_blank, filter(len, texts.chunks))])
+    data, bounds = utf8(texts)
+    blank = bounds[1:] == bounds[:-1]
+    if len(data) and len(doubtful := np.flatnonzero(_MAY_BEGIN_SPACE.take(data.take(bounds[:-1], mode="clip")))):
+        blank[doubtful] |= to_numpy(pc.utf8_is_space(texts.take(from_numpy(doubtful))))
+    return blank
 
 
 def take(values: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
@@ -84,7 +93,7 @@ def utf8(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     chunk = chunk.cast(pa.large_string())
     _, offsets, data = chunk.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(chunk) + 1, chunk.offset * 8)
-    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
 def first_occurrences(texts: pa.ChunkedArray) -> np.ndarray:
@@ -119,6 +128,6 @@ def _sketch(chunk: pa.Array) -> np.ndarray:
 
 def factorize(texts: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """A number for each row, shared by equal rows, and the distinct values in order of first appearance."""
-    encoded = texts.cast(pa.large_string()).dictionary_encode()
+    encoded = (texts if texts.nbytes < 2**31 else texts.cast(pa.large_string())).dictionary_encode()
     codes = to_numpy(pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32()))
     return codes, encoded.chunks[-1].dictionary if encoded.chunks else strings([])

@@ -56,14 +56,17 @@ class _Column:
 
     @cached_property
     def cells(self) -> list[str]:
-        filled = self.values
-        if pa.types.is_string(filled.type):  # In a partly labelled file, the few cells that are filled tell the most.
-            rows = np.flatnonzero(arrays.to_numpy(pc.binary_length(arrays.as_text(filled))))
-        else:
-            rows = np.flatnonzero(arrays.to_numpy(pc.is_valid(filled)))
-        rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_ROWS)).astype(np.int64)]
-        cells = (cell[:1000].strip() for cell in arrays.as_text(arrays.take(filled, rows)).to_pylist())
-        return [cell for cell in cells if cell]
+        cells = self._sample(_evenly(len(self.values)))
+        if all(cells):
+            return cells
+        # In a partly labelled file, the few cells that are filled tell the most.
+        is_text = pa.types.is_string(self.values.type)
+        filled = pc.binary_length(arrays.as_text(self.values)) if is_text else pc.is_valid(self.values)
+        rows = np.flatnonzero(arrays.to_numpy(filled))
+        return [cell for cell in self._sample(rows[_evenly(len(rows))]) if cell]
+
+    def _sample(self, rows: np.ndarray) -> list[str]:
+        return [cell[:1000].strip() for cell in arrays.as_text(arrays.take(self.values, rows)).to_pylist()]
 
     @cached_property
     def distinct(self) -> int:
@@ -90,6 +93,10 @@ class _Column:
     def could_be_label(self) -> bool:
         repeats = self.distinct <= max(2, 0.75 * len(self.cells))
         return bool(self.cells) and repeats and self.size <= 60 and not self.mostly(_DATE_OR_LINK)
+
+
+def _evenly(count: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, SAMPLE_ROWS)).astype(np.int64)
 
 
 def find_column(wanted: str, columns: Sequence[str]) -> str | None:

@@ -108,7 +108,7 @@ def _gather(pieces: list[Piece], codes: dict[str, int]) -> dict[str, Split]:
     for piece in pieces:
         known = {} if piece.split == "unlabelled" else codes
         own = np.array([known.get(label_key(spelling), UNLABELLED) for spelling in piece.spellings], np.int32)
-        rows = Split(piece.rows.texts, own[piece.rows.labels])
+        rows = Split(piece.rows.texts, own.take(piece.rows.labels))
         missing = rows.labels == UNLABELLED
         for name, mask in [(piece.split, ~missing), ("unlabelled", missing)]:
             splits[name] += rows if mask.all() else rows.take(mask)
@@ -120,13 +120,13 @@ def _check_learnable(corpus: Corpus) -> None:
         counts = np.bincount(corpus.splits.get(split, Split.empty()).labels)
         return [corpus.labels[code] for code in np.flatnonzero(counts)]
 
-    train, test = labels_in("train"), labels_in("test")
-    if len(train) == 1:
+    codes, test = corpus.splits["train"].labels, labels_in("test")
+    if codes.min() == codes.max():
         raise UserError(
-            f"The training data ({corpus.name}) has only one label, {listed(train)}, and a classifier needs two or "
-            "more. Add rows of another label, or choose another column with --label."
+            f"The training data ({corpus.name}) has only one label, {listed(labels_in('train'))}, and a classifier "
+            "needs two or more. Add rows of another label, or choose another column with --label."
         )
-    if test and not set(test) & set(train):
+    if test and not set(test) & set(train := labels_in("train")):
         raise UserError(
             f"The test labels ({listed(test)}) match none of the training labels ({listed(train)}). Name them alike."
         )

@@ -71,7 +71,7 @@ class Reading:
         codes, spellings = self._labels(table, columns.label, rows, training)
         everything = Split(texts, codes)
         keep = ~_not_data(everything, spellings, columns)
-        if skipped := int((~keep).sum()):
+        if skipped := int(np.count_nonzero(~keep)):
             self.notes.append(f"Skipped {counted(skipped, 'row')} of {rows.origin}: a repeated header, or a total.")
         masks = (by_column and self._splits_by_column(table, columns, keep)) or {split: keep}
         for name, mask in masks.items():
@@ -134,9 +134,14 @@ class Reading:
         return {}
 
 
+def _among(codes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """A mask of the rows whose spelling is chosen. Usually none is."""
+    return chosen[codes] if chosen.any() else np.zeros(len(codes), np.bool_)
+
+
 def _why_not_labels(column: str, codes: np.ndarray, distinct: pa.Array, training: bool) -> str | None:
     """Catches ids, texts and measurements. A small set that is only scored may well have each label once."""
-    rows = len(codes) - int(arrays.is_blank(distinct)[codes].sum())
+    rows = len(codes) - int(np.count_nonzero(_among(codes, arrays.is_blank(distinct))))
     count = len(distinct) - (rows < len(codes))
     fewest = 3 if names.ends_in(column, names.ID) else 6 if training else float("inf")
     some = distinct[:200].to_pylist()
@@ -151,7 +156,7 @@ def _why_not_labels(column: str, codes: np.ndarray, distinct: pa.Array, training
 
 def _not_data(rows: Split, spellings: list[str], columns: Columns) -> np.ndarray:
     """A mask of the copies of the header that joining files leaves, and of a spreadsheet's closing total."""
-    mask = np.array([spelling.strip() == columns.label for spelling in spellings])[rows.labels]
+    mask = _among(rows.labels, np.array([spelling.strip() == columns.label for spelling in spellings]))
     mask[mask] = [text.strip("\ufeff ") == "\n".join(columns.text) for text in rows.take(mask).texts.to_pylist()]
     is_total = re.fullmatch(r"(grand )?(total|sum):?", rows.texts[-1].as_py().strip(), re.IGNORECASE)
     mask[-1] |= bool(is_total and names.NUMBER.fullmatch(spellings[rows.labels[-1]]))

@@ -1,9 +1,9 @@
 """CSV, TSV and their kin, and plain text with one text a line."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -13,10 +13,18 @@ import pyarrow.csv as arrow_csv
 from backend.cpus import in_parallel
 from backend.data import arrays, names
 from backend.data.errors import counted
-from backend.data.readers.dialect import DELIMITERS, ONE_COLUMN, Dialect, settle_quoting, sniff
+from backend.data.readers.dialect import DELIMITERS, ONE_COLUMN, Dialect, quotes_enclose_cells, sniff
 from backend.data.readers.header import Heading, column_names, heading_of, is_filled
+from backend.data.readers.quotes import Scan
 from backend.data.readers.rows import Rows, text_table
-from backend.data.readers.textfile import MAX_ROW_BYTES, TextFile, lines_of
+from backend.data.readers.textfile import TextFile, lines_of
+
+
+@dataclass(frozen=True)
+class _Block:
+    size: int
+    content: pa.Table | bytes  # the bytes, if Arrow cannot read them
+    blank: int = 0  # rows that were left out of the table
 
 
 def read_delimited(file: TextFile) -> Rows:
@@ -34,19 +42,32 @@ def read_delimited(file: TextFile) -> Rows:
     needed = max(_filled_width(row) for row in ([heading.cells] if heading.cells else grid) if len(row) == width)
 
     plain = single and not heading.cells and file.suffix != ".csv"
-    cuts = None if plain else settle_quoting(file, dialect, start, width)
-    dialect = replace(dialect, quoted=cuts is not None)
+    parsed = None
+    if not plain:
+        # Most files quote properly, so we parse while we scan. A stream cannot hold its rows until that is certain.
+        scan, dialect = Scan(dialect.delimiter, dialect.spaced, start), replace(dialect, quoted=True)
+        blocks = scan.whole_rows(file.blocks(start, report=not file.request.streaming))
+        if file.request.streaming:
+            deque(blocks, maxlen=0)
+        else:
+            parsed = list(_parsed(blocks, dialect, columns))
+    if plain or not quotes_enclose_cells(file, dialect, scan, start, width):
+        parsed, dialect = None, replace(dialect, quoted=False)
+    elif scan.overlong is not None:
+        raise file.too_long(scan.overlong)
     if not dialect.quoted and not plain:
         notes.append(f"Quotes in {file.name} are part of the text: each line is one row.")
 
     def batches() -> Iterator[pa.Table]:
         blank, offset = 0, start
-        for block, table in _parsed(_whole_rows(file, start, cuts), dialect, columns):
-            if table is None:
-                table = text_table(columns, list(_ragged(file, block, offset, dialect, width, needed)))
-            kept = table if single else _without_blank_rows(table)
-            blank, offset = blank + len(table) - len(kept), offset + len(block)
-            yield kept
+        lines = file.blocks(start, report=True)
+        rows = Scan(dialect.delimiter, dialect.spaced, start).whole_rows(lines) if dialect.quoted else lines
+        for block in _parsed(rows, dialect, columns) if parsed is None else parsed:
+            if isinstance(block.content, bytes):
+                records = list(_ragged(file, block.content, offset, dialect, width, needed))
+                block = _without_blank_rows(block.size, text_table(columns, records), dialect)
+            blank, offset = blank + block.blank, offset + block.size
+            yield block.content
         if offset == start:
             yield text_table(columns, [])
         if blank:
@@ -71,23 +92,14 @@ def _filled_width(row: Sequence[str]) -> int:
     return max((position for position, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
-def _whole_rows(file: TextFile, start: int, cuts: set[int] | None) -> Iterator[bytes]:
-    """The file in blocks that end where a row does."""
-    pending = sorted(cuts or (), reverse=True)
-    rest = b""
-    for block in file.blocks(start, report=True):
-        rest += block
-        if cuts is None or pending[-1] <= start + len(rest):
-            size = len(rest) if cuts is None else pending.pop() - start
-            yield rest[:size]
-            rest, start = rest[size:], start + size
-        elif len(rest) > MAX_ROW_BYTES:
-            raise file.too_long(start)
+def _parsed(blocks: Iterator[bytes], dialect: Dialect, columns: list[str]) -> Iterator[_Block]:
+    """In order. In a long file, a few are parsed ahead on other threads."""
 
+    def parsed(block: bytes) -> _Block:
+        table = _parse(block, dialect, columns)
+        return _Block(len(block), block) if table is None else _without_blank_rows(len(block), table, dialect)
 
-def _parsed(blocks: Iterator[bytes], dialect: Dialect, columns: list[str]) -> Iterator[tuple[bytes, pa.Table | None]]:
-    """Each block with its table, in order. In a long file, a few are parsed ahead on other threads."""
-    return in_parallel(lambda block: (block, _parse(block, dialect, columns)), blocks)
+    return in_parallel(parsed, blocks)
 
 
 def _parse(block: bytes, dialect: Dialect, columns: list[str]) -> pa.Table | None:
@@ -125,10 +137,12 @@ def _ragged(
             yield (cells + [""] * width)[:width]
 
 
-def _without_blank_rows(table: pa.Table) -> pa.Table:
-    blank = np.ones(len(table), np.bool_)
+def _without_blank_rows(size: int, table: pa.Table, dialect: Dialect) -> _Block:
+    """In a single column, a blank row is an empty text, and stays."""
+    blank = np.full(len(table), dialect.delimiter != ONE_COLUMN)
     for column in table.columns:
-        blank &= arrays.is_blank(column)
         if not blank.any():
-            return table
-    return table.filter(arrays.from_numpy(~blank))
+            break
+        blank &= arrays.is_blank(column)
+    count = np.count_nonzero(blank)
+    return _Block(size, table.filter(arrays.from_numpy(~blank)) if count else table, int(count))

@@ -8,8 +8,8 @@ from itertools import chain, islice
 from typing import Literal
 
 from backend.data.names import NUMBER
-from backend.data.readers import quotes
 from backend.data.readers.header import Grid, is_filled, named_header
+from backend.data.readers.quotes import Scan
 from backend.data.readers.textfile import MAX_ROW_BYTES, TextFile
 
 DELIMITERS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # the rarer in prose, the earlier
@@ -80,22 +80,21 @@ def _are_cells(rows: Grid, expected: bool) -> bool:
     )
 
 
-def settle_quoting(file: TextFile, dialect: Dialect, start: int, width: int) -> set[int] | None:
-    """The offsets at which blocks of quoted rows end, or None if quotes are part of the text. Judges the whole file."""
-    found = quotes.scan(file, dialect.delimiter, start, dialect.spaced)
+def quotes_enclose_cells(file: TextFile, dialect: Dialect, found: Scan, start: int, width: int) -> bool:
+    """Or else they are part of the text. This judges the whole file, once it has been scanned."""
     tabs = dialect.delimiter == "\t"
     if found.fault is None and not (tabs and (found.bare or found.multiline)):
-        return found.cuts
+        return True
 
     mark = dialect.delimiter.encode()
     lines = chain.from_iterable(map(bytes.splitlines, file.blocks(start)))
     quotes_all = not tabs and file.head.startswith('"') and f'"{dialect.delimiter}"' in file.head
     if not quotes_all and all(line.count(mark) == width - 1 for line in lines if line.strip()):
-        return None
+        return False
     if found.fault is None:
-        return found.cuts
+        return True
     if tabs and found.bare:
-        return None  # The quotes are not to blame, and parsing will name the row that is.
+        return False  # The quotes are not to blame, and parsing will name the row that is.
     raise file.error(
         file.line_at(found.fault),
         'a cell opens with a quote but does not end with one. Close it, and write quotes inside it as "".',

@@ -226,3 +226,13 @@ def test_a_title_above_a_file_without_a_header(opened, pairs, title):
 @pytest.mark.parametrize(("first", "last"), [("I liked it.,\n", ""), ("great film,\n", "dull film,\n")])
 def test_a_first_text_without_a_label_is_no_title(opened, pairs, first, last):
     assert pairs(opened(first + table(ROWS) + last), "unlabelled")[0] == (first[:-2], None)
+
+
+def test_a_quoted_cell_of_many_lines_past_the_limit(opened, monkeypatch):
+    monkeypatch.setattr(textfile, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(textfile, "MAX_ROW_BYTES", 2000)
+    start = "text,label\n" + "fine,pos\n" * 200 + '"' + "line\n" * 1000
+    with pytest.raises(UserError, match=r"line 202: .*longer than the limit"):
+        opened(start + '",neg\n')
+    with pytest.raises(UserError, match=r"line 202: a cell opens with a quote"):
+        opened(start)
