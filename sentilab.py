@@ -72,8 +72,8 @@ def train(
     model: str = DEFAULT_MODEL,
     name: str | None = None,
     test: str | os.PathLike[str] | None = None,
-    text: str | Sequence[str] = (),
-    label: str | None = None,
+    text: str | int | Sequence[str | int] = (),
+    label: str | int | None = None,
     config: str | None = None,
     seed: int = SEED,
     device: str = "auto",
@@ -86,7 +86,8 @@ def train(
 
     chosen = preset(model).config.changed(settings)
     if isinstance(data, str | os.PathLike) and labels is None:
-        columns = (text,) if isinstance(text, str) else tuple(text)
+        columns = tuple(map(str, [text] if isinstance(text, str | int) else text))
+        label = None if label is None else str(label)
         source = Source(os.fspath(data), None if test is None else os.fspath(test), columns, label, config)
         corpus = loading.load(source, unlabelled=chosen.reads_unlabelled)
     elif isinstance(data, os.PathLike) or labels is None or test or text or label or config:
@@ -113,8 +114,6 @@ def app(data: str | os.PathLike[str] | None = None) -> "App[Any]":
 
 
 def _texts(texts: Iterable[object]) -> list[str]:
-    from backend.data.arrays import cell_text
+    from backend.data.arrays import cell_texts
 
-    if isinstance(texts, str):
-        raise UserError('Give a list of texts, as in predict(["one text"]).')
-    return [cell_text(text) for text in texts]
+    return cell_texts(texts, "texts")

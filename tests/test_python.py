@@ -30,6 +30,9 @@ def test_python_trains_the_same_model_as_the_command():
         (lambda: sentilab.train([""] * 40, [1, 0] * 20), "empty"),
         (lambda: sentilab.train("demo", epoch=3), "no setting 'epoch'"),
         (lambda: sentilab.train("demo").predict("one text"), "list of texts"),
+        (lambda: sentilab.train("demo").predict({"text": TEXTS}), "one column"),
+        (lambda: sentilab.train(np.array([TEXTS, TEXTS]).T, [1, 0] * 20), "one column"),
+        (lambda: sentilab.train("demo", text=1, label=3), "no column '3'"),
     ],
 )
 def test_bad_input(call, cause):

@@ -5,11 +5,13 @@ it is installed, which takes longer than reading a small data set and training o
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from backend.errors import UserError
 
 _MAY_BEGIN_SPACE = np.array([byte <= 0x20 or byte in b"\xc2\xe1\xe2\xe3" for byte in range(256)])  # in UTF-8
 
@@ -51,6 +53,15 @@ def cell_text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return str(value).removesuffix(".0")
+
+
+def cell_texts(values: object, what: str) -> list[str]:
+    """The cells of a list or a column. Going through a string or a table would give its letters or its column names."""
+    if not isinstance(values, Iterable) or isinstance(values, str | bytes | Mapping) or getattr(values, "ndim", 1) != 1:
+        raise UserError(
+            f'Give a list of {what}, such as ["a"], or one column of a table, not a {type(values).__name__}.'
+        )
+    return [*map(cell_text, values)]
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

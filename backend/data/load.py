@@ -36,12 +36,10 @@ def load(source: Source, progress: Progress = silent, single_label_ok: bool = Fa
 
 def from_lists(texts: Iterable[object], labels: Iterable[object]) -> Corpus:
     """A corpus of Python values. A label of None, NaN or "" leaves its text unlabelled."""
-    if isinstance(texts, str) or isinstance(labels, str):
-        raise UserError("Texts and labels must be two lists, with one label for each text.")
-    columns = [arrays.strings([*map(arrays.cell_text, values)]) for values in (texts, labels)]
+    columns = [arrays.strings(arrays.cell_texts(*given)) for given in ((texts, "texts"), (labels, "labels"))]
     if len(columns[0]) != len(columns[1]):
         counts = f"{counted(len(columns[0]), 'text')} but {counted(len(columns[1]), 'label')}"
-        raise UserError(f"There are {counts}. Give one label for each text.")
+        raise UserError(f"Got {counts}. Give one label for each text.")
     table = pa.table(columns, names=["text", "label"])
     reading = Reading("lists", Source("lists"))
     reading.add("train", Rows("the given data", "Python lists", iter([table])), training=True)

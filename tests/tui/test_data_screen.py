@@ -57,7 +57,7 @@ async def test_markup_and_escape_codes_in_a_review_label_and_path_are_text(tmp_p
         pilot.app.screen.query_one("#path").value = f"{tmp_path}/"
         await until(pilot, "kB")
         await press(pilot, "down", "down")
-        assert NASTY_SHOWN in shown(pilot)
+        await until(pilot, NASTY_SHOWN)
         await press(pilot, "enter")
         for part in (NASTY_SHOWN, "Row 1 · [SPOILER] ␛[1m[/b]", "data [SPOILER]␛[1m.csv"):
             assert part in shown(pilot)

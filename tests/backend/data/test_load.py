@@ -148,7 +148,7 @@ def test_from_lists(pairs):
     corpus = from_lists(["a", "b", None, "d"], np.array([1, 0, 1, np.nan]))
     assert (pairs(corpus), pairs(corpus, "unlabelled")) == ([("a", "1"), ("b", "0"), ("", "1")], [("d", None)])
     assert from_lists(["a", "b"], [True, False]).labels == from_lists(["a", "b"], np.array([True, False])).labels
-    for texts, labels, message in [(["a"], [1, 2], "1 text but 2 labels"), ([], [], "no rows"), ("ab", "xy", "lists")]:
+    for texts, labels, message in [(["a"], [1, 2], "1 text but 2 labels"), ([], [], "no rows"), ("ab", "xy", "a list")]:
         with pytest.raises(UserError, match=message):
             from_lists(texts, labels)
 

@@ -56,7 +56,7 @@ STARTED = Field(Column("Started", 12, True), _of_spec(lambda spec: spec.created)
 FIELDS = [
     Field(Column("Run"), lambda info: info.run.name),
     Field(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
-    Field(Column("Data", 10), _of_spec(lambda spec: spec.source.name)),
+    Field(Column("Data"), _of_spec(lambda spec: spec.source.name)),
     ACCURACY,
     Field(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, falling=True),
     Field(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, falling=True),

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
 
+from backend.data.source import Source
 from backend.errors import describe
 from backend.progress import Cancelled, Progress
 from tui.plain import percent
@@ -191,7 +192,7 @@ class CompareView(View):
         ours, theirs = settings = [info.run.spec.settings() for info in pair]
         differ = [name for name in {**ours, **theirs} if name not in ours or theirs.get(name, ...) != ours[name]]
         differ.sort(key=lambda name: name not in ours or name not in theirs)
-        rows: list[Row] = [(muted(n), *(_setting(each, n) for each in settings)) for n in differ]
+        rows: list[Row] = [(muted(n), *_values(settings, n)) for n in differ]
         if not same_test_rows(pair[0].run, pair[1].run):
             why = "They were tested on different data. To score both on one set: sentilab eval RUN DATA --against RUN"
             return Contrast(names, rows, safe(why), None)
@@ -218,6 +219,8 @@ def _rival(subject: Subject) -> RunInfo | None:
     return next((info for info in reversed(subject.marked) if info.result and info != subject.info), None)
 
 
-def _setting(settings: dict[str, object], name: str) -> str:
-    value = settings.get(name, "-")
-    return value if isinstance(value, str) else shown(value)
+def _values(settings: list[dict[str, object]], name: str) -> list[str]:
+    """One setting of each run. Files go by their names alone, unless only their folders differ."""
+    values = [value if isinstance(value := each.get(name, "-"), str) else shown(value) for each in settings]
+    short = [Source(value).name for value in values]
+    return short if len(set(short)) > 1 else values
