@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -22,14 +21,6 @@ def home(tmp_path, monkeypatch):
     """Every test keeps its runs in a folder of its own."""
     monkeypatch.setenv("SENTILAB_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
-
-
-@pytest.fixture(autouse=True)
-def denormals():
-    """A fit flushes them on its thread. Where a test calls it directly, that is the thread of all later tests."""
-    yield
-    if hasattr(torch := sys.modules.get("torch"), "set_flush_denormal"):
-        torch.set_flush_denormal(False)
 
 
 @pytest.fixture(scope="session")

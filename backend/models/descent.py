@@ -6,7 +6,8 @@ unbroken one exactly, whatever else the process does.
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam  # the functional form: making an Optimizer imports torch's compiler, for a second
 
-from backend.cpus import thread_count
+from backend.cpus import thread_count, usable_cpus
 from backend.errors import UserError
 from backend.models.base import Arrays, Rows, Task, prefixed, under
 from backend.models.configs import DescentConfig
@@ -33,10 +34,17 @@ def cross_entropy(scores: Tensor, labels: Tensor) -> Tensor:
     return nn.functional.cross_entropy(scores, labels, reduction="none")
 
 
-def prepare_thread() -> None:
-    """Call before a fit's first tensor work."""
+@contextmanager
+def _working(small: bool) -> Iterator[None]:
+    """A small network gains little from helper threads, and on a busy machine loses much."""
+    before = torch.get_num_threads()
     torch.set_flush_denormal(True)  # vanishing gradients are denormal, and slow; this holds for the one thread
-    torch.set_num_threads(thread_count())
+    torch.set_num_threads(1 if small else thread_count())
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(min(before, usable_cpus()))
 
 
 @torch.no_grad()
@@ -91,14 +99,15 @@ class Descent:
         self.at = _Position()
         self.best: Arrays = {}
 
-    def run(self) -> str:
+    def run(self, small: bool) -> str:
         """Train the network in place, and say how it ended."""
         if saved := self.task.monitor.track(self._state):
             restore(self._tensors(), saved)
             epoch, batch, stale, *best = saved["position"].tolist()
             self.at, self.best = _Position(int(epoch), int(batch), int(stale), *best), under("best", saved)
-        while self.at.epoch < self.epochs and not 0 < self.config.patience <= self.at.stale:
-            self._epoch()
+        with _working(small):
+            while self.at.epoch < self.epochs and not 0 < self.config.patience <= self.at.stale:
+                self._epoch()
         if self.at.stale:
             restore({**self.weights}, self.best)
             return (

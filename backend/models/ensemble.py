@@ -97,7 +97,13 @@ def _fit_blend(config: EnsembleConfig, task: Task, again: str) -> Fitted:
             continue  # short texts are all ending
         train, validation = (Rows(_last(rows.tokens, window), rows.labels) for rows in (task.train, task.validation))
         fitted = base.fit(
-            its_config, replace(task, train=train, validation=validation, stage=f"Training {name}{again}")
+            its_config,
+            replace(
+                task,
+                train=train,
+                validation=validation,
+                stage=f"Training {'ngram on endings' if window else name}{again}",
+            ),
         )
         final[name], unseen[name] = Member(fitted.model, window), Member(fitted.unseen, window)
     task.monitor.progress("Blending", None)

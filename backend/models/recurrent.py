@@ -84,7 +84,6 @@ class RecurrentModel:
 
 
 def fit(config: RecurrentConfig, task: Task) -> Fitted:
-    descent.prepare_thread()
     hints, own_hints = count_hints(task, config.hints, config.embedding) if config.hints else (None, None)
     vocabulary = Vocabulary.of(task.train.tokens, config.vocabulary)
     network = Network(config, len(vocabulary), task.label_count)
@@ -94,7 +93,8 @@ def fit(config: RecurrentConfig, task: Task) -> Fitted:
     def feeder(rows: Rows) -> descent.Feed:
         return model.feed(rows.tokens, own_hints if rows is task.train else None)
 
-    ending = descent.Descent(network, feeder, config, task, config.epochs or _epochs(config, task)).run()
+    training = descent.Descent(network, feeder, config, task, config.epochs or _epochs(config, task))
+    ending = training.run(small=config.hidden < 64)
     return Fitted(model, model, (ending,))
 
 

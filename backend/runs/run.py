@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -120,7 +121,7 @@ class Run:
             raise UserError(state.message)
         if state.status == "failed":
             raise UserError(f"Run '{self.name}' failed. {state.message}")
-        remedy = state.message or f"Finish it with: sentilab resume {self.name}"
+        remedy = state.message or f"Finish it with: sentilab resume {shlex.quote(self.name)}"
         raise UserError(f"Run '{self.name}' was {state.status}. {remedy}")
 
     def set_state(self, status: str, message: str = "") -> None:
