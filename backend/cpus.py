@@ -34,13 +34,11 @@ def thread_count() -> int:
     return min(usable_cpus(), MOST_THREADS)
 
 
-def calm_thread_pools() -> None:
-    """Call before numpy or torch is imported. Their idle threads spin, and so take cores from threads with work.
-
-    On a busy machine, OpenMP's long default spin makes training many times slower. numpy's BLAS gets no large jobs.
-    """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+def tune_libraries() -> None:
+    """Call before numpy or torch is imported."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # on a busy machine, OpenMP's long default spin is ruinous
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy gets no large jobs, and its idle threads spin too
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch: an LSTM's workspace is new each step
 
 
 def ahead(items: Iterable[Item]) -> Iterator[Item]:

@@ -114,7 +114,7 @@ def long_run(data: str, repeats: int) -> Iterator[Line]:
 
 def _start(terminal: Terminal) -> None:
     terminal.expect("Model", "m")
-    terminal.expect("New run", "j" * list(PRESETS).index(MODEL) + "\r")
+    terminal.expect("New run", MODEL + "\r")
     terminal.expect("running", "t")
     terminal.expect("texts/s")
 

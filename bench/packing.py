@@ -5,12 +5,15 @@ The packed epoch takes many minutes, so by default it is scaled up, by tokens, f
 
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
 
 import numpy as np
 import torch
 from torch import nn
 
+from backend.cpus import tune_libraries
 from backend.data.load import load
 from backend.data.source import Source
 from backend.data.splits import partition
@@ -38,14 +41,20 @@ def packed_seconds(rows, config, batches):
     return (time.perf_counter() - started) * len(rows.tokens.ids) / rows.tokens.lengths[order].sum()
 
 
+def our_seconds(rows, config):
+    started = time.perf_counter()
+    base.fit(replace(config, epochs=1), base.Task(2, rows, rows.take(np.arange(0))))
+    return time.perf_counter() - started
+
+
 if __name__ == "__main__":
     config, batches = PRESETS["classic-lstm"].config, int(sys.argv[2]) if sys.argv[2:] else 60
     split = partition(load(Source(sys.argv[1])), config.validation, 42).train
     rows = base.Rows(tokenize(split.texts, config.tokenizer), split.labels)
-    theirs = packed_seconds(rows, config, batches)  # first, under torch's default settings
-    started = time.perf_counter()
-    base.fit(replace(config, epochs=1), base.Task(2, rows, rows.take(np.arange(0))))
-    ours = time.perf_counter() - started
+    theirs = packed_seconds(rows, config, batches)  # under torch's default settings
+    tune_libraries()  # ours runs in a new process, set up as the commands are
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        ours = pool.submit(our_seconds, rows, config).result()
     print_table(
         f"A classic-lstm epoch on {hardware()}",
         ["batching", "epoch", "times ours"],

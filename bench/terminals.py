@@ -59,7 +59,7 @@ class Terminal:
             self._take(left)
         return len(self.output) - start
 
-    def expect(self, text: str, keys: str = "", since: int | None = None, patience: float = 120) -> float:
+    def expect(self, text: str, keys: str = "", since: int | None = None, patience: float = 60) -> float:
         """Type `keys`, and return the seconds until `text` is drawn anew, or anywhere from byte `since` on."""
         since, start = len(self.output) if since is None else since, time.perf_counter()
         os.write(self._master, keys.encode())

@@ -42,10 +42,3 @@ class Calibration:
                 break
         level, slope = fitted.tolist()
         return cls(float(level - slope * middle), slope, int(lengths.min()), int(lengths.max()))
-
-
-def held_out_loss(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The log-loss at the best temperature: a far steadier way to compare two models than their accuracy."""
-    lengths = np.ones(len(labels))
-    probabilities = softmax(scores * Calibration.fit(scores, labels, lengths).factors(lengths))
-    return float(-np.log(probabilities[np.arange(len(labels)), labels] + 1e-12).mean())

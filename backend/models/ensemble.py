@@ -1,7 +1,7 @@
 """A blend of an n-gram model, another that reads only how a text ends, and an LSTM.
 
 The blend's weights are fitted on the validation rows. If there are unlabelled rows, the blend labels them, and a second
-one learns from its surer labels too. The better of the two on validation is kept.
+one learns from its surer labels too. That one is kept unless it is clearly worse on validation.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ import numpy as np
 
 from backend.models import base
 from backend.models.base import Arrays, Fitted, Model, Phrases, Rows, Task, prefixed, softmax, under
-from backend.models.calibration import Calibration, held_out_loss
+from backend.models.calibration import Calibration
 from backend.models.configs import EnsembleConfig, NgramConfig, RecurrentConfig
 from backend.models.settings import Config
 from backend.text.tokens import Tokens
@@ -63,14 +63,13 @@ def fit(config: EnsembleConfig, task: Task) -> Fitted:
     task.monitor.progress("Labelling the unlabelled rows", None)
     extra = _surer_rows(fitted.unseen, unlabelled)
     second = _fit_blend(config, replace(task, train=task.train + extra, shared={}), " again")
-    before, after = (
-        held_out_loss(f.unseen.scores(task.validation.tokens), task.validation.labels) for f in (fitted, second)
-    )
-    if after < before:
+    held = task.validation
+    before, after = (f.unseen.scores(held.tokens).argmax(axis=1) == held.labels for f in (fitted, second))
+    if before.sum() - after.sum() <= np.sqrt((before != after).sum()):  # a loss within one standard error is chance
         return replace(
             second, notes=(*second.notes, f"Also learnt from {len(extra):,} unlabelled rows, as it labelled them.")
         )
-    return replace(fitted, notes=(*fitted.notes, "The unlabelled rows did not help on validation, and were left out."))
+    return replace(fitted, notes=(*fitted.notes, "The unlabelled rows did harm on validation, and were left out."))
 
 
 def load(config: EnsembleConfig, arrays: Arrays) -> Blend:

@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from backend.cpus import calm_thread_pools
+from backend.cpus import tune_libraries
 from backend.runs.run import Run
 from backend.training.thread import train
 
 if __name__ == "__main__":
-    calm_thread_pools()
+    tune_libraries()
     arguments = (argument.split(":", 1) for argument in sys.argv[1:])
     train([(Run(Path(folder)), int(owner)) for owner, folder in arguments])

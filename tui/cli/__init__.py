@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from backend.cpus import calm_thread_pools
+from backend.cpus import tune_libraries
 from backend.errors import UserError, describe
 from tui.plain import printable
 
@@ -79,6 +79,6 @@ def main(ctx: click.Context) -> None:
     # Imports make many objects and little garbage. Looking through them, at the start and again at the end, is slow.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    calm_thread_pools()
+    tune_libraries()
     if ctx.invoked_subcommand is None:
         ctx.invoke(import_module("tui.cli.open").command)
