@@ -6,6 +6,7 @@ DATA should take a moment to read and an LSTM some seconds to learn, as IMDB doe
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -61,6 +62,7 @@ def keys(data: str, repeats: int) -> Iterator[Line]:
             _start(terminal)
             times["training"] += _press_until(terminal, _after(2))
             terminal.expect("stopped", "s")
+        shutil.rmtree(store.runs_folder())  # the next round waits for the empty screen's advice
     for during, found in times.items():
         slow = statistics.quantiles(found, n=20, method="inclusive")[-1]
         measured = f"{slow * 1e3:.0f} ms (median {statistics.median(found) * 1e3:.0f} ms, {len(found)} keys)"

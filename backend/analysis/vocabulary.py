@@ -8,8 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from backend.compiled import announcing_compilation
-from backend.data.arrays import first_occurrences
-from backend.data.corpus import Corpus, Split
+from backend.data.corpus import Corpus
 from backend.data.splits import partition
 from backend.models.counts import log_count_ratios
 from backend.models.settings import SEED, Config
@@ -106,8 +105,8 @@ def study(corpus: Corpus, tokenizer: str = "default", progress: Progress = silen
         test = tokenize(parts.test.texts, tokenizer, lambda _, done: progress("Tokenising the test split", done))
     train, validation = both.between(0, len(parts.train)), both.between(len(parts.train), len(both))
     given = len(corpus.splits.get("validation", ()))
-    tokens, taken = (train, [parts.train]) if given else (both, [parts.train, parts.validation])
-    rows = np.concatenate([_positions(part, pool) for part in taken])
+    tokens, taken = (train, ["train"]) if given else (both, ["train", "validation"])
+    rows = np.concatenate([parts.positions[name] for name in taken])
 
     vocabulary, counts = Vocabulary.counted(tokens)
     held = {"validation": (Vocabulary.of(train), validation), "test": (vocabulary, test)}
@@ -115,12 +114,6 @@ def study(corpus: Corpus, tokenizer: str = "default", progress: Progress = silen
     texts = np.bincount(pool.labels[rows], minlength=len(corpus.labels)).tolist()
     labels = {label: count for label, count in zip(corpus.labels, texts, strict=True) if count}
     return Study(corpus, tokenizer, rows, tokens, vocabulary, counts, unknown, labels)
-
-
-def _positions(part: Split, pool: Split) -> np.ndarray:
-    """Where the rows of a part came from. A partition keeps their order, and never parts equal texts."""
-    codes = first_occurrences((pool + part).texts)
-    return np.flatnonzero(np.isin(codes[: len(pool)], codes[len(pool) :]))
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Partition:
     validation: Split
     test: Split
     unlabelled: Split
+    positions: dict[str, np.ndarray]  # in the corpus's training split, of the parts that come from it
 
 
 def partition(corpus: Corpus, validation: float, seed: int) -> Partition:
@@ -29,21 +30,23 @@ def partition(corpus: Corpus, validation: float, seed: int) -> Partition:
     splits = {name: corpus.splits.get(name, Split.empty()) for name in ("train", "validation", "test", "unlabelled")}
     pool = splits["train"]
     wanted = {"test": (TEST_SHARE, TEST_SEED), "validation": (validation, seed)}
+    positions = {"train": np.arange(len(pool))}
     if missing := {name: how for name, how in wanted.items() if how[0] and not len(splits[name])}:
         groups = first_occurrences((pool + splits["validation"]).texts)
         groups, in_validation = groups[: len(pool)], groups[len(pool) :]
         rows = np.arange(len(pool))
         for name, (share, its_seed) in missing.items():
             held = _hold_out(groups[rows], pool.labels[rows], share, its_seed, kept=in_validation)
-            splits[name], rows = pool.take(rows[held]), rows[~held]
-        splits["train"] = pool.take(rows)
+            positions[name], rows = rows[held], rows[~held]
+        positions["train"] = rows
+        splits |= {name: pool.take(some) for name, some in positions.items()}
 
     learnt = np.bincount(pool.labels, minlength=len(corpus.labels)) > 0
     order = np.argsort(~learnt, kind="stable")
     codes = np.argsort(order).astype(np.int32)
     for name in ("train", "validation", "test"):
         splits[name] = Split(splits[name].texts, codes[splits[name].labels])
-    return Partition(tuple(corpus.labels[label] for label in order), int(learnt.sum()), **splits)
+    return Partition(tuple(corpus.labels[label] for label in order), int(learnt.sum()), **splits, positions=positions)
 
 
 def _hold_out(groups: np.ndarray, labels: np.ndarray, share: float, seed: int, kept: np.ndarray) -> np.ndarray:
