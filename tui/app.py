@@ -73,6 +73,11 @@ class SentilabApp(SharedState, OrderedKeys):
     def run_to_exit(self) -> NoReturn:
         terminal.run(self)
 
+    def clear_selection(self) -> None:
+        """From Python 3.12 on, Textual starts tasks eagerly, so an Input may call this before any screen is up."""
+        if self.screen_stack:
+            super().clear_selection()
+
     def open_source(self, source: Source) -> None:
         """Have the Data screen open a data set, without going there."""
         cast("DataScreen", self.get_screen_stack("data")[0]).open(source)
