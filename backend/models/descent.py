@@ -6,8 +6,7 @@ unbroken one exactly, whatever else the process does.
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +15,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam  # the functional form: making an Optimizer imports torch's compiler, for a second
 
-from backend.cpus import thread_count, usable_cpus
 from backend.errors import UserError
 from backend.models.base import Arrays, Rows, Task, prefixed, under
 from backend.models.configs import DescentConfig
+from backend.models.lanes import Lanes
 
 PROBE_ROWS = 256  # between epochs, the validation curve follows a fixed sample
 DIVERGED = 1e4  # a mean loss that no working model has
@@ -27,24 +26,12 @@ SECONDS_BETWEEN_POINTS = 0.5
 
 Step = tuple[Tensor, Any]  # some rows' numbers, and the batch that the network takes
 Feed = Callable[[int, np.random.Generator | None], list[Step]]  # from a batch size to one pass, already on the device
+Halve = Callable[[Step], list[Step]]
 Loss = Callable[[Tensor, Tensor], Tensor]  # from scores and labels to a loss for each row
 
 
 def cross_entropy(scores: Tensor, labels: Tensor) -> Tensor:
     return nn.functional.cross_entropy(scores, labels, reduction="none")
-
-
-@contextmanager
-def _working(small: bool) -> Iterator[None]:
-    """A small network gains little from helper threads, and on a busy machine loses much."""
-    before = torch.get_num_threads()
-    torch.set_flush_denormal(True)  # vanishing gradients are denormal, and slow; this holds for the one thread
-    torch.set_num_threads(1 if small else thread_count())
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(min(before, usable_cpus()))
 
 
 @torch.no_grad()
@@ -91,23 +78,23 @@ class Descent:
         self.labels = {name: torch.tensor(rows.labels, device=task.device).long() for name, rows in splits.items()}
         self.label_weights = torch.tensor(task.label_weights(config), device=task.device)
         self.weights = dict(network.named_parameters())
-        self.means, self.squares = ([torch.zeros_like(w) for w in self.weights.values()] for _ in range(2))
+        self.gradients, self.means, self.squares = ([*map(torch.zeros_like, self.weights.values())] for _ in range(3))
         self.steps = [torch.zeros((), device=task.device) for _ in self.weights]
-        self.noise = torch.Generator(task.device)
+        self.noises = [torch.Generator(task.device) for _ in range(2)]  # one for each half of a batch
         self.tally = torch.zeros(2, device=task.device)  # loss and hits since the last point, kept on the device
         self.tallied = 0
         self.at = _Position()
         self.best: Arrays = {}
 
-    def run(self, small: bool) -> str:
-        """Train the network in place, and say how it ended."""
+    def run(self, halve: Halve | None = None) -> str:
+        """Train the network in place, and say how it ended. Without a way to halve a batch, it keeps to one thread."""
         if saved := self.task.monitor.track(self._state):
             restore(self._tensors(), saved)
             epoch, batch, stale, *best = saved["position"].tolist()
             self.at, self.best = _Position(int(epoch), int(batch), int(stale), *best), under("best", saved)
-        with _working(small):
+        with Lanes(wanted=halve is not None) as lanes:
             while self.at.epoch < self.epochs and not 0 < self.config.patience <= self.at.stale:
-                self._epoch()
+                self._epoch(lanes, halve if halve and lanes.count > 1 else lambda step: [step])
         if self.at.stale:
             restore({**self.weights}, self.best)
             return (
@@ -115,7 +102,7 @@ class Descent:
             )
         return f"Trained for {self.epochs} epoch{'s' * (self.epochs > 1)}."
 
-    def _epoch(self) -> None:
+    def _epoch(self, lanes: Lanes, divide: Halve) -> None:
         at, monitor = self.at, self.task.monitor
         batches = self.feeds["train"](self.config.batch, np.random.default_rng([self.task.seed, at.epoch]))
         total = len(batches) * self.epochs
@@ -123,8 +110,8 @@ class Descent:
         monitor.curves(at.epoch + at.batch / len(batches), self.epochs)
         last_point = time.monotonic()
         while at.batch < len(batches):
-            rows, batch = batches[at.batch]
-            self._step(rows, batch, (at.epoch + (at.batch + 0.5) / len(batches)) / self.epochs)
+            rows, _ = step = batches[at.batch]
+            self._step(lanes, divide(step), (at.epoch + (at.batch + 0.5) / len(batches)) / self.epochs)
             at.batch += 1
             now, ending = at.epoch + at.batch / len(batches), at.batch == len(batches)
             if ending or at.batch % point_every == 0 or time.monotonic() - last_point > SECONDS_BETWEEN_POINTS:
@@ -141,17 +128,28 @@ class Descent:
                 at.stale, at.best_accuracy, at.best_loss, self.best = 0, accuracy, loss, to_arrays({**self.weights})
         at.epoch, at.batch = at.epoch + 1, 0
 
-    def _step(self, rows: Tensor, batch: Any, done: float) -> None:
-        self.noise.manual_seed(hash((self.task.seed, self.at.epoch, self.at.batch)) % 2**63)
-        labels, weights = self.labels["train"][rows], list(self.weights.values())
-        scores = self.network(batch, noise=self.noise)
-        losses = self.loss(scores, labels)
-        gradients = torch.autograd.grad((losses * self.label_weights[labels]).mean(), weights)
+    def _step(self, lanes: Lanes, parts: list[Step], done: float) -> None:
+        weights, size = list(self.weights.values()), sum(len(rows) for rows, _ in parts)
+
+        def learn(part: int) -> tuple[Tensor, ...]:
+            """The part's share of the tally, and of each gradient."""
+            rows, batch = parts[part]
+            seed = hash((self.task.seed, self.at.epoch, self.at.batch)) + part
+            labels = self.labels["train"][rows]
+            scores = self.network(batch, noise=self.noises[part].manual_seed(seed % 2**63))
+            losses = self.loss(scores, labels)
+            gradients = torch.autograd.grad((losses * self.label_weights[labels]).sum() / size, weights)
+            return torch.stack([losses.detach().sum(), (scores.argmax(1) == labels).sum()]), *gradients
+
+        shares = list(lanes.map(learn, range(len(parts))))
+        gradients = [gradient.zero_() for gradient in self.gradients]
+        for share in shares:
+            for total, more in zip([self.tally, *gradients], share, strict=True):
+                total.add_(more)
+        self.tallied += size
         with torch.no_grad():
-            self.tally += torch.stack([losses.sum(), (scores.argmax(1) == labels).sum()])
-            self.tallied += len(rows)
             adam(
-                [*weights], [g.contiguous() for g in gradients], self.means, self.squares, [], self.steps,
+                [*weights], gradients, self.means, self.squares, [], self.steps,
                 lr=self.config.rate * _schedule(self.config.schedule, done), weight_decay=self.config.decay,
                 beta1=0.9, beta2=0.999, eps=1e-8, fused=True, amsgrad=False, maximize=False,
             )  # fmt: skip

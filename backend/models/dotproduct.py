@@ -65,7 +65,7 @@ def fit(config: DotProductConfig, task: Task) -> Fitted:
     network = Network().to(task.device)
     epochs = config.epochs or min(20, -(-STEPS * config.batch // len(task.train)))
     loss = absolute if config.loss == "absolute" else descent.cross_entropy
-    ending = descent.Descent(network, feeder, config, task, epochs, loss).run(small=True)
+    ending = descent.Descent(network, feeder, config, task, epochs, loss).run()
     learnt = descent.to_arrays({"weights": (network.w[:, None] + OFFSET) * ratios, "bias": network.bias})
     model = LinearModel(found.ngrams, learnt["weights"], learnt["bias"])
     return Fitted(model, model, (ending,))

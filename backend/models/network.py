@@ -30,6 +30,15 @@ class Batch(NamedTuple):
         step = torch.arange(self.steps, device=self.ids.device)[:, None]
         return torch.where(step < self.lengths, self.starts + step, -1)
 
+    def part(self, first: int, end: int) -> "Batch":
+        """Some of the texts. Their padded length is rounded up by under 7%: oneDNN compiles anew for each length."""
+        own = (first <= self.owners) & (self.owners < end)
+        longest = max(1, int(self.lengths[own].max()))
+        steps = longest + -longest % (1 << max(0, longest.bit_length() - 5))
+        return Batch(
+            self.ids, self.hints, self.starts[own], self.lengths[own], self.owners[own] - first, steps, end - first
+        )
+
 
 class Network(nn.Module):
     def __init__(self, config: RecurrentConfig, words: int, labels: int) -> None:
@@ -50,7 +59,7 @@ class Network(nn.Module):
         if noise and self.config.word_dropout:
             dropped = torch.rand(ids.shape, generator=noise, device=ids.device) < self.config.word_dropout
             ids = ids.masked_fill(dropped & (ids != PAD), UNK)
-        vectors = self.embedding.weight.index_select(0, ids.flatten()).unflatten(0, ids.shape)
+        vectors = nn.functional.embedding(ids, self.embedding.weight, sparse=ids.is_cpu)
         if batch.hints is None:
             return vectors
         return vectors + nn.functional.pad(batch.hints[places], (0, vectors.shape[2] - batch.hints.shape[1]))

@@ -18,6 +18,8 @@ from backend.text.tokens import Tokens
 from backend.text.vocabulary import PAD, RESERVED, Vocabulary
 
 PATH_POINTS = 16  # of integrated gradients
+WIDE = 64  # a narrower network gains little from more threads, and on a busy machine loses much
+WORTH_HALVING = 1500  # tokens in a padded batch
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def fit(config: RecurrentConfig, task: Task) -> Fitted:
         return model.feed(rows.tokens, own_hints if rows is task.train else None)
 
     training = descent.Descent(network, feeder, config, task, config.epochs or _epochs(config, task))
-    ending = training.run(small=config.hidden < 64)
+    ending = training.run(_halve if task.device == "cpu" and config.hidden >= WIDE else None)
     return Fitted(model, model, (ending,))
 
 
@@ -105,6 +107,13 @@ def load(config: RecurrentConfig, arrays: Arrays) -> RecurrentModel:
     return RecurrentModel(
         config, vocabulary, network, Hints.from_arrays(under("hints", arrays)) if config.hints else None
     )
+
+
+def _halve(step: descent.Step) -> list[descent.Step]:
+    rows, batch = step
+    if not (middle := len(rows) // 2) or batch.steps * len(batch.lengths) < WORTH_HALVING:
+        return [step]
+    return [(rows[a:b], batch.part(a, b)) for a, b in [(0, middle), (middle, len(rows))]]
 
 
 def _epochs(config: RecurrentConfig, task: Task) -> int:
