@@ -1,73 +1,78 @@
 """Reading CSV beside pandas: `python -m bench.reading [--rows N] [--repeats N]`.
 
-Each reading runs in a fresh process, and the readers take turns. They are timed with and without their imports, and
-the quickest turn counts, since other work on the machine only ever adds time.
+Each reading runs in a fresh process, and the readers take turns. The quickest turn counts, since other work on the
+machine only ever adds time.
 """
 
 import argparse
 import csv
+import gzip
 import random
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+from backend.cpus import tune_libraries
 from backend.data.load import load
 from backend.data.source import Source
+from bench.measure import hardware, print_table
 
-IMPORTS = "from backend.data.load import load, Source; from backend.data.splits import partition"
-READERS = {  # name -> untimed set-up, timed statement
-    "sentilab": (IMPORTS + "; import backend.data.readers.delimited", "load(Source(path))"),
-    "pandas": ("import pandas", "pandas.read_csv(path)"),
+READERS = [  # imports, and the call
+    ("import backend.data.readers.delimited; from backend.data.load import load, Source", "load(Source(path))"),
+    ("import pandas", "pandas.read_csv(path)"),
+]
+TIMER = "import sys, time; path = sys.argv[1]; {}; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
+FILES = {  # description -> file name, mean words in a text, and whether it is an export
+    "short texts": ("short.csv", 5, False),
+    "long texts": ("long.csv", 25, False),
+    "long texts with line breaks, ids and dates": ("export.csv", 25, True),
+    "short texts, gzipped": ("short.csv.gz", 5, False),
 }
-START_UP = ("import numpy, pyarrow", IMPORTS + "; partition(load(Source(path)), 0.1, 0)")
-TIMER = (
-    "import sys, time; path = sys.argv[1]; {}; start, cpu = time.perf_counter(), time.process_time(); {}; "
-    "print(time.perf_counter() - start, time.process_time() - cpu)"
-)
 
 
-def write_csv(path: Path, rows: int, words: int) -> None:
+def write_csv(path: Path, rows: int, words: int, export: bool) -> None:
     """Distinct texts of about `words` words from the demo reviews, with their commas, quotes and accents."""
     corpus = load(Source("demo"))
     pool = " ".join(corpus.splits["train"].texts.to_pylist()).split()
     chance = random.Random(0)
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "wt", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["text", "label"])
+        table.writerow(["text", "label", *(["id", "date"] if export else [])])
         for row in range(rows):
             start = chance.randrange(len(pool) - 2 * words)
-            text = " ".join(pool[start : start + chance.randint(1, 2 * words)])
-            table.writerow([f"{text} {row}", chance.choice(corpus.labels)])
+            text = " ".join([*pool[start : start + chance.randint(1, 2 * words)], str(row)])
+            more = [row, f"2024-01-{chance.randint(10, 31)}"] if export else []
+            table.writerow([text.replace(". ", ".\n", export), chance.choice(corpus.labels), *more])
 
 
-def timed(readers: dict[str, tuple[str, str]], path: Path, repeats: int) -> str:
-    """The least time, and the least processor time, of each reader."""
-    turns: dict[str, list[list[float]]] = {name: [] for name in readers}
-    for _ in range(repeats):
-        for name, code in readers.items():
-            printed = subprocess.check_output([sys.executable, "-c", TIMER.format(*code), str(path)])
-            turns[name].append([*map(float, printed.split())])
-    least = {name: map(min, zip(*times, strict=True)) for name, times in turns.items()}
-    return ", ".join(f"{name} {wall:.3f} s (CPU {cpu:.3f} s)" for name, (wall, cpu) in least.items())
+def seconds(reader: tuple[str, str], path: Path) -> tuple[float, float]:
+    """Of the whole process, and of the call alone."""
+    started = time.perf_counter()
+    call = float(subprocess.check_output([sys.executable, "-c", TIMER.format(*reader), str(path)]))
+    return time.perf_counter() - started, call
+
+
+def compared(path: Path, repeats: int) -> list[str]:
+    turns = [[seconds(reader, path) for reader in READERS] for _ in range(repeats)]
+    ours, theirs = (map(min, zip(*own, strict=True)) for own in zip(*turns, strict=True))
+    return [f"{our:.2f} s / {their:.2f} s = {our / their:.2f}" for our, their in zip(ours, theirs, strict=True)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
     options = parser.parse_args()
+    tune_libraries()  # for both: numpy's threads spin for a while after its import, and would slow the quicker importer
+    lines = []
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "reviews.csv"
-        for words in (5, 25):
-            write_csv(path, options.rows, words)
-            size = f"{options.rows:,} rows, {path.stat().st_size / 1e6:.0f} MB"
-            print(f"{size}, reading alone: {timed(READERS, path, options.repeats)}")
-            whole = {name: ("pass", "; ".join(code)) for name, code in READERS.items()}
-            print(f"{size}, with imports: {timed(whole, path, options.repeats)}")
-        write_csv(path, 5000, 25)
-        start_up = timed({"sentilab": START_UP}, path, options.repeats)
-        print(f"Importing the data layer, reading 5,000 rows and splitting them: {start_up}")
+        for description, (name, words, export) in FILES.items():
+            write_csv(path := Path(folder) / name, options.rows, words, export)
+            lines.append([description, f"{path.stat().st_size / 1e6:.0f} MB", *compared(path, options.repeats)])
+    title = f"Reading {options.rows:,} rows on {hardware()}: ours / pandas"
+    print_table(title, ["file", "size", "whole process", "the call alone"], *lines)
 
 
 if __name__ == "__main__":

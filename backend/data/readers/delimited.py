@@ -140,7 +140,7 @@ def _ragged(
 def _without_blank_rows(size: int, table: pa.Table, dialect: Dialect) -> _Block:
     """In a single column, a blank row is an empty text, and stays."""
     blank = np.full(len(table), dialect.delimiter != ONE_COLUMN)
-    for column in table.columns:
+    for column in sorted(table.columns, key=lambda column: column.nbytes):  # the smallest is quickest to check
         if not blank.any():
             break
         blank &= arrays.is_blank(column)

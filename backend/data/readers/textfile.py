@@ -14,7 +14,8 @@ import pyarrow as pa
 from backend.data.readers.rows import Request
 from backend.errors import UserError
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 21
+HEAD_BYTES = 1 << 20  # from which the format, dialect and header are told
 SAMPLE_BYTES = 1 << 16
 MAX_ROW_BYTES = 64 * 10**6
 _UNREADABLE = "these bytes are binary, or in another encoding than the rest. Save the file as UTF-8."
@@ -67,7 +68,7 @@ class TextFile:
         request.check_size(self.name, self.size)
         telling = next((raw for raw in self._raw(None, SAMPLE_BYTES) if not raw.isascii() or b"\0" in raw), b"")
         self.encoding = encoding_of(telling, self.name)
-        self.head = next(self._raw(None), b"").decode(self.encoding, "ignore").removeprefix("\ufeff")
+        self.head = next(self._raw(None, HEAD_BYTES), b"").decode(self.encoding, "ignore").removeprefix("\ufeff")
         if not self.head.strip():
             raise UserError(f"{self.name} is empty. Choose a file that holds texts.")
 
@@ -81,7 +82,7 @@ class TextFile:
     def blocks(self, start: int = 0, report: bool = False, checked: bool = True) -> Iterator[bytes]:
         """UTF-8 without a byte order mark, cut only at line ends, from offset `start` of it."""
         # Once glibc has freed a large allocation, it reuses the pages of smaller ones (mallopt(3), M_MMAP_THRESHOLD).
-        np.empty(min(self.size, 16 * BLOCK_BYTES), np.uint8)
+        np.empty(min(self.size, 15 * BLOCK_BYTES), np.uint8)
         rest, offset = b"", 0
         for data in chain(self._utf8(f"Reading {self.name}" if report else None), [None]):
             if data is None:
