@@ -90,14 +90,14 @@ class TextFile:
             else:  # A carriage return at the very end may be half of a line end.
                 cut = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
                 block, rest = (rest + memoryview(data)[:cut], data[cut:]) if cut else (b"", rest + data)
-            if len(rest) > MAX_ROW_BYTES:
-                raise self.too_long(offset)
             if checked and not _is_utf8(block):
                 good = next(n for n, line in enumerate(block.splitlines()) if not _is_utf8(line))
                 raise self.error(self.line_at(offset) + good, _UNREADABLE)
             if wanted := block[max(start - offset, 0) :]:
                 yield wanted
             offset += len(block)
+            if len(rest) > MAX_ROW_BYTES:
+                raise self.too_long(offset)
 
     def _utf8(self, stage: str | None) -> Iterator[bytes]:
         """Bytes that do not decode come out as invalid UTF-8, so that `blocks` can name their line."""
