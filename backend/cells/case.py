@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from backend.cells.catalog import KINDS, MISTAKES
 from backend.errors import UserError
-from backend.models.settings import Setting
+from backend.models.settings import Setting, checked
 
 NO_MISTAKE = "none"
 SETTINGS = {
@@ -41,13 +41,7 @@ class Case:
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with checked changes."""
-        parsed = {}
-        for name, value in changes.items():
-            try:
-                parsed[name] = SETTINGS[name].parse(value)
-            except ValueError:
-                raise UserError(f"{name} must be {SETTINGS[name].expects()}, not '{value}'.") from None
-        return replace(self, **parsed)
+        return replace(self, **checked(changes, SETTINGS))
 
     @property
     def counts_up(self) -> bool:

@@ -41,6 +41,19 @@ class Setting:
         raise ValueError(self.expects())
 
 
+def checked(changes: Mapping[str, Any], settings: Mapping[str, Setting]) -> dict[str, Any]:
+    """The values of some changes, or an error that says what would be valid."""
+    parsed = {}
+    for name, value in changes.items():
+        if name not in settings:
+            raise UserError(f"This model has no setting '{name}'. It has: {', '.join(settings)}.")
+        try:
+            parsed[name] = settings[name].parse(value)
+        except ValueError:
+            raise UserError(f"{name} must be {settings[name].expects()}, not '{value}'.") from None
+    return parsed
+
+
 def setting(default: Any, help: str, *allowed: Any) -> Any:
     """A config field. `allowed` is its choices or its two bounds; a default of None means automatic."""
     if isinstance(default, str):
@@ -74,12 +87,4 @@ class Config:
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with checked changes."""
-        settings, parsed = self.settings(), {}
-        for name, value in changes.items():
-            if name not in settings:
-                raise UserError(f"This model has no setting '{name}'. It has: {', '.join(settings)}.")
-            try:
-                parsed[name] = settings[name].parse(value)
-            except ValueError:
-                raise UserError(f"{name} must be {settings[name].expects()}, not '{value}'.") from None
-        return replace(self, **parsed)
+        return replace(self, **checked(changes, self.settings()))
