@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from textual.app import App
+from textual.content import Content
 
 from tests.tui.pilots import NASTY, NASTY_SHOWN, shown
+from tui.themes import TERMINAL
 from tui.widgets.axes import axis, reduced, smoothed
 from tui.widgets.bars import Bar, Bars, bar
 from tui.widgets.chart import Chart, Series
@@ -164,3 +166,15 @@ async def test_a_chart_repaints_only_what_changed(monkeypatch):
         assert not painted
         chart.show([Series("a", [*points, (55, 0.02)])], x_range=(0, 100))
         assert [region.height for region in painted] == [1]
+
+
+async def test_a_reversed_cursor_row_is_one_even_bar():
+    app = Showing(rows := RowList([Column(), Column()]))
+    app.register_theme(TERMINAL)
+    app.theme = TERMINAL.name
+    async with app.run_test() as pilot:
+        rows.set_rows([[Content.styled("pos", "$success"), "A fine film"]] * 2)
+        await pilot.pause()
+        cursor, other = ({(part.style.color, part.style.reverse) for part in rows.render_line(y)} for y in (0, 1))
+    assert [reverse for _, reverse in cursor] == [True]
+    assert len(other) > 1

@@ -152,6 +152,7 @@ class RowList(ScrollView, can_focus=True):
         elif index == self.cursor and self.show_cursor:
             reverse = Style(reverse=self.get_component_styles("rows--cursor").text_style.reverse)  # left out below
             line, style = self._line(self.row(index), "▌"), self.get_visual_style("rows--cursor") + reverse
+            line = Content(line.plain) if reverse.reverse else line  # a reversed colour would be a block
         else:
             line = self._line(self.row(index))
         return to_strip(self, line, self.size.width, style)
