@@ -92,7 +92,6 @@ def prepare_for_typing(classifier: Classifier) -> None:
         import torch
 
         torch.set_num_threads(1)
-        torch.set_flush_denormal(True)  # vanishing gradients are denormal, and slow
 
 
 def quick_part(classifier: Classifier, text: str) -> str:

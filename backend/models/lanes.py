@@ -1,4 +1,4 @@
-"""The threads on which a network trains.
+"""The threads on which a network's gradients are computed.
 
 Left to itself, torch shares out each time step of a recurrent layer, and its threads meet several times in those few
 microseconds. That can be slower than one thread. Two lanes that each take half of a batch meet once a batch.

@@ -12,6 +12,7 @@ from backend.models import descent
 from backend.models.base import Arrays, Fitted, Phrases, Rows, Task, prefixed, under
 from backend.models.configs import RecurrentConfig
 from backend.models.hints import Hints, count_hints
+from backend.models.lanes import Lanes
 from backend.models.network import Batch, Network
 from backend.text import batching
 from backend.text.tokens import Tokens
@@ -67,7 +68,7 @@ class RecurrentModel:
         shares = (torch.arange(PATH_POINTS, device=ids.device) + 0.5) / PATH_POINTS
         pushes = vectors.new_zeros(batch.steps, len(lengths), directions.shape[1])
         for some in shares.split(max(1, batching.MOST_TOKENS // len(ids))):
-            with torch.enable_grad():
+            with torch.enable_grad(), Lanes(wanted=False):  # more threads would only wait for each other
                 path = (vectors[:, None] * some[:, None, None]).flatten(1, 2).requires_grad_()
                 owners = torch.arange(len(some), device=ids.device).repeat_interleave(len(lengths))
                 scores = self.network.classify(path, lengths.repeat(len(some)), owners, len(some))
