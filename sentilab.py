@@ -75,6 +75,7 @@ def train(
     text: str | int | Sequence[str | int] = (),
     label: str | int | None = None,
     config: str | None = None,
+    header: bool | None = None,
     seed: int = SEED,
     device: str = "auto",
     **settings: Any,
@@ -88,11 +89,12 @@ def train(
     if isinstance(data, str | os.PathLike) and labels is None:
         columns = tuple(map(str, [text] if isinstance(text, str | int) else text))
         label = None if label is None else str(label)
-        source = Source(os.fspath(data), None if test is None else os.fspath(test), columns, label, config)
+        source = Source(os.fspath(data), None if test is None else os.fspath(test), columns, label, config, header)
         corpus = loading.load(source, unlabelled=chosen.reads_unlabelled)
-    elif isinstance(data, os.PathLike) or labels is None or test or text or label or config:
+    elif isinstance(data, os.PathLike) or labels is None or test or text or label or config or header is not None:
         raise UserError(
-            "Give a source, or a list of texts with a list of labels. test, text, label and config go with a source."
+            "Give a source, or a list of texts with a list of labels. "
+            "test, text, label, config and header go with a source."
         )
     else:
         corpus = loading.from_lists(data, labels)

@@ -14,7 +14,7 @@ from backend.data.errors import AmbiguousColumns, listed, quoted
 from backend.errors import UserError
 
 SAMPLE_ROWS = 1000
-_DATE_OR_LINK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T][\d:.+\-Z ]+([AP]M|UTC)?)?|https?://\S+")
+_DATE_OR_LINK = re.compile(rf"{names.DATE.pattern}|https?://\S+")
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,20 @@ class Columns:
             )
         asks = []
         if not self.text:
-            asks.append(f"The text could be {listed(self.text_candidates)}: choose with --text.")
+            asks.append(f"The text could be {self._offered(self.text_candidates)}: choose with --text.")
         if labelled and not self.label:
-            asks.append(f"The label could be {listed(self.label_candidates)}: choose with --label.")
+            asks.append(f"The label could be {self._offered(self.label_candidates)}: choose with --label.")
         if asks:
             message = " ".join([f"The columns of {origin} are ambiguous.", *asks])
             labels = (self.label,) if self.label else self.label_candidates
             raise AmbiguousColumns(message, self.names, self.text or self.text_candidates, labels)
         return self
+
+    def _offered(self, candidates: Sequence[str]) -> str:
+        """Names that are too long to show, or to type, come with their positions."""
+        if all(name in quoted(name) for name in candidates):
+            return listed(candidates)
+        return f"{listed(candidates)} (columns {', '.join(str(self.names.index(n) + 1) for n in candidates[:8])})"
 
 
 class _Column:
@@ -90,6 +96,10 @@ class _Column:
         return self.mostly(re.compile(r".*(\s.|[\u0e00-\u0eff\u3040-\u9fff]{3}).*", re.DOTALL))
 
     @property
+    def is_id(self) -> bool:
+        return names.ends_in(self.name, names.ID) or (len(self.cells) > 10 and names.are_row_numbers(self.cells))
+
+    @property
     def could_be_label(self) -> bool:
         repeats = self.distinct <= max(2, 0.75 * len(self.cells))
         return bool(self.cells) and repeats and self.size <= 60 and not self.mostly(_DATE_OR_LINK)
@@ -132,7 +142,7 @@ def choose(table: pa.Table, origin: str, text: Sequence[str] = (), label: str | 
         chosen_label = labels[0]
     elif not labels:  # Nothing looks like a label, so the user must say.
         filled = [column for column in others if column.cells and not column.mostly(_DATE_OR_LINK)]
-        labels = tuple(column.name for column in filled if not names.ends_in(column.name, names.ID))
+        labels = tuple(column.name for column in filled if not column.is_id)
         chosen_label = labels[0] if len(labels) == 1 and chosen_text else None
     return Columns(tuple(table.column_names), chosen_text, chosen_label, texts, labels)
 

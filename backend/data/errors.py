@@ -22,6 +22,14 @@ class AmbiguousColumns(UserError):
         self.label_candidates = tuple(label_candidates)
 
 
+class UnfitLabels(UserError):
+    """The chosen column cannot serve as the label. A dialog shows the `cause` without the command's remedy."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause = cause
+
+
 @contextmanager
 def reading_files() -> Iterator[None]:
     """Turn the system's refusals into messages."""

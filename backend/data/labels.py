@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from backend.data.errors import listed, quoted
-from backend.data.names import NUMBER
+from backend.data.names import MISSING, NUMBER
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\xad"))
 
@@ -63,6 +63,8 @@ def merge(spellings: Counter[str], declared: Iterable[str]) -> tuple[dict[str, s
     notes = [f"Merged {len(classes[key])} spellings of the label {_shown(names[key], classes[key])}." for key in merged]
     if len(notes) > 10:
         notes[9:] = [f"Also merged the spellings of {listed(names[key] for key in merged[9:])}."]
+    if missing := [name for key, name in names.items() if key in MISSING]:
+        notes.append(f"Kept as a label: {listed(missing)}. If that means a missing value, empty those cells.")
     return names, notes
 
 

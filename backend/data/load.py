@@ -10,7 +10,7 @@ import pyarrow as pa
 from backend.data import arrays
 from backend.data.columns import Columns
 from backend.data.corpus import SPLITS, UNLABELLED, Corpus, Split
-from backend.data.errors import counted, listed, reading_files
+from backend.data.errors import UnfitLabels, counted, listed, reading_files
 from backend.data.labels import label_key, merge
 from backend.data.locate import locate
 from backend.data.pieces import Piece, Reading
@@ -57,7 +57,8 @@ def _read(
     for split, read in found.parts:
         if split == "unlabelled" and reading.pieces and not unlabelled:
             continue
-        rows = read(Request(progress, source.columns + (reading.columns.names if reading.columns else ())))
+        expected = source.columns + (reading.columns.names if reading.columns else ())
+        rows = read(Request(progress, expected, source.header))
         reading.add(split, rows, training=training and split == "train", by_column=unsplit)
     reading.notes += found.notes
     return reading
@@ -120,11 +121,13 @@ def _check_learnable(corpus: Corpus) -> None:
 
     codes, test = corpus.splits["train"].labels, labels_in("test")
     if codes.min() == codes.max():
-        raise UserError(
+        raise UnfitLabels(
             f"The training data ({corpus.name}) has only one label, {listed(labels_in('train'))}, and a classifier "
-            "needs two or more. Add rows of another label, or choose another column with --label."
+            "needs two or more.",
+            "Add rows of another label, or choose another column with --label.",
         )
     if test and not set(test) & set(train := labels_in("train")):
         raise UserError(
-            f"The test labels ({listed(test)}) match none of the training labels ({listed(train)}). Name them alike."
+            f"The test labels ({listed(test)}) match none of the training labels ({listed(train)}). "
+            "Name them alike or, if they only stand for unknown, remove their column."
         )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 
 def _set(spaced: str) -> frozenset[str]:
@@ -26,6 +27,8 @@ SPLITS = {
 }
 
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T][\d:.+\-Z ]+([AP]M|UTC)?)?( GMT[-+\d:]*)?", re.IGNORECASE)
+MISSING = _set(r"na n/a #n/a nan none null \n")  # how programs write a missing value, in lower case
 
 
 def words(name: str) -> list[str]:
@@ -53,6 +56,11 @@ def is_label(name: str) -> bool:
 def is_positional(name: str) -> bool:
     """Whether this is the name that we give a column without a header."""
     return bool(re.fullmatch(r"column \d+", name))
+
+
+def are_row_numbers(cells: Sequence[str]) -> bool:
+    """Whole numbers that never repeat, as in the index that pandas and R save."""
+    return bool(cells) and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 
 def split_named(name: str) -> str | None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from backend.data import arrays, labels, names
 from backend.data.columns import Columns, choose, find_column, joined_text
 from backend.data.corpus import SPLITS, Split
-from backend.data.errors import counted, listed, quoted
+from backend.data.errors import UnfitLabels, counted, listed, quoted
 from backend.data.labels import label_key
 from backend.data.readers.rows import Rows, declared_labels
 from backend.data.source import Source
@@ -63,6 +63,7 @@ class Reading:
         label = f"label from {quoted(columns.label)}" if columns.label else "no label column"
         how = f"{rows.format}; text from {' + '.join(map(quoted, columns.text))}, {label}"
         self.notes += [f"Read {counted(len(table), 'row')} of {rows.origin}: {how}.", *rows.notes]
+        self.notes += _spilt(table, columns, rows)
 
         texts = joined_text(table, columns.text)
         if columns.label is None:
@@ -93,6 +94,8 @@ class Reading:
         found = choose(table, origin, text, first.label if shared(first.label) else None)
         if not shared(first.label):  # What was not the label in the first file is not the label here.
             others = tuple(n for n in found.label_candidates if n not in first.names or names.is_positional(n))
+            if text and not names.is_positional(text[0]):  # With the same names for text, others are no labels.
+                others = tuple(filter(names.is_label, others))
             found = replace(found, label=others[0] if len(others) == 1 else None, label_candidates=others)
         return found.settled(origin, labelled=bool(found.label_candidates))
 
@@ -100,12 +103,15 @@ class Reading:
         """The spellings in a label column, and each row's position in them."""
         codes, distinct = arrays.factorize(arrays.as_text(table[column]))
         if problem := _why_not_labels(column, codes, distinct, training):
-            raise UserError(f"The column {quoted(column)} of {rows.origin} {problem}. Choose the label with --label.")
+            raise UnfitLabels(
+                f"The column {quoted(column)} of {rows.origin} {problem}.", "Choose the label with --label."
+            )
         spellings = distinct.to_pylist()
         if (several := labels.holding_several(spellings)) is not None:
-            raise UserError(
+            raise UnfitLabels(
                 f"{rows.origin}, {rows.place(int(np.argmax(codes == several)))}: this row has several labels, "
-                f"{quoted(spellings[several])}. Keep one label for each text."
+                f"{quoted(spellings[several])}.",
+                "Keep one label for each text.",
             )
         spellings = ["".join(labels.members(spelling)) for spelling in spellings]
         if declared := declared_labels(table, column):
@@ -132,6 +138,19 @@ class Reading:
             masks = {split: np.array([found == split for found in splits.values()])[codes] & keep for split in SPLITS}
             return {split: mask for split, mask in masks.items() if mask.any()}
         return {}
+
+
+def _spilt(table: pa.Table, columns: Columns, rows: Rows) -> list[str]:
+    """A note if a column without a name follows the text and is not empty, as when a delimiter has cut some texts."""
+    after = table.column_names[table.column_names.index(columns.text[-1]) + 1 :]
+    if not (rows.header and after and names.is_positional(after[0])) or after[0] in (columns.label, *columns.text):
+        return []
+    filled = np.flatnonzero(~arrays.is_blank(arrays.as_text(table[after[0]])))
+    return [
+        f"The text may go on in {after[0]} of {rows.origin}, which was not read: it is filled in "
+        f"{counted(len(filled), 'row')}, first at {rows.place(int(row))}. Join columns by repeating --text."
+        for row in filled[:1]
+    ]
 
 
 def _among(codes: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from backend.progress import Progress, silent
 @dataclass(frozen=True)
 class Preview:
     format: str
+    header: bool | None  # None where there can be no doubt
     columns: tuple[str, ...]
     rows: list[tuple[str, ...]]
     text: tuple[str, ...]  # the chosen columns; empty if the user must choose
@@ -26,10 +27,9 @@ def preview(source: Source, rows: int = 8, progress: Progress = silent) -> Previ
     """The first rows of the training data. The columns are judged on its first batch, where `load` sees all of it."""
     with reading_files():
         _, read = locate(source.data, source.config, progress).parts[0]
-        file = read(Request(progress, source.columns))
+        file = read(Request(progress, source.columns, source.header))
         table = next(file.batches)
     found = choose(table, file.origin, source.text, source.label)
     cells = list(zip(*(as_text(column[:rows]).to_pylist() for column in table.columns), strict=True))
-    return Preview(
-        file.format, found.names, cells, found.text, found.label, found.text_candidates, found.label_candidates
-    )
+    candidates = found.text_candidates, found.label_candidates
+    return Preview(file.format, file.header, found.names, cells, found.text, found.label, *candidates)

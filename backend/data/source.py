@@ -13,6 +13,7 @@ class Source:
     text: tuple[str, ...] = ()  # the text columns, to be joined; found by name and content if empty
     label: str | None = None  # the label column; found likewise if None
     config: str | None = None  # a hub data set's configuration
+    header: bool | None = None  # whether delimited text and sheets have one; told from their first rows if None
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ def stream(
     The text columns are those of `source`, or else `prefer_text` if the data has them, or else found as in `load`.
     `note` is told, after each file, how it was read and what was skipped.
     """
-    request = Request(progress, (*source.columns, *prefer_text), streaming=True)
+    request = Request(progress, (*source.columns, *prefer_text), source.header, streaming=True)
     with reading_files():
         found = locate(source.data, source.config, progress)
         parts = found.parts

@@ -84,9 +84,11 @@ def evaluate(
 
 def _open(source: Source, trained_on: Source, progress: Progress) -> Corpus:
     """By the columns that were named for training, if the data has them and the user names no others."""
+    same = source.absolute().data == trained_on.data
+    source = replace(source, header=trained_on.header) if same and source.header is None else source
     guided = replace(source, text=source.text or trained_on.text, label=source.label or trained_on.label)
     by_position = any(name.isdigit() or is_positional(name) for name in trained_on.columns)
-    if guided != source and (not by_position or source.absolute().data == trained_on.data):
+    if guided != source and (same or not by_position):
         with suppress(UserError):
             return load(guided, progress, single_label_ok=True, unlabelled=False)
     return load(source, progress, single_label_ok=True, unlabelled=False)

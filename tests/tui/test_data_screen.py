@@ -55,7 +55,8 @@ async def test_markup_and_escape_codes_in_a_review_label_and_path_are_text(tmp_p
         await press(pilot, "l", "escape", "h", "escape", "c", "escape")
         await pilot.press("o")
         pilot.app.screen.query_one("#path").value = f"{tmp_path}/"
-        await until(pilot, "kB")
+        await until(pilot, "open this")
+        await settle(pilot)
         await press(pilot, "down", "down")
         await until(pilot, NASTY_SHOWN)
         await press(pilot, "enter")
@@ -98,6 +99,33 @@ async def test_ambiguous_columns_are_asked_about_and_can_be_changed(tmp_path):
         assert pilot.app.corpus.labels == ("x", "y") and "first + sec" in shown(pilot)
         await press(pilot, "c", "down", "down", "l", "enter")
         assert pilot.app.corpus.labels == ("bad", "good")
+
+
+async def test_a_column_that_cannot_be_the_label_is_asked_about_again(tmp_path):
+    rows = [(n, text, label, "xy"[n % 2]) for n, (text, label) in enumerate(ROWS)]
+    async with running(table(tmp_path / "a.csv", rows, ("id", "text", "mood", "shop"))) as pilot:
+        await press(pilot, "l", "enter")
+        assert "Which columns" in shown(pilot) and "40 different values" in shown(pilot)
+        assert "--label" not in shown(pilot)
+        await press(pilot, "down", "down", "l", "enter")
+        assert pilot.app.corpus.labels == ("bad", "good")
+
+
+async def test_the_first_row_can_be_taken_as_data(tmp_path):
+    async with running(table(tmp_path / "a.csv", ROWS, ("Refund please", "billing"))) as pilot:
+        assert pilot.app.corpus.labels == ("bad", "good")
+        await press(pilot, "c", "h")
+        assert "take the first row as column names" in shown(pilot)
+        await press(pilot, "enter")
+        assert pilot.app.corpus.labels == ("bad", "billing", "good") and "41 rows" in shown(pilot)
+
+
+async def test_empty_columns_leave_room_for_the_text_in_a_preview(tmp_path, monkeypatch):
+    table(tmp_path / "a.csv", [(*row, "", "", "", "") for row in ROWS], ("text", "label", "", "", "", ""))
+    monkeypatch.chdir(tmp_path)
+    async with running() as pilot:
+        await press(pilot, "o", *"a.csv")
+        assert "Dull film number 0." in shown(pilot)
 
 
 async def test_another_screen_can_ask_for_rows(tmp_path):

@@ -16,6 +16,9 @@ Command = Callable[..., None]
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON only; progress goes to standard error.")
 device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
 text_option = click.option("--text", multiple=True, metavar="COLUMN", help="The text column. Repeat to join several.")
+header_option = click.option(
+    "--header/--no-header", default=None, help="Whether a table starts with column names, if that is misjudged."
+)
 
 
 def data_options(required: bool = True, default: str | None = None) -> Callable[[Command], Command]:
@@ -31,14 +34,23 @@ def data_options(required: bool = True, default: str | None = None) -> Callable[
         @text_option
         @click.option("--label", metavar="COLUMN", help="The label column.")
         @click.option("--config", metavar="NAME", help="A hub data set's configuration.")
+        @header_option
         @wraps(command)
         def with_source(
-            data: str | None, test: str, text: tuple[str, ...], label: str, config: str, **rest: Any
+            data: str | None,
+            test: str,
+            text: tuple[str, ...],
+            label: str,
+            config: str,
+            header: bool | None,
+            **rest: Any,
         ) -> None:
             data = default if data is None else data
-            if data is None and (test or text or label or config):
-                raise click.UsageError("--test, --text, --label and --config say how to read DATA. Give that too.")
-            command(source=None if data is None else Source(data, test, text, label, config), **rest)
+            if data is None and (test or text or label or config or header is not None):
+                raise click.UsageError(
+                    "--test, --text, --label, --config and --header say how to read DATA. Give that too."
+                )
+            command(source=None if data is None else Source(data, test, text, label, config, header), **rest)
 
         return with_source
 

@@ -12,7 +12,7 @@ from backend.data.errors import counted
 from backend.data.pipes import STANDARD_INPUT, arriving_lines, rereadable
 from backend.data.source import Source
 from backend.errors import UserError
-from tui.cli.common import cell_width, json_option, run_argument, say, say_json, text_option
+from tui.cli.common import cell_width, header_option, json_option, run_argument, say, say_json, text_option
 from tui.cli.reporter import Reporter
 from tui.plain import percent, printable
 
@@ -41,6 +41,7 @@ Examples:
     help="Classify every row of this file (- is standard input), in any format that train reads.",
 )
 @text_option
+@header_option
 @click.option("--out", type=click.Path(), help="Write the rows with their answers to a .csv, .tsv, .jsonl or .parquet.")
 @click.option("--explain", is_flag=True, help="Add the words that decided each answer.")
 @json_option
@@ -49,6 +50,7 @@ def command(
     texts: tuple[str, ...],
     file: str | None,
     text: tuple[str, ...],
+    header: bool | None,
     out: str | None,
     explain: bool,
     as_json: bool,
@@ -63,6 +65,8 @@ def command(
         raise UserError("Give texts or --file, not both.")
     if text and not file:
         raise UserError("--text names a column of --file. To classify a text, give it as an argument.")
+    if header is not None and not file:
+        raise UserError("--header and --no-header say how to read --file. For standard input, add --file -.")
     run = store.find(run_name)
     if out and not texts:
         from backend.data.export import refuse_overwriting
@@ -79,7 +83,7 @@ def command(
         if not texts and (file or "-") in STANDARD_INPUT and sys.stdin.isatty():
             reporter.say("Type one text a line. Ctrl+D ends.")
         if file:
-            source = Source(stack.enter_context(rereadable(file, progress)), text=text)
+            source = Source(stack.enter_context(rereadable(file, progress)), text=text, header=header)
             batches = ahead(_rows(run, source, progress, notes))  # read while the model loads
         else:
             batches = ((None, some) for some in ([list(texts)] if texts else arriving_lines(sys.stdin.fileno())))

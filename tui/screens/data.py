@@ -11,7 +11,7 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 
-from backend.data.errors import AmbiguousColumns, HubUnreachable
+from backend.data.errors import AmbiguousColumns, HubUnreachable, UnfitLabels
 from backend.data.source import Source
 from backend.errors import describe
 from backend.progress import Cancelled, Progress
@@ -85,12 +85,12 @@ class DataScreen(Page):
 
     # Opening
 
-    def open(self, source: Source | None) -> None:
-        """The data that is open stays so until the new has been read."""
+    def open(self, source: Source | None, asked: bool = False) -> None:
+        """The data that is open stays so until the new has been read. `asked`: the user has just chosen its columns."""
         if source:
             self.app.opening = source
             self._say(f"Opening {source.data}")
-            self.work(OPENING, partial(_load, source), self._opened, partial(self._not_opened, source))
+            self.work(OPENING, partial(_load, source), self._opened, partial(self._not_opened, source, asked))
 
     def action_demo(self) -> None:
         self.open(Source("demo"))
@@ -104,22 +104,28 @@ class DataScreen(Page):
         corpus = self._corpus
         self._ask_columns(replace(corpus.source, text=corpus.text_columns, label=corpus.label_column))
 
-    def _ask_columns(self, source: Source) -> None:
+    def _ask_columns(self, source: Source, problem: str = "") -> None:
         from tui.screens.parts.columns import ColumnQuestion
 
+        def answered(chosen: Source | None) -> None:
+            if chosen and not chosen.columns:
+                self._ask_columns(chosen)
+            else:
+                self.open(chosen, asked=True)
+
         def ask(preview: "Preview") -> None:
-            self.app.push_screen(ColumnQuestion(source, preview), self.open)
+            self.app.push_screen(ColumnQuestion(source, preview, problem), answered)
 
         self.work("Reading the first rows", partial(_preview, source), ask)
 
     def _opened(self, corpus: "Corpus") -> None:
         self.app.corpus, self.app.opening = corpus, None
 
-    def _not_opened(self, source: Source, error: Exception) -> None:
+    def _not_opened(self, source: Source, asked: bool, error: Exception) -> None:
         self.app.opening = None
-        if isinstance(error, AmbiguousColumns):
+        if isinstance(error, AmbiguousColumns) or (asked and isinstance(error, UnfitLabels)):
             self._say("No data is open")
-            self._ask_columns(source)
+            self._ask_columns(source, error.cause if isinstance(error, UnfitLabels) else "")
             return
         headline = "The hub cannot be reached" if isinstance(error, HubUnreachable) else "The data cannot be opened"
         self._say(*(["No data is open"] if isinstance(error, Cancelled) else [headline, describe(error)]))

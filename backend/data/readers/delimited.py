@@ -13,7 +13,7 @@ import pyarrow.csv as arrow_csv
 from backend.cpus import in_parallel
 from backend.data import arrays, names
 from backend.data.errors import counted
-from backend.data.readers.dialect import DELIMITERS, ONE_COLUMN, Dialect, quotes_enclose_cells, sniff
+from backend.data.readers.dialect import DELIMITERS, ONE_COLUMN, Dialect, could_be_bare, quotes_enclose_cells, sniff
 from backend.data.readers.header import Heading, column_names, heading_of, is_filled
 from backend.data.readers.quotes import Scan
 from backend.data.readers.rows import Rows, text_table
@@ -31,8 +31,8 @@ def read_delimited(file: TextFile) -> Rows:
     dialect = sniff(file)
     single = dialect.delimiter == ONE_COLUMN
     lines, grid = zip(*dialect.sample(file, 1 if single else 1000) or [(range(1), [""])], strict=True)
-    heading = heading_of(grid, file.request.columns, file.name)
-    if single and not _names_text(grid[0][0], file.request.columns):
+    heading = heading_of(grid, file.request, file.name)
+    if single and not file.request.header and not _names_text(grid[0][0], file.request.columns):
         heading = Heading([], 0, [])
     skipped = lines[heading.rows - 1].stop if heading.rows else 0
     start = sum(len(line.encode()) for line in islice(file.head_lines(), skipped))
@@ -45,7 +45,8 @@ def read_delimited(file: TextFile) -> Rows:
     parsed = None
     if not plain:
         # Most files quote properly, so we parse while we scan. A stream cannot hold its rows until that is certain.
-        scan, dialect = Scan(dialect.delimiter, dialect.spaced, start), replace(dialect, quoted=True)
+        by_line = dialect.delimiter == "\t" or could_be_bare(file, dialect, skipped, width)
+        scan, dialect = Scan(dialect.delimiter, dialect.spaced, start, by_line), replace(dialect, quoted=True)
         blocks = scan.whole_rows(file.blocks(start, report=not file.request.streaming))
         if file.request.streaming:
             deque(blocks, maxlen=0)
@@ -79,7 +80,8 @@ def read_delimited(file: TextFile) -> Rows:
         return f"line {skipped + next(islice(filled, row, None)) + 1:,}"
 
     kind = "one text a line" if single else f"{DELIMITERS[dialect.delimiter]}-separated text"
-    return Rows(file.name, file.described(kind) + ("" if heading.cells else ", no header"), batches(), notes, place)
+    described = file.described(kind) + ("" if heading.cells else ", no header")
+    return Rows(file.name, described, batches(), notes, place, header=bool(heading.cells))
 
 
 def _names_text(line: str, expected: Sequence[str]) -> bool:

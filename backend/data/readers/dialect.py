@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Literal
@@ -80,22 +80,44 @@ def _are_cells(rows: Grid, expected: bool) -> bool:
     )
 
 
+def could_be_bare(file: TextFile, dialect: Dialect, skipped: int, width: int) -> bool:
+    """Whether the first lines would be whole rows, were their quotes only text. Most quoted files show otherwise."""
+    lines = (line.encode() for line in islice(file.head_lines(), skipped, skipped + 200))
+    return width > 1 and _are_rows(file, dialect, lines, width)
+
+
+def _are_rows(file: TextFile, dialect: Dialect, lines: Iterable[bytes], width: int) -> bool:
+    quotes_all = dialect.delimiter != "\t" and file.head.startswith('"') and f'"{dialect.delimiter}"' in file.head
+    mark = dialect.delimiter.encode()
+    return not quotes_all and all(line.count(mark) == width - 1 for line in lines if line.strip())
+
+
+def _strays_are_labelled(lines: Callable[[], Iterator[bytes]], mark: bytes) -> bool:
+    """Whether the lines with an unpaired quote have, in some column, only values that lines without quotes have."""
+    strays = (line.split(mark) for line in lines() if line.count(b'"') % 2)
+    unmatched = [set(column) for column in zip(*strays, strict=True)]
+    for line in lines():
+        for values, cell in zip(unmatched, () if b'"' in line else line.split(mark), strict=False):
+            values.discard(cell)
+    return not all(unmatched)
+
+
 def quotes_enclose_cells(file: TextFile, dialect: Dialect, found: Scan, start: int, width: int) -> bool:
     """Or else they are part of the text. This judges the whole file, once it has been scanned."""
     tabs = dialect.delimiter == "\t"
-    if found.fault is None and not (tabs and (found.bare or found.multiline)):
+    if found.fault is None and not (tabs and found.bare) and not found.multiline:
         return True
 
-    mark = dialect.delimiter.encode()
-    lines = chain.from_iterable(map(bytes.splitlines, file.blocks(start)))
-    quotes_all = not tabs and file.head.startswith('"') and f'"{dialect.delimiter}"' in file.head
-    if not quotes_all and all(line.count(mark) == width - 1 for line in lines if line.strip()):
-        return False
+    def lines() -> Iterator[bytes]:
+        return chain.from_iterable(map(bytes.splitlines, file.blocks(start)))
+
+    if _are_rows(file, dialect, lines(), width):  # Among commas, two stray quotes that pair up need more proof.
+        return found.fault is None and not tabs and not _strays_are_labelled(lines, dialect.delimiter.encode())
     if found.fault is None:
         return True
     if tabs and found.bare:
         return False  # The quotes are not to blame, and parsing will name the row that is.
     raise file.error(
         file.line_at(found.fault),
-        'a cell opens with a quote but does not end with one. Close it, and write quotes inside it as "".',
+        'a cell opens with a quote but does not end with one. Close it, and write quotes inside it as "", not \\".',
     )

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from backend.data import names
 from backend.data.errors import counted, listed
+from backend.data.readers.rows import Request
 
 MAX_TITLE_ROWS = 12
+_SURVEY = re.compile(r'\{"ImportId":.*\}|Open-Ended Response')  # Qualtrics and SurveyMonkey
 Grid = Sequence[Sequence[str]]
 
 
@@ -23,16 +25,26 @@ class Heading:
     notes: list[str]
 
 
-def heading_of(rows: Grid, expected: Sequence[str], origin: str) -> Heading:
+def heading_of(rows: Grid, request: Request, origin: str) -> Heading:
     """What stands above the data in the first rows of a grid, none of which is blank."""
-    header = named_header(rows, expected)
-    header = _unnamed_header(rows) if header is None else header
+    header, notes = None, []
+    if request.header is not False and (header := named_header(rows, request.columns)) is None:
+        header = _unnamed_header(rows)
+        if request.header and header is None:
+            header = _bare_title(rows)
+        elif not request.header and header is not None:
+            notes.append(f"The header of {origin} has no usual column names. If it is a row of data, use --no-header.")
     first = _bare_title(rows) if header is None else header + 1
-    if header is not None and _is_second_header(rows[first:]):
+    if header is not None and (more := _furniture(rows[first:])):
+        first += more
+    elif header is not None and _is_second_header(rows[first:]):
         header, first = max(first, header, key=lambda row: (_known(rows[row], [], ()), _filled(rows[row]))), first + 1
-    skipped = [" ".join(row) for position, row in enumerate(rows[:first]) if position != header]
-    notes = [f"Skipped {counted(len(skipped), 'row')} of title in {origin}: {listed(skipped, 3)}."]
-    return Heading([] if header is None else rows[header], first, notes if skipped else [])
+    if skipped := [" ".join(row) for position, row in enumerate(rows[:first]) if position != header]:
+        notes.append(f"Skipped {counted(len(skipped), 'row')} of title in {origin}: {listed(skipped, 3)}.")
+    cells = [] if header is None else rows[header]
+    if cells and {*map(len, rows[first:])} == {len(cells) + 1} and names.are_row_numbers(_column(rows[first:], 0)):
+        cells = ["", *cells]  # R's write.table leaves out the cell above its row names
+    return Heading(cells, first, notes)
 
 
 def named_header(rows: Grid, expected: Sequence[str]) -> int | None:
@@ -43,10 +55,18 @@ def named_header(rows: Grid, expected: Sequence[str]) -> int | None:
         known = _known(row, below, expected)
         if known > 1 or {"text", "label"} <= {cell.strip().lower() for cell in row}:
             return position
+        if not position and _heads_an_index(row, below) and (known or len(below) > 10):
+            return position
         wide = _filled(row) >= max(min(usual, 2), usual - 1) and all(_filled(r) < _filled(row) for r in rows[:position])
         if known and wide and not any(_is_data(cell, column, below) for column, cell in enumerate(row)):
             return position
     return None
+
+
+def _heads_an_index(row: Sequence[str], below: Grid) -> bool:
+    """pandas and R leave the cell above their row numbers empty."""
+    numbers = _column(below, 0)
+    return not row[0].strip() and len(numbers) == len(below) and names.are_row_numbers(numbers)
 
 
 def _unnamed_header(rows: Grid) -> int | None:
@@ -69,13 +89,20 @@ def _bare_title(rows: Grid) -> int:
     return count if narrow or phrases else 0
 
 
+def _furniture(rows: Grid) -> int:
+    """How many rows under a header belong to it: a rule of dashes, or what survey tools add to their exports."""
+    if rows and re.fullmatch(r"[-:+ ]*---[-:+ ]*", " ".join(rows[0])):
+        return 1
+    return max((count for count, row in enumerate(rows[:2], 1) if any(map(_SURVEY.fullmatch, row))), default=0)
+
+
 def _is_second_header(rows: Grid) -> bool:
     """Whether the first row holds short names or units above numbers, and nothing that the rows below hold."""
     if len(rows) < 6 or not all(map(_is_short, rows[0])):
         return False
     cells = [(column, cell) for column, cell in enumerate(rows[0]) if cell.strip()]
     above_numbers = any(_are_numbers(_column(rows[1:], column)) for column, _ in cells)
-    missing = any(cell.strip().casefold() in ("na", "n/a", "nan", "none", "null") for _, cell in cells)
+    missing = any(cell.strip().casefold() in names.MISSING for _, cell in cells)
     return above_numbers and not missing and not any(_is_data(cell, column, rows[1:]) for column, cell in cells)
 
 
@@ -120,7 +147,7 @@ def _is_short(cell: str, words: int = 3) -> bool:
 
 
 def _differs(row: Sequence[str], below: Grid) -> bool:
-    """Whether a row of unknown names is unlike the rows below: a word above numbers, codes or a few set values."""
+    """Whether a row of unknown names is unlike the rows below: words above numbers, dates, codes or a few values."""
     cells = [cell.strip() for cell in row if cell.strip()]
     if cells == [str(number) for number in range(len(cells))]:  # how pandas names the columns of a bare table
         return not all(names.NUMBER.fullmatch(cell) for other in below[:5] for cell in other)
@@ -137,6 +164,9 @@ def _differs(row: Sequence[str], below: Grid) -> bool:
             repeated = len(counts) < counts.total() * 0.7
             coded = not re.search(r"\d", cell) and all(re.fullmatch(r"\S*\d\S*", value) for value in counts)
             evidence |= short and coded
+            asks = cell.strip().endswith(("?", "？")) or (numeric and len(cell.split()) > 1)  # as a survey does
+            evidence |= asks and (numeric or (repeated and all(_is_short(value) for value in counts)))
+            evidence |= not re.search(r"\d", cell) and len(counts) > 2 and all(map(names.DATE.fullmatch, counts))
             sentence = any(len(other.split()) > 3 and not other.endswith(("?", ":")) for other in cells)
             evidence |= (numeric or repeated) and (short or (not sentence and (numeric or min(counts.values()) > 4)))
     return evidence

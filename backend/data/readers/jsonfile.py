@@ -59,7 +59,8 @@ def _is_json(text: str) -> bool:
 
 def _invalid(error: Exception) -> str:
     detail = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else str(error)
-    return f"this is not valid JSON ({detail}). Mend or remove it."
+    remedy = "Put each record on one line, as `jq -c` does" if detail.startswith("Extra data") else "Mend or remove it"
+    return f"this is not valid JSON ({detail}). {remedy}."
 
 
 def _line_batches(file: TextFile) -> Iterator[list[Any]]:
@@ -96,7 +97,10 @@ def _records(document: Any, file: TextFile) -> list[Any]:
     if lists.keys() >= {"columns", "data"} and all(isinstance(row, list) for row in lists["data"]):
         names = column_names([*map(str, lists["columns"])], max(map(len, [lists["columns"], *lists["data"]])))
         return [dict(zip(names, row, strict=False)) for row in lists["data"]]
-    tables = {name: rows for name, rows in lists.items() if rows and isinstance(rows[0], dict)}
+    tables = {name: rows for name, rows in lists.items() if _is_table(rows)}
+    wrapped = [inner for inner in document.values() if isinstance(inner, dict) and any(map(_is_table, inner.values()))]
+    if not tables and len(wrapped) == 1 and not all(isinstance(value, dict) for value in document.values()):
+        return _records(wrapped[0], file)  # the envelope of a web service's answer
     if len(tables) == 1:
         return tables.popitem()[1]
     if tables and all(key(name) in SPLITS for name in tables):
@@ -113,6 +117,10 @@ def _records(document: Any, file: TextFile) -> list[Any]:
             return [{name: column.get(row) for name, column in document.items()} for row in inner]
         return [{"id": name, **row} for name, row in document.items()]
     return [document] if document else []
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _as_object(record: Any) -> dict[str, Any]:

@@ -16,12 +16,12 @@ _QUOTE = ord('"')
 class Scan:
     """Starts at offset `start` of a file's UTF-8, where a row begins. With `spaced`, spaces may precede a cell."""
 
-    def __init__(self, delimiter: str, spaced: bool, start: int) -> None:
+    def __init__(self, delimiter: str, spaced: bool, start: int, by_line: bool = False) -> None:
         self.fault: int | None = None  # the offset of the first quote that opens a cell and does not close it properly
         self.overlong: int | None = None  # that of the first row past the limit, from which on no rows are given
         self.bare = False  # a quote inside an unquoted cell, which no program that quotes would write
-        self.multiline = False  # a line end inside a quoted cell; sure to be noticed only among tabs
-        self._tabs, self._spaced, self._offset = delimiter == "\t", spaced, start
+        self.multiline = False  # a line end inside a quoted cell; sure to be noticed only with `by_line`
+        self._by_line, self._spaced, self._offset = by_line, spaced, start
         self._opened: int | None = None  # the offset of the quote that opened the cell we are in
         self._is_edge = np.zeros(256, np.bool_)
         self._is_edge[list(f"{delimiter}\r\n".encode())] = True
@@ -70,7 +70,7 @@ class Scan:
             self.fault = opening(int(bad.argmax()))
             return 0
         self._opened = opening(len(firsts)) if after[-1] else None
-        if not after[-1] and not self._tabs:
+        if not after[-1] and not self._by_line:
             return len(block)
         ends = np.flatnonzero(data[: len(block)] == ord("\n" if b"\n" in block else "\r"))
         quoted = _after(inside, after)[np.searchsorted(firsts, ends)]

@@ -20,6 +20,7 @@ NESTED = {b"holds": b"json"}  # the metadata of a column whose strings are JSON 
 class Request:
     progress: Progress = silent
     columns: tuple[str, ...] = ()  # names that the user expects, which help to recognise a header
+    header: bool | None = None  # whether there is one, if the user said so
     streaming: bool = False  # for prediction: labels are optional, size has no limit, and all batches share a schema
 
     def check_size(self, origin: str, size: int, whole: bool = False) -> None:
@@ -39,6 +40,7 @@ class Rows:
     batches: Iterator[pa.Table]  # at least one, though it may be empty
     notes: list[str] = field(default_factory=list)  # complete once the batches are used up
     place: Callable[[int], str] = lambda row: f"row {row + 1:,}"  # where a person finds the row with this index
+    header: bool | None = None  # whether it has one; None for formats that always name their columns
 
 
 def text_table(names: Sequence[str], records: Sequence[Sequence[str]]) -> pa.Table:

@@ -36,7 +36,7 @@ def encoding_of(sample: bytes, origin: str) -> str:
     if match is None:
         raise UserError(
             f"{origin} is a binary file, or text in an encoding other than UTF-8, UTF-16 or Windows-1252. "
-            "Save it as UTF-8 CSV."
+            "Unpack it if it is compressed, or else save it as UTF-8 CSV."
         )
     return match.encoding
 

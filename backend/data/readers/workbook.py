@@ -31,7 +31,7 @@ def read_workbook(path: Path, request: Request) -> Rows:
     places: list[tuple[str, int]] = []
     for name in chosen:
         numbers, grid = zip(*sheets[name], strict=True)
-        heading = heading_of(grid[:1000], request.columns, path.name)
+        heading = heading_of(grid[:1000], request, path.name)
         notes += heading.notes
         table = text_table(column_names(heading.cells, len(grid[0])), grid[heading.rows :])
         if len(chosen) > 1 and "split" not in table.column_names:
@@ -46,6 +46,7 @@ def read_workbook(path: Path, request: Request) -> Rows:
         iter([pa.concat_tables(tables, promote_options="default")]),
         notes,
         lambda row: f"row {places[row][1]:,} of sheet {quoted(places[row][0])}",
+        header=bool(heading.cells),
     )
 
 

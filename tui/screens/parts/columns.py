@@ -16,9 +16,11 @@ from tui.widgets.text import key_hints, muted, safe
 if TYPE_CHECKING:
     from backend.data.preview import Preview
 
+WIDEST_NAME = 32
+
 
 class ColumnQuestion(Dialog[Source]):
-    """Starts from the best guess. Returns the source with its columns named."""
+    """Starts from the best guess. Returns the source with its columns named, or without if they must be read anew."""
 
     DEFAULT_CSS = """
     ColumnQuestion > .dialog { width: 110; }
@@ -28,14 +30,15 @@ class ColumnQuestion(Dialog[Source]):
         Binding("t", "text", show=False),
         Binding("a", "add_text", show=False),
         Binding("l", "label", show=False),
+        Binding("h", "header", show=False),
     ]
 
-    def __init__(self, source: Source, preview: "Preview") -> None:
+    def __init__(self, source: Source, preview: "Preview", problem: str = "") -> None:
         super().__init__("Columns", hint="enter open · esc cancel")
-        self._source, self._preview = source, preview
+        self._source, self._preview, self._problem = source, preview, problem
         self._text = list(preview.text or preview.text_candidates[:1])
         self._label = preview.label or next((c for c in preview.label_candidates if c not in self._text), None)
-        names = min(24, max(safe(name).cell_length for name in ("Column", *preview.columns)))
+        names = min(WIDEST_NAME, max(safe(name).cell_length for name in ("Column", *preview.columns)))
         self._list = RowList([Column("Use as", 6), Column("Column", names), Column("First values")])
         self._list.show(len(preview.columns), self._row)
 
@@ -43,7 +46,11 @@ class ColumnQuestion(Dialog[Source]):
         yield Static("Which columns hold the text and the label? A ? marks another candidate.", classes="message")
         yield self._list
         yield Static(key_hints(("t", "use as the text"), ("a", "add to the text"), ("l", "use as the label")))
-        yield Static(classes="problem")
+        if self._preview.header is not None:
+            yield Static(
+                key_hints(("h", f"take the first row as {'data' if self._preview.header else 'column names'}"))
+            )
+        yield Static(safe(self._problem), classes="problem")
 
     def _row(self, at: int) -> Row:
         preview, name = self._preview, self._preview.columns[at]
@@ -51,7 +58,9 @@ class ColumnQuestion(Dialog[Source]):
             role = safe("text" if name in self._text else "label", "bold $accent")
         else:
             role = muted("text?" if name in preview.text_candidates else "label?" * (name in preview.label_candidates))
-        return role, name, " · ".join(row[at][:60] for row in preview.rows)
+        half = WIDEST_NAME // 2  # a survey's questions often differ only at their ends
+        shown = name if len(name) <= WIDEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+        return role, shown, " · ".join(row[at][:60] for row in preview.rows)
 
     @property
     def _column(self) -> str:
@@ -70,6 +79,10 @@ class ColumnQuestion(Dialog[Source]):
     def action_label(self) -> None:
         self._label, self._text = self._column, [name for name in self._text if name != self._column]
         self._list.refresh()
+
+    def action_header(self) -> None:
+        if self._preview.header is not None:
+            self.answer(replace(self._source, text=(), label=None, header=not self._preview.header))
 
     @on(RowList.Selected)
     def _accept(self) -> None:

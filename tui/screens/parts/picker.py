@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from backend.data.preview import Preview
 
 LISTING, PREVIEWING = "Listing the folder", "Reading the first rows"
-MOST_COLUMNS = 4  # of a preview, beside the chosen ones
+ROOM_FOR_A_COLUMN = 30  # a preview shows one column beside the chosen ones for each so many cells of its width
 
 
 class Entry(NamedTuple):
@@ -134,14 +134,13 @@ class Picker(Dialog[Source]):
             self._say(muted("Not a file here. Enter asks the Hugging Face hub, and downloads it once."))
             return
         roles = {**dict.fromkeys(preview.text, "text"), **({preview.label: "label"} if preview.label else {})}
-        others = [name for name in preview.columns if name not in roles][:MOST_COLUMNS]
+        others = [name for name in preview.columns if name not in roles][: self._path.size.width // ROOM_FOR_A_COLUMN]
         shown = [(at, name) for at, name in enumerate(preview.columns) if name in roles or name in others]
-        columns = [
-            Column(
-                f"{name} ({roles[name]})" if name in roles else name, None if name in preview.text_candidates else 16
-            )
-            for _, name in shown
-        ]
+        columns = []
+        for at, name in shown:
+            title = f"{name} ({roles[name]})" if name in roles else name
+            needed = max(safe(cell[:40]).cell_length for cell in (title, *(row[at] for row in preview.rows)))
+            columns.append(Column(title, None if name in preview.text_candidates else min(needed, 16)))
         settled = preview.text and preview.label
         self._remark.update(safe(preview.format + ("" if settled else "; you will be asked about its columns")))
         self._sample.set_rows([[row[at] for at, _ in shown] for row in preview.rows], columns=columns)
