@@ -37,7 +37,7 @@ def figures(curves: list[Curve]) -> list[list[str]]:
     """A table, with its headings as the first row."""
     rows = [["", *(f"{back} back" for back in MARKED), f"above {FAINT:.0%}", "accuracy"]]
     for curve in curves:
-        sizes = (_size(curve.sizes[back]) if back < len(curve.sizes) else "-" for back in MARKED)
+        sizes = (_size(curve.sizes[back]) if back < len(curve.sizes) else "no text" for back in MARKED)
         reach = f"{curve.reach}{'+' * (curve.reach == len(curve.sizes) - 1)} step{'s' * (curve.reach != 1)}"
         rows.append([curve.name, *sizes, reach, "-" if curve.accuracy is None else f"{curve.accuracy:.1%}"])
     scored = any(curve.accuracy is not None for curve in curves)

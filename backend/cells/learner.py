@@ -6,6 +6,7 @@ This runs the file's code, so it belongs in a process of its own: see `backend.c
 import inspect
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +20,7 @@ from torch.overrides import TorchFunctionMode
 from backend.cells.case import Case
 from backend.cells.catalog import KINDS, signature
 from backend.cells.check import check_cell
+from backend.cells.diagnosis import diagnose
 from backend.cells.report import Report
 from backend.cells.scratch import Values
 from backend.errors import UserError, describe
@@ -59,7 +61,7 @@ class _Watched(TorchFunctionMode):
                 raise UserError(f"Its arguments must be: {signature(self._case.cell)}.") from None
             report = check_cell(self._case, self)
         source = inspect.getsource(self._function) if inspect.isfunction(self._function) else ""
-        return replace(report, source=source, hints=[] if report.passed else list(self._hints.values()))
+        return replace(report, source=source, hints=[] if report.passed else [*self._hints.values(), *diagnose(report)])
 
     def __call__(self, **given: Tensor) -> Values:
         self._given = {name: given[name].clone() for name in self._kind.arguments}
@@ -73,7 +75,12 @@ class _Watched(TorchFunctionMode):
         return self._named(returned)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
+        if getattr(func, "__name__", "") == "__array__" and args[0].requires_grad:
+            raise UserError(
+                "This hands a tensor to numpy, which has no gradients. Use torch's own, such as torch.tanh."
+            )
+        with warnings.catch_warnings(action="ignore"):  # they would name this line, not the learner's
+            result = func(*args, **(kwargs or {}))
         for name, tensor in self._given.items():
             if tensor._version:
                 raise UserError(

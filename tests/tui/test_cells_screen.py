@@ -6,7 +6,7 @@ from backend.cells.case import Case
 from backend.cells.catalog import KINDS
 from backend.runs import store
 from tests.backend.cells.test_flow import train
-from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, write
+from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
 RNN = "import torch\ndef rnn_cell(x, h, w_ih, w_hh, b_ih, b_hh):\n    {}\n"
 
@@ -59,6 +59,24 @@ async def test_a_planted_mistake_opens_the_step_that_fails():
         assert "PASS" in shown(pilot)
 
 
+async def test_a_failure_below_the_fold_is_scrolled_to():
+    async with cells() as pilot:
+        await press(pilot, "m", *"old", "enter")
+        assert any(line.count("+0.") and "✗" in line for line in shown(pilot).split("\n"))
+
+
+async def test_no_old_tick_stands_while_a_file_is_checked(tmp_path):
+    (path := tmp_path / "loop.py").write_text(RNN.format("while True: pass"))
+    async with cells() as pilot:
+        await press(pilot, "o")
+        await write(pilot, str(path))
+        await pilot.press("enter")
+        await until(pilot, "Checking loop.py")
+        assert "A cell from loop.py" in shown(pilot) and "✓" not in shown(pilot)
+        await press(pilot, "escape")
+        assert "Cancelled" in shown(pilot)
+
+
 async def test_settings_are_checked_and_used():
     async with cells() as pilot:
         await press(pilot, "s", "down", "9", "9", "9", "enter")
@@ -91,6 +109,8 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
     async with cells() as pilot:
         await press(pilot, "g")
         assert "fresh weights" in shown(pilot)
+        await press(pilot, "w", *runs[0].name, "enter")
+        assert runs[0].name in shown(pilot) and runs[1].name not in shown(pilot) and "trained on demo" in shown(pilot)
         await press(pilot, "w", "down", "enter")
         for run in runs:
             assert any(

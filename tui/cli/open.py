@@ -23,8 +23,8 @@ def command(source: Source, ascii_only: bool) -> None:
     """Open the app on DATA, by default imdb."""
     if not all(os.isatty(descriptor) for descriptor in (0, 1, 2)) or os.environ.get("TERM") == "dumb":
         raise UserError(
-            "The app needs a terminal (over SSH, use ssh -t). These commands need none: inspect, vocab, train, "
-            "resume, runs, eval, predict, cells and reproduce. See sentilab --help."
+            "The app needs a terminal for its input, output and standard error (over SSH, use ssh -t). These commands "
+            "need none: inspect, vocab, train, resume, runs, eval, predict, cells and reproduce. See sentilab --help."
         )
     gc.disable()  # until the first frame, since starting makes little garbage; see tui.terminal
     from tui.app import SentilabApp

@@ -51,6 +51,8 @@ def command(source: Source, models: tuple[str, ...], device: str, as_json: bool)
             for row in rows
         ]  # fmt: skip
         say_table([("model", "seed", "published", "measured", "time", "verdict"), *table], "<><>><")
+        if any(row.reproduced is False for row in rows):
+            say("The published figures are for IMDB, so other data is bound to miss them.", err=True)
     for run, _ in owned:
         if message := run.state().message:
             say(f"{run.name}: {message}", err=True)

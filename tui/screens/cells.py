@@ -34,6 +34,10 @@ class _Page(VerticalScroll):
     DEFAULT_CLASSES = "panel"
     BINDINGS = SCROLL_KEYS
 
+    def on_resize(self) -> None:
+        """A long verdict takes lines from the page."""
+        self.call_after_refresh(self.query_one(Values).reveal_failure)
+
 
 class CellsScreen(Page):
     """A cell written from its equations runs beside torch's, with the same weights and inputs. Step through time to
@@ -82,7 +86,7 @@ class CellsScreen(Page):
         self.file = ""  # a learner's, if that is what is checked
         self.report: Report | None = None
         self.at = 0  # the page
-        self._last_file, self._devices = "", ["cpu"]
+        self._last_file, self._checked_file, self._devices = "", "", ["cpu"]
 
     def compose_body(self) -> ComposeResult:
         with Horizontal():
@@ -136,6 +140,8 @@ class CellsScreen(Page):
                 checked = Checked([check(case, progress)])
             return checked, [device.id for device in devices()]
 
+        if file:  # that takes a while, and the last check's ticks must not pass for this file's
+            self._clear()
         self._say(muted("Checking…"))
         self.query_one(Flow).measure(case.seed)
         self.work(CHECKING, task, lambda answer: self._checked(*answer), self._failed, serial=True)
@@ -143,6 +149,9 @@ class CellsScreen(Page):
 
     def _checked(self, checked: Checked, devices: list[str]) -> None:
         (report,) = checked.reports
+        if report.case.cell != self.case.cell and self.file == self._checked_file:
+            self.app.notify(f"{Path(self.file).name} has no {self.case.cell}_cell.")
+        self._checked_file = self.file
         self.report, self.case, self._devices = report, report.case, devices
         word = safe(" PASS ", "bold reverse $success") if report.passed else safe(" FAIL ", "bold reverse $error")
         notes = [MISTAKES[report.case.mistake].lesson] if report.case.mistake in MISTAKES else report.hints
@@ -160,7 +169,7 @@ class CellsScreen(Page):
         self.action_show(at)
 
     def _failed(self, error: Exception) -> None:
-        self.report = None
+        self._clear()
         cancelled = isinstance(error, Cancelled)
         self._say(
             muted("Cancelled.") if cancelled else safe(" ERROR ", "bold reverse $error") + " The check could not run."
@@ -168,16 +177,22 @@ class CellsScreen(Page):
         hints = [("r", "checks the file again")] * bool(self.file) + [("t", "goes back to the teaching case")]
         self.query_one("#tabs", Static).update(key_hints(*hints))
         self.query_one("#page").border_title = None if cancelled else "What went wrong"
-        self.query_one("#page").border_subtitle = None
+        self._message("" if cancelled else describe(error))
+
+    def _clear(self) -> None:
+        self.report, page = None, self.query_one("#page")
+        page.border_title = page.border_subtitle = None
+        self.query_one("#tabs", Static).update()
         self.query_one(Values).display = False
         self.query_one(RowList).set_rows([])
         self.query_one(Reader).show("", "The cell")
-        self._message("" if cancelled else describe(error))
+        self._message("")
 
     def _say(self, finding: Content) -> None:
+        cell = self.case.cell.upper() if self.report or not self.file else "A cell"
         side = f"from {Path(self.file).name}" if self.file else "from scratch"
         planted = f", with {self.case.mistake}," if self.case.mistake != NO_MISTAKE else ""
-        title = f"{self.case.cell.upper()} {side}{planted} against torch's"
+        title = f"{cell} {side}{planted} against torch's"
         self.query_one("#verdict", Panel).retitle(title, self.case.summary())
         self.query_one("#finding", Static).update(finding)
 
@@ -201,9 +216,10 @@ class CellsScreen(Page):
         self.at = at = max(0, min(at, len(pages) - 1))
         page.border_title = TITLES.get(pages[at].group, f"Step {at + 1} of {report.case.steps}")
         page.border_subtitle = f"limit {report.case.tolerance:.0e}, relative above 1"
-        page.scroll_home(animate=False)
+        page.scroll_home(animate=False, immediate=True)
         values.display = True
         values.show(report, at, own=bool(self.file))
+        self.call_after_refresh(values.reveal_failure)
         self.query_one("#tabs", Static).update(overview(report, at))
         self.query_one(RowList).move_to(at)
 

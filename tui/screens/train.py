@@ -49,13 +49,13 @@ class TrainScreen(Page):
         Binding("p", "request('pause')", "Pause", tooltip="Pause the run"),
         Binding("p", "request('go')", "Go on", tooltip="Let a paused run go on"),
         Binding("s", "request('stop')", "Stop", tooltip="Stop the run, and keep its checkpoint"),
+        Binding("S", "stop_all", "Stop all", tooltip="Stop every run that is training or queued"),
         Binding("r", "resume", "Resume", tooltip="Continue a stopped or interrupted run"),
         Binding("m", "model", "Model", tooltip="Choose the model"),
         Binding("d", "device", "Device", tooltip="Choose the device, by free memory and load"),
         Binding("w", "choose_run", "Watch", tooltip="Choose the run to watch, also from other terminals"),
         Binding("v", "next_view", "View", tooltip="On a small screen: curves, stages or the recipes' table"),
         Binding("c", "reproduce", "Classics", tooltip="Reproduce the ten classic recipes on this data"),
-        Binding("S", "stop_all", "Stop all", tooltip="Stop every run that is training or queued"),
     ]
 
     watched: Run | None = None

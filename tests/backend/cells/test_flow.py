@@ -70,6 +70,6 @@ def test_a_run_without_time_is_refused():
 def test_figures_stop_where_the_texts_do():
     assert figures([Curve.of("short", [4.0] * 10 + [1.0] * 5, 0.5), Curve.of("steep", [1.0, 0.1] + [0.002] * 99)]) == [
         ["", "10 back", "50 back", "100 back", "above 1%", "accuracy"],
-        ["short", "0.25", "-", "-", "14+ steps", "50.0%"],
+        ["short", "0.25", "no text", "no text", "14+ steps", "50.0%"],
         ["steep", "2e-03", "2e-03", "2e-03", "1 step", "-"],
     ]

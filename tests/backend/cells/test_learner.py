@@ -60,6 +60,7 @@ def test_the_manuals_example_passes(tmp_path):
         (["return h, h"], r"It returned 2 values"),
         (["return {'hidden': h}"], r"They must include h"),
         (["return h.detach().numpy()"], r"It returned h as ndarray"),
+        (["import numpy", "return numpy.tanh(h)"], r"line 4: This hands a tensor to numpy"),
         (["return h.double()"], r"Keep to torch.float32"),
         ([f"y = {RIGHT}", "y *= 1", "return y"], r"line 2, rnn_cell: RuntimeError.*inplace"),
     ],
@@ -89,6 +90,24 @@ def test_a_failure_points_at_the_suspect_line(write, line, where, hint):
     (report,) = check_cells(write("size = h.shape[0]", line, f"return {RIGHT}"), ALL)
     assert report.first_failure.where == where
     assert report.hints == [f"mine.py, line 4 {hint}: {line}"]
+
+
+@pytest.mark.parametrize(
+    ("returned", "hints"),
+    [
+        ("right['c'], right['h']", ["Your c equals torch's h. Check their order."]),
+        ("right | {'f': right['f'].logit()}", ["Your f would be right after a sigmoid."]),
+        ("right | {'g': right['g'].atanh()}", ["Your g would be right after a tanh."]),
+        ("right | {'g': right['g'] / 2}", []),
+    ],
+)
+def test_wrong_numbers_are_diagnosed(tmp_path, returned, hints):
+    (path := tmp_path / "mine.py").write_text(
+        f"from backend.cells import scratch\ndef lstm_cell(*given):\n"
+        f"    right = scratch.lstm_cell(*given)\n    return {returned}"
+    )
+    (report,) = check_cells(path, ALL)
+    assert (report.passed, report.hints) == (False, hints)
 
 
 def test_a_cell_without_any_gradient_fails_and_a_harmless_detach_passes(write):

@@ -61,23 +61,25 @@ class Flow(Vertical):
         trained = self._trained()
         if not trained:
             self.app.notify("There is no finished rnn, lstm or gru run yet. Train one on screen 3.")
-        newest = {cell: run for run, (cell, _) in reversed(trained.items())}
-        options = [
-            ("Fresh weights", "", []),
-            ("The newest run of each cell", "", [newest[c] for c in KINDS if c in newest]),
-        ]
+        corpus = self._page.app.corpus
+        on_this_data = [run for run in trained if corpus and run.spec.source == corpus.source.absolute()]
+        newest = {trained[run][0]: run for run in reversed(on_this_data or list(trained))}
+        choices = [[], [newest[cell] for cell in KINDS if cell in newest]]
+        rows = [("", "Fresh weights", "", "", ""), ("", "The newest run of each cell", "", "", "")]
         for run, (_, accuracy) in trained.items():
             plotted = run in self.runs
-            runs = [other for other in self.runs if other != run] if plotted else [*self.runs, run][-MOST_RUNS:]
-            options.append((f"{'Remove' if plotted else 'Add'} {run.name}", f"{run.spec.model}  {accuracy}", runs))
+            choices.append(
+                [other for other in self.runs if other != run] if plotted else [*self.runs, run][-MOST_RUNS:]
+            )
+            rows.append(("✓" * plotted, run.name, run.spec.model, run.spec.source.name, accuracy))
 
         def chosen(index: int | None) -> None:
             if index is not None:
-                self.runs = options[index][2]
+                self.runs = choices[index]
                 self.measure(self._seed)
 
-        rows = [option[:2] for option in options[: None if trained else 1]]
-        self.app.push_screen(Pick("Weights to plot", [Column(), Column(width=22, right=True)], rows), chosen)
+        columns = [Column(width=1), Column(), Column(width=12), Column(width=16), Column(width=6, right=True)]
+        self.app.push_screen(Pick("Add or remove weights", columns, rows[: None if trained else 1]), chosen)
 
     def _trained(self) -> dict[Run, tuple[str, str]]:
         """The finished recurrent runs, newest first, with their cell and accuracy."""
@@ -89,7 +91,8 @@ class Flow(Vertical):
 
     def _show(self, curves: list[Curve]) -> None:
         chart = self.query_one(Chart)
-        chart.border_title = safe(f"Gradient size, largest = 1: {'trained' if self.runs else 'fresh'} weights")
+        data = ", ".join(dict.fromkeys(run.spec.source.name for run in self.runs))
+        chart.border_title = safe(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'fresh weights'}")
         series = [Series(c.name, [(back, size) for back, size in enumerate(c.sizes) if size >= FLOOR]) for c in curves]
         chart.show(series, log_y=True, x_range=(0, max(len(curve.sizes) for curve in curves) - 1), y_range=(0.01, 1))
         self.query_one("#figures", Static).update(_table(curves))

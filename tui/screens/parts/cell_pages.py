@@ -5,7 +5,9 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from textual.content import Content
+from textual.geometry import Region
 from textual.style import Style
+from textual.widget import Widget
 
 from backend.cells.catalog import KINDS
 from backend.cells.report import CORNER, Comparison, Report, worst
@@ -78,6 +80,11 @@ class Values(Lines):
         self.report, self.at, self.own = report, at, own
         self.redraw()
 
+    def reveal_failure(self) -> None:
+        failing = [y for y, line in enumerate(self.lines) if line.plain.endswith("✗")]
+        if failing and isinstance(self.parent, Widget):
+            self.parent.scroll_to_region(Region(0, failing[0], 1, 1), animate=False)
+
     def draw(self, width: int, height: int) -> list[Content]:
         if (report := self.report) is None:
             return []
@@ -91,7 +98,7 @@ class Values(Lines):
         def row(ours: Content, theirs: Content, end: Content) -> Content:
             side = max(most * NUMBER + (most < room) * 3, 14) + 1
             left = Content.assemble(" " * INDENT, fit(ours, side), theirs)
-            return fit(left, width - end.cell_length) + end
+            return fit(left, width - end.cell_length - 1) + " " + end
 
         titles = ("your cell" if self.own else "from scratch", "torch", "difference")
         lines = [row(*(safe(title, "bold $text-muted") for title in titles))]

@@ -84,6 +84,7 @@ class Form(Panel):
         self.fields = [*FIXED, *self.config.settings()]
         rows = [self._row(field) for field in self.fields]
         self._list.set_rows(rows, self._list.cursor, [Column(width=13), Column()])
+        self.border_subtitle = self.model  # a narrow list cuts it short
 
     def choose_model(self) -> None:
         def chosen(position: int | None) -> None:

@@ -28,7 +28,7 @@ UNBALANCED = 1.2  # the majority label's share, over the share that each label w
 COLOURS = {"done": "$success", "running": "$primary", "failed": "$error", "damaged": "$error"}
 ADVICE = {
     "queued": "It starts when its device is free.",
-    "paused": "Paused; p goes on.",
+    "paused": "Paused; p goes on. Meanwhile, a queued run may use the device.",
     "stopped": "Stopped.",
     "interrupted": "Its process ended before it was finished.",
 }
@@ -93,9 +93,11 @@ class Monitor(Vertical):
         with Container(id=CURVES):
             yield from (Chart(x_label="epoch", id=metric) for metric in METRICS)
         with Horizontal(id="tables"):
-            yield Panel("Stages", Stages(), id=STAGES)
+            yield Panel("Time in each stage", Stages(), id=STAGES)
             columns = [Column("Recipe"), Column("Published", 9, True), Column("Measured", 8, True), Column(width=1)]
-            yield Panel("Classic recipes · ✓ as published on IMDB", RowList(columns), id=RECIPES)
+            recipes = Panel("Recipes, beside the figures for IMDB", RowList(columns), id=RECIPES)
+            recipes.border_subtitle = "✓ as published · ≠ not"
+            yield recipes
 
     def show(self, info: RunInfo, log: Reading | None, recipes: Sequence[reproduce.Row], views: Sequence[str]) -> None:
         for view in VIEWS:

@@ -139,8 +139,8 @@ class PipelineView(View):
         ids.scroll_home(animate=False)
         self.query_one("#batch", Panel).retitle("3 Padded batch", f"{percent(traced.padding, 0)} padding")
         total = f"{sum(layer.parameters for layer in traced.layers):,} parameters"
-        own = f"its own tokenizer is {config.tokenizer} · " * (config.tokenizer != study.tokenizer)
-        self.query_one("#layers", Panel).retitle(f"4 Layers of {self.model}", own + total)
+        own = f", but not on its own tokenizer, {config.tokenizer}" * (config.tokenizer != study.tokenizer)
+        self.query_one("#layers", Panel).retitle(f"4 Layers of {self.model}{own}", total)
         self.query_one("#ids Stage", Stage).show(partial(token_lines, traced))
         self.query_one("#batch Stage", Stage).show(partial(batch_lines, traced, names, config.piece))
         self.query_one("#layers Stage", Stage).show(partial(layer_lines, traced))

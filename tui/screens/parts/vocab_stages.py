@@ -42,7 +42,7 @@ class Stage(Lines):
 def token_lines(traced: "Pipeline", width: int) -> Iterator[Content]:
     """The tokens, with each one's id beneath it."""
     if not traced.tokens:
-        yield muted("No tokens. The network reads one <pad> instead.")
+        yield from map(muted, wrap("No tokens. The network reads one <pad> instead.", width))
     words: list[tuple[str, str]] = []
     ids: list[tuple[str, str]] = []
     used = 0
