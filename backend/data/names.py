@@ -27,7 +27,7 @@ SPLITS = {
 }
 
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T][\d:.+\-Z ]+([AP]M|UTC)?)?( GMT[-+\d:]*)?", re.IGNORECASE)
+DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T][\d:.+\-Z ]+([AP]M|[ap]m|UTC)?)?( GMT[-+\d:]*)?")
 MISSING = _set(r"na n/a #n/a nan none null \n")  # how programs write a missing value, in lower case
 
 

@@ -91,7 +91,7 @@ def _bare_title(rows: Grid) -> int:
 
 def _furniture(rows: Grid) -> int:
     """How many rows under a header belong to it: a rule of dashes, or what survey tools add to their exports."""
-    if rows and re.fullmatch(r"[-:+ ]*---[-:+ ]*", " ".join(rows[0])):
+    if rows and re.fullmatch(r"( *:?--+:? *\|){2,}", "".join(f"{cell}|" for cell in rows[0] if cell.strip())):
         return 1
     return max((count for count, row in enumerate(rows[:2], 1) if any(map(_SURVEY.fullmatch, row))), default=0)
 

@@ -77,6 +77,11 @@ def test_what_stands_above_the_data_is_no_row(opened, pairs, content, rows):
     assert pairs(opened(content)) == rows
 
 
+def test_a_first_text_of_dashes_is_no_rule(opened, pairs):
+    rows = [("---", "-"), ("Fine", "+"), ("Poor", "-")]
+    assert pairs(opened(table(("text", "label"), *rows))) == rows
+
+
 def test_a_doubtful_header_is_reported_and_can_be_overruled(write):
     path = write(table(("Refund please", "billing"), *WORDED))
     assert any("--no-header" in note for note in run_json("inspect", path)["notes"])
