@@ -12,6 +12,7 @@ from backend.errors import UserError
 from backend.runs.events import Follower, Stage
 from backend.runs.run import LIVE, Result, Run, State
 from backend.runs.store import runs_folder
+from tui.plain import percent
 
 SECONDS_BETWEEN = 0.5
 TURNS_PER_LOG = 2  # each reading redraws the charts, which is most of what crosses the link
@@ -33,6 +34,11 @@ class RunInfo:
     @property
     def created(self) -> float:
         return 0.0 if self.state.status == "damaged" else self.run.spec.created
+
+    def choice(self, ticked: bool) -> tuple[str, ...]:
+        """Its row in a list to choose from: a tick, name, model, data and accuracy."""
+        spec, accuracy = self.run.spec, self.result.test_accuracy if self.result else None
+        return "✓" * ticked, self.run.name, spec.model, spec.source.name, percent(accuracy)
 
 
 @dataclass(frozen=True)

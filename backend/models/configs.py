@@ -35,7 +35,6 @@ class CountsConfig(Config):
 @dataclass(frozen=True, kw_only=True)
 class BayesConfig(CountsConfig):
     family = "bayes"
-    has_curves = False
 
     values: str = setting(
         "presence", "Feature values; mixed learns from counts and scores on presence.", "presence", "counts", "mixed"
@@ -45,7 +44,6 @@ class BayesConfig(CountsConfig):
 @dataclass(frozen=True, kw_only=True)
 class LogisticConfig(CountsConfig):
     family = "logistic"
-    has_curves = False
 
     values: str = setting("presence", "Feature values.", "presence", "counts")
     ratios: bool = setting(False, "Scale each feature by its Naive Bayes log-count ratio.")

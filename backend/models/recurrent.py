@@ -67,8 +67,8 @@ class RecurrentModel:
         ids, lengths, vectors = batch.ids, batch.lengths, self.network.embed(batch, batch.places()).detach()
         shares = (torch.arange(PATH_POINTS, device=ids.device) + 0.5) / PATH_POINTS
         pushes = vectors.new_zeros(batch.steps, len(lengths), directions.shape[1])
-        for some in shares.split(max(1, batching.MOST_TOKENS // len(ids))):
-            with torch.enable_grad(), Lanes(wanted=False):  # more threads would only wait for each other
+        with torch.enable_grad(), Lanes(wanted=False):  # more threads would only wait for each other
+            for some in shares.split(max(1, batching.MOST_TOKENS // len(ids))):
                 path = (vectors[:, None] * some[:, None, None]).flatten(1, 2).requires_grad_()
                 owners = torch.arange(len(some), device=ids.device).repeat_interleave(len(lengths))
                 scores = self.network.classify(path, lengths.repeat(len(some)), owners, len(some))

@@ -71,7 +71,6 @@ class Config:
 
     family: ClassVar[str]  # the module under backend.models that fits and loads such a model
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
-    has_curves: ClassVar[bool] = True
     reads_unlabelled: ClassVar[bool] = False
 
     tokenizer: str = setting("default", "How text is cut into tokens.", *TOKENIZERS)

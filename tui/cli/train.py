@@ -68,6 +68,6 @@ def command(source: Source, model: str, name: str | None, seed: int, device: str
     owned = launch.create(spec, name)
     watch.train_watched([owned], corpus)
     ratio = corpus.splits["train"].imbalance
-    unweighted = ratio >= UNBALANCED and not getattr(config, "class_weights", True)
+    unweighted = ratio >= UNBALANCED and not config.class_weights
     advice = f"The labels are unbalanced, {ratio:.1f} to 1. Judge by macro-F1, and try --class-weights."
     watch.report(owned[0], as_json, [advice] if unweighted else [])

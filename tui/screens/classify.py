@@ -13,7 +13,6 @@ from textual.widgets import Static
 from backend.errors import describe
 from backend.progress import Cancelled
 from tui.dialogs import Pick
-from tui.plain import percent
 from tui.screens.base import Page
 from tui.screens.parts import asking, loaded
 from tui.screens.parts.answers import Columns, Probabilities, Verdict, curves, legend, phrase_rows, shades
@@ -165,11 +164,7 @@ class ClassifyScreen(Page):
     def _pick(
         self, title: str, runs: list[RunInfo], marked: Sequence[RunInfo | None], then: Callable[[RunInfo], None]
     ) -> None:
-        rows = [
-            ("✓" * (info in marked), info.run.name, spec.model, spec.source.name, percent(info.result.test_accuracy))
-            for info in runs
-            if info.result and (spec := info.run.spec)
-        ]
+        rows = [info.choice(info in marked) for info in runs]
         cursor = runs.index(self.info) if self.info in runs else 0
         self.app.push_screen(Pick(title, RUN_COLUMNS, rows, cursor), lambda at: None if at is None else then(runs[at]))
 

@@ -36,12 +36,5 @@ class Menu(Select[str]):
         value = self.names[0] if value is None else value
         super().__init__(choices, value=value, allow_blank=False, compact=True, **options)
 
-    def set_names(self, names: Iterable[str], value: str | None = None) -> None:
-        """Replace the choices, of which there must be one at least. No `Changed` is sent."""
-        self.names = list(names)
-        with self.prevent(Select.Changed):
-            self.set_options((safe(name), name) for name in self.names)
-            self.value = self.names[0] if value is None else value
-
     def action_step(self, by: int) -> None:
         self.value = self.names[(self.names.index(str(self.value)) + by) % len(self.names)]

@@ -1,15 +1,20 @@
 """Outside text (reviews, labels, paths, errors) goes through `safe`: Textual would read a plain `str` as markup."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
-from textual.content import Content
+from textual.content import Content, Span
 from textual.widgets import Static
 
 from tui.plain import printable
 from tui.widgets.scrolling import SCROLL_KEYS
 
 LONGEST_SHOWN = 20_000  # characters that a reader lays out at once
+LONGEST_ROW = 300  # characters of a text that a list looks at
+MOST_MARKS = 500
 
 
 def safe(text: object, style: str = "", *, multiline: bool = False) -> Content:
@@ -20,6 +25,14 @@ def safe(text: object, style: str = "", *, multiline: bool = False) -> Content:
 
 def muted(text: object) -> Content:
     return safe(text, "$text-muted")
+
+
+def marked(text: str, places: Iterable[tuple[int, int]], multiline: bool = False) -> Content:
+    """With the stretches at these places standing out, as the matches of a search."""
+    marks = [
+        Span(a, min(b, len(text)), "bold underline $accent") for a, b in islice(places, MOST_MARKS) if a < len(text)
+    ]
+    return safe(text, multiline=multiline).add_spans(marks)
 
 
 def fit(cell: str | Content, width: int, right: bool = False) -> Content:

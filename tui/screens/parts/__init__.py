@@ -1,1 +1,1 @@
-"""Dialogs and panels of the Data and Train screens."""
+"""The screens' dialogs, panels and views."""

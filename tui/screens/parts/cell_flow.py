@@ -15,11 +15,10 @@ from backend.models.configs import RecurrentConfig
 from backend.progress import Cancelled
 from backend.runs.run import Run
 from tui.dialogs import Pick
-from tui.plain import percent
 from tui.screens.base import Page
 from tui.widgets.chart import Chart, Series
 from tui.widgets.panel import Panel
-from tui.widgets.rows import Column
+from tui.widgets.rows import Column, Row
 from tui.widgets.text import fit, muted, safe
 
 FLOOR = 1e-6  # curves leave the plot here, so that the others keep their room
@@ -63,15 +62,15 @@ class Flow(Vertical):
             self.app.notify("There is no finished rnn, lstm or gru run yet. Train one on screen 3.")
         corpus = self._page.app.corpus
         on_this_data = [run for run in trained if corpus and run.spec.source == corpus.source.absolute()]
-        newest = {trained[run][0]: run for run in reversed(on_this_data or list(trained))}
+        newest = {trained[run]: run for run in reversed(on_this_data or list(trained))}
         choices = [[], [newest[cell] for cell in KINDS if cell in newest]]
-        rows = [("", "Fresh weights", "", "", ""), ("", "The newest run of each cell", "", "", "")]
-        for run, (_, accuracy) in trained.items():
-            plotted = run in self.runs
+        rows: list[Row] = [("", "Fresh weights", "", "", ""), ("", "The newest run of each cell", "", "", "")]
+        for info in (info for info in self._page.app.runs if info.run in trained):
+            run, plotted = info.run, info.run in self.runs
             choices.append(
                 [other for other in self.runs if other != run] if plotted else [*self.runs, run][-MOST_RUNS:]
             )
-            rows.append(("✓" * plotted, run.name, run.spec.model, run.spec.source.name, accuracy))
+            rows.append(info.choice(plotted))
 
         def chosen(index: int | None) -> None:
             if index is not None:
@@ -81,10 +80,10 @@ class Flow(Vertical):
         columns = [Column(width=1), Column(), Column(width=12), Column(width=16), Column(width=6, right=True)]
         self.app.push_screen(Pick("Add or remove weights", columns, rows[: None if trained else 1]), chosen)
 
-    def _trained(self) -> dict[Run, tuple[str, str]]:
-        """The finished recurrent runs, newest first, with their cell and accuracy."""
+    def _trained(self) -> dict[Run, str]:
+        """The finished recurrent runs, newest first, with their cell."""
         return {
-            info.run: (info.run.spec.config.cell, percent(info.result.test_accuracy))
+            info.run: info.run.spec.config.cell
             for info in self._page.app.runs
             if info.result and isinstance(info.run.spec.config, RecurrentConfig)
         }
@@ -92,7 +91,7 @@ class Flow(Vertical):
     def _show(self, curves: list[Curve]) -> None:
         chart = self.query_one(Chart)
         data = ", ".join(dict.fromkeys(run.spec.source.name for run in self.runs))
-        chart.border_title = safe(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'fresh weights'}")
+        chart.retitle(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'fresh weights'}")
         series = [Series(c.name, [(back, size) for back, size in enumerate(c.sizes) if size >= FLOOR]) for c in curves]
         chart.show(series, log_y=True, x_range=(0, max(len(curve.sizes) for curve in curves) - 1), y_range=(0.01, 1))
         self.query_one("#figures", Static).update(_table(curves))

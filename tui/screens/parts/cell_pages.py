@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from textual.content import Content
 from textual.geometry import Region
-from textual.style import Style
 from textual.widget import Widget
 
 from backend.cells.catalog import KINDS
 from backend.cells.report import CORNER, Comparison, Report, worst
+from tui.frame import clickable
 from tui.widgets.lines import Lines
 from tui.widgets.text import fit, muted, safe
 
@@ -65,7 +65,7 @@ def overview(report: Report, at: int) -> Content:
     for group, comparisons in report.groups().items():
         name = safe(f" {group} ", "bold reverse" * (group == groups[at]))
         mark = safe("✓", "$success") if worst(comparisons).passed else safe("✗", "bold $error")
-        tabs.append((name + " " + mark).stylize(Style.from_meta({"@click": f"screen.show({groups.index(group)})"})))
+        tabs.append(clickable(name + " " + mark, f"screen.show({groups.index(group)})"))
     return Content("  ").join(tabs)
 
 

@@ -12,7 +12,7 @@ from textual.widgets import Static
 from backend.errors import UserError
 from backend.models.configs import RecurrentConfig
 from backend.models.presets import DEFAULT_MODEL, PRESETS
-from backend.models.settings import AUTO, Config, Setting
+from backend.models.settings import AUTO, Config, Setting, checked
 from backend.runs import store
 from backend.runs.run import Spec
 from tui.dialogs import Pick, Prompt
@@ -151,10 +151,7 @@ class Form(Panel):
         if self.field == NAME:
             self.run_name = value.strip() and store.checked_name(value.strip())
         elif self.field == SEED:
-            try:
-                self.seed = SEEDS.parse(value)
-            except ValueError:
-                raise UserError(f"seed must be {SEEDS.expects()}, not '{value}'.") from None
+            self.seed = checked({SEED: value}, {SEED: SEEDS})[SEED]
         else:
             self._configs[self.model] = self.config.changed({self.field: value})
         self.show()

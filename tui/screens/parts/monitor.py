@@ -38,6 +38,10 @@ def status(info: RunInfo) -> Content:
     return safe(info.state.status, COLOURS.get(info.state.status, "$warning"))
 
 
+def usual_smoothing(split: str, points: int) -> float:
+    return SMOOTHING if split == "train" and points > 30 else 0.0
+
+
 class Meter(Lines):
     """A live run's stage, and how fast it goes."""
 
@@ -137,7 +141,7 @@ class Monitor(Vertical):
             series = []
             for split in ("train", "validation"):
                 points = [(x, y * scale) for x, y in log.curves.get((metric, split), [])]
-                series.append(Series(split, points, SMOOTHING if split == "train" and len(points) > 30 else 0))
+                series.append(Series(split, points, usual_smoothing(split, len(points))))
             chart.show(series, x_range=(0, log.epochs or 0), y_range=(best, best))
 
 

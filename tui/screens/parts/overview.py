@@ -67,7 +67,7 @@ class Overview(Horizontal):
 
     def show_lengths(self, histogram: "Histogram | None") -> None:
         chart = self.query_one(Chart)
-        chart.border_title = safe(f"Length · median {histogram.median:,.0f}" if histogram else "Length")
+        chart.retitle(f"Length · median {histogram.median:,.0f}" if histogram else "Length")
         if histogram is None:
             chart.clear()
             return

@@ -10,7 +10,7 @@ from backend.runs.events import Follower
 from backend.runs.run import Run
 from tui.screens.parts import loaded
 from tui.screens.parts.form import shown
-from tui.screens.parts.monitor import SMOOTHING
+from tui.screens.parts.monitor import usual_smoothing
 from tui.screens.parts.run_table import changes
 from tui.screens.parts.run_view import Subject, View
 from tui.themes import series_colour
@@ -72,12 +72,11 @@ class CurvesView(View):
             notes = [self.split] * overlaid + ["log scale"] * log_y
             notes += [f"smoothing {self.smoothing:g}"] if self.smoothing is not None else []
             notes += [f"none for {curve.name}" for curve in series if overlaid and not curve.points]
-            if chart.border_title != (heading := safe(" · ".join([title, *notes]))).markup:
-                chart.border_title = heading
+            chart.retitle(" · ".join([title, *notes]))
             chart.show(series, log_y=log_y)
 
     def _weight(self, split: str, points: int) -> float:
-        return SMOOTHING * (split == "train" and points > 30) if self.smoothing is None else self.smoothing
+        return usual_smoothing(split, points) if self.smoothing is None else self.smoothing
 
 
 class ModelView(View):

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, cast
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.style import Style
 
 from backend.errors import describe
 from backend.progress import Cancelled, Progress
 from backend.runs.run import RESUMABLE
+from tui.frame import clickable
 from tui.screens.base import Page
 from tui.watcher import RunInfo
 from tui.widgets.lines import Lines
@@ -121,8 +121,9 @@ class ViewTabs(Lines):
 
     def draw(self, width: int, height: int) -> list[Content]:
         tabs = [
-            (safe(view.TITLE, "bold underline $primary") if view.display else muted(view.TITLE)).stylize(
-                Style.from_meta({"@click": f"screen.view({position})"})
+            clickable(
+                safe(view.TITLE, "bold underline $primary") if view.display else muted(view.TITLE),
+                f"screen.view({position})",
             )
             for position, view in enumerate(self._views)
         ]

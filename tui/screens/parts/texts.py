@@ -7,20 +7,18 @@ from typing import TYPE_CHECKING
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.content import Content, Span
+from textual.content import Content
 
 from tui.themes import series_colour
 from tui.widgets.inputs import TextBox
 from tui.widgets.panel import Panel
 from tui.widgets.rows import Column, Row, RowList
-from tui.widgets.text import Reader, muted, safe
+from tui.widgets.text import LONGEST_ROW, Reader, marked, muted, safe
 
 if TYPE_CHECKING:
     from backend.data.corpus import Corpus
 
 LEAD = 12  # characters that a row shows before its first match
-LONGEST_ROW = 300  # characters
-MOST_MARKS = 500
 
 
 class Texts(Horizontal):
@@ -83,6 +81,5 @@ class Texts(Horizontal):
         return muted(number), label, shown if shown.plain.strip() else muted("(empty)")
 
     def _marked(self, text: str, multiline: bool) -> Content:
-        matches = zip(range(MOST_MARKS), self._query.finditer(text) if self._query else (), strict=False)
-        marks = [Span(*match.span(), "bold underline $accent") for _, match in matches]
-        return safe(text, multiline=multiline).add_spans(marks)
+        matches = self._query.finditer(text) if self._query else ()
+        return marked(text, (match.span() for match in matches), multiline)

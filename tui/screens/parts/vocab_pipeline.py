@@ -4,7 +4,7 @@ import random
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from textual import events, on
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
@@ -38,11 +38,6 @@ class _Scroll(VerticalScroll):
     BINDINGS = SCROLL_KEYS
 
 
-class _OwnText(TextBox):
-    def on_paste(self, event: events.Paste) -> None:
-        event.text = " ".join(event.text.splitlines())  # or only the first line would be kept
-
-
 class PipelineView(View):
     DEFAULT_CSS = """
     PipelineView #reading { height: 1fr; min-height: 9; }
@@ -65,7 +60,7 @@ class PipelineView(View):
         with _Scroll(id="stages", classes="home"):
             with Horizontal(id="reading"):
                 with Panel("1 Text", id="raw"):
-                    yield _OwnText(placeholder="e to type your own", classes="search")
+                    yield TextBox(placeholder="e to type your own", classes="search")
                     yield Reader().remove_class("panel")
                 with _Scroll(id="ids", classes="panel"):
                     yield Stage()

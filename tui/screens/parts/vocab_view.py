@@ -6,21 +6,18 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
-from textual.content import Content, Span
+from textual.content import Content
 
 from tui.dialogs import Report
 from tui.screens.base import Page
 from tui.themes import series_colour
 from tui.widgets.panel import Panel
 from tui.widgets.rows import Column, Row, RowList
-from tui.widgets.text import Reader, muted, safe
+from tui.widgets.text import LONGEST_ROW, Reader, marked, muted, safe
 
 if TYPE_CHECKING:
     from backend.analysis.vocabulary import Matches, Study
     from backend.data.corpus import Corpus
-
-LONGEST_ROW = 300  # characters
-MOST_MARKS = 500
 
 
 class View(Vertical):
@@ -113,7 +110,7 @@ class Holders(Container):
     def _in_full(self) -> tuple[Content, Content]:
         assert self.matches and self.row is not None
         text, places = self.matches.text(self.row)
-        return _marked(text, places, multiline=True), row_title(self.matches.study.corpus, "train", self.row)
+        return marked(text, places, multiline=True), row_title(self.matches.study.corpus, "train", self.row)
 
     @on(RowList.Highlighted)
     def _preview(self, event: RowList.Highlighted) -> None:
@@ -141,11 +138,6 @@ def _row(matches: "Matches", lead: int, index: int) -> Row:
         while before.cell_length >= lead:
             before = before[1:]
         before = muted("…") + before
-    after = _marked(text[first : first + LONGEST_ROW], [(start - first, end - first) for start, end in places])
+    after = marked(text[first : first + LONGEST_ROW], [(start - first, end - first) for start, end in places])
     shown = before.pad_left(lead - before.cell_length) + after
     return muted(f"{row + 1:,}"), _label(matches.study.corpus, "train", row), shown
-
-
-def _marked(text: str, places: list[tuple[int, int]], multiline: bool = False) -> Content:
-    marks = [Span(a, min(b, len(text)), "bold underline $accent") for a, b in places[:MOST_MARKS] if a < len(text)]
-    return safe(text, multiline=multiline).add_spans(marks)
