@@ -9,6 +9,7 @@ model.predict(["a wonderful film", "a waste of time"])
 import os
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from backend.data.source import Source
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from textual.app import App
 
     from backend.analysis.explain import Explanation
+    from backend.data.labels import Label
 
 __all__ = ["Model", "UserError", "app", "load", "train"]
 
@@ -31,17 +33,22 @@ class Model:
     """A finished run. `labels` orders the columns of `predict_proba`, and `result` holds its scores and times."""
 
     def __init__(self, run: Run) -> None:
+        from backend.data.labels import TYPES
         from backend.runs.saved import load_model
 
         self._classifier = load_model(run)
-        self.name, self.folder, self.labels, self.result = run.name, run.folder, self._classifier.labels, run.finished()
+        self._values = {name: TYPES[self._classifier.label_type](name) for name in self._classifier.labels}
+        self.name, self.folder = run.name, run.folder
+        self.labels: list[Any] = list(self._values.values())
+        self.result = replace(run.finished(), labels=self.labels)
 
     def __repr__(self) -> str:
         return f"<sentilab.Model {self.name!r} with {len(self.labels)} labels>"
 
-    def predict(self, texts: Iterable[str]) -> list[str | None]:
+    def predict(self, texts: Iterable[str]) -> "list[Label | None]":
         """Each text's label, or None if the model knows none of its tokens."""
-        return self._classifier.verdicts(self._classifier.predict(_texts(texts)))
+        names = self._classifier.verdicts(self._classifier.predict(_texts(texts)))
+        return [None if name is None else self._values[name] for name in names]
 
     def predict_proba(self, texts: Iterable[str]) -> "np.ndarray":
         """A row for each text, and a column for each label."""
@@ -53,11 +60,11 @@ class Model:
 
         if not isinstance(text, str):
             raise UserError("explain takes one text, as a string.")
-        return explain(self._classifier, text)
+        return explain(replace(self._classifier, labels=self.labels), text)
 
-    def strongest(self, count: int = 10) -> dict[str, list[tuple[str, float]]]:
+    def strongest(self, count: int = 10) -> "dict[Label, list[tuple[str, float]]]":
         """For an n-gram model: the n-grams that weigh most towards each label, with their weights."""
-        return self._classifier.strongest(count)
+        return dict(zip(self.labels, self._classifier.strongest(count).values(), strict=True))
 
 
 def load(run: str | os.PathLike[str]) -> Model:
@@ -76,6 +83,10 @@ def train(
     label: str | int | None = None,
     config: str | None = None,
     header: bool | None = None,
+    group: str | int | None = None,
+    train_split: str | None = None,
+    validation_split: str | None = None,
+    test_split: str | None = None,
     seed: int = SEED,
     device: str = "auto",
     **settings: Any,
@@ -86,15 +97,24 @@ def train(
     from backend.training import launch, thread
 
     chosen = preset(model).config.changed(settings)
+    source = Source(
+        os.fspath(data) if isinstance(data, str | os.PathLike) else "",
+        test=None if test is None else os.fspath(test),
+        text=tuple(map(str, [text] if isinstance(text, str | int) else text)),
+        label=None if label is None else str(label),
+        group=None if group is None else str(group),
+        config=config,
+        header=header,
+        train_split=train_split,
+        validation_split=validation_split,
+        test_split=test_split,
+    )
     if isinstance(data, str | os.PathLike) and labels is None:
-        columns = tuple(map(str, [text] if isinstance(text, str | int) else text))
-        label = None if label is None else str(label)
-        source = Source(os.fspath(data), None if test is None else os.fspath(test), columns, label, config, header)
         corpus = loading.load(source, unlabelled=chosen.reads_unlabelled)
-    elif isinstance(data, os.PathLike) or labels is None or test or text or label or config or header is not None:
+    elif isinstance(data, os.PathLike) or labels is None or source != Source(source.data):
         raise UserError(
             "Give a source, or a list of texts with a list of labels. "
-            "test, text, label, config and header go with a source."
+            "Keywords such as test, text, label and group go with a source."
         )
     else:
         corpus = loading.from_lists(data, labels)

@@ -5,6 +5,10 @@ class UserError(Exception):
     """Bad input or a missing resource. The message names the cause and the remedy, and is shown as it is."""
 
 
+class OutputExists(UserError):
+    """An output would replace a file. An interface may ask, and try again with force."""
+
+
 def describe(error: BaseException) -> str:
     """One plain message for any failure."""
     if isinstance(error, UserError):

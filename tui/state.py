@@ -9,26 +9,27 @@ from backend.data.source import Source
 from backend.runs.run import Run
 from tui.jobs import Jobs
 from tui.plain import printable
-from tui.watcher import Reading, RunInfo, Watcher
+from tui.watcher import Reading, RunInfo, Watcher, still_there
 
 if TYPE_CHECKING:
     from backend.data.corpus import Corpus
 
 
 class SharedState(App[None]):
-    """Any screen may set `device` and `chosen_run`. `tui.screens.base.Page` turns changes into method calls."""
+    """Any screen may set `device`, and call `choose_run`. `tui.screens.base.Page` turns changes into method calls."""
 
     corpus: "var[Corpus | None]" = var(None, always_update=True)  # None until loaded
     opening: var[Source | None] = var(None)  # the source that is being loaded
     device: var[str] = var("auto")  # for `backend.training.devices.choose`
     runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.look()` after changing one
     logs: var[dict[Run, Reading]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
-    chosen_run: var[Run | None] = var(None)  # the finished run that was last finished or chosen
+    chosen_run: var[Run | None] = var(None)  # the finished run that Classify asks
     ascii_only: var[bool] = var(False)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.jobs = Jobs()
+        self._wanted: RunInfo | Run | None = None  # a Run until the watcher has seen it
         self.watcher = Watcher(
             on_runs=lambda runs: self.call_later(self._take_runs, runs),
             on_logs=lambda logs: self.call_later(setattr, self, "logs", logs),
@@ -50,13 +51,29 @@ class SharedState(App[None]):
     def info(self, run: Run | None) -> RunInfo | None:
         return next((info for info in self.runs if info.run == run), None)
 
+    def choose_run(self, run: Run) -> None:
+        """The user's choice, which may still be in training. It holds until they open other data."""
+        self._wanted = self.info(run) or run
+        self._settle_choice()
+
+    def watch_corpus(self, before: "Corpus | None", after: "Corpus | None") -> None:
+        if before is not None:
+            self._wanted = None
+        self._settle_choice()
+
     def _take_runs(self, runs: tuple[RunInfo, ...]) -> None:
-        finished_before = {info.created for info in self.runs if info.result}  # a new name makes no new run
-        finished = [info for info in runs if info.result]
-        fresh = [info.run for info in finished if info.created not in finished_before]
-        chosen = self.info(self.chosen_run)
-        kept = [
-            info.run for info in finished if info.run == self.chosen_run or info.created == (chosen and chosen.created)
-        ]
         self.runs = runs
-        self.chosen_run = next(iter([*fresh, *kept, *(info.run for info in finished)]), None)
+        self._settle_choice()
+
+    def _settle_choice(self) -> None:
+        """The user's choice; or else the open data's best run on validation; or else the newest."""
+        finished = [info for info in self.runs if info.result]
+        if isinstance(self._wanted, Run):
+            self._wanted = self.info(self._wanted) or self._wanted
+        wanted = still_there([self._wanted], finished) if isinstance(self._wanted, RunInfo) else []
+        on_this_data = sorted((info for info in finished if info.is_on(self.corpus)), key=_validation, reverse=True)
+        self.chosen_run = next((info.run for info in (*wanted, *on_this_data, *finished)), None)
+
+
+def _validation(info: RunInfo) -> float:
+    return (info.result and info.result.validation_accuracy) or 0.0

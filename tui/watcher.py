@@ -3,16 +3,21 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from backend.errors import UserError
 from backend.runs.events import Follower, Stage
+from backend.runs.origin import label_column
 from backend.runs.run import LIVE, Result, Run, State
 from backend.runs.store import runs_folder
 from tui.plain import percent
+
+if TYPE_CHECKING:
+    from backend.data.corpus import Corpus
 
 SECONDS_BETWEEN = 0.5
 TURNS_PER_LOG = 2  # each reading redraws the charts, which is most of what crosses the link
@@ -26,6 +31,7 @@ class RunInfo:
     run: Run
     state: State
     result: Result | None
+    label_column: str | None = None
 
     @property
     def live(self) -> bool:
@@ -35,10 +41,34 @@ class RunInfo:
     def created(self) -> float:
         return 0.0 if self.state.status == "damaged" else self.run.spec.created
 
+    @property
+    def data(self) -> str:
+        """Its data and label column, in a few words."""
+        name = self.run.spec.source.name
+        return f"{name}: {self.label_column}" if self.label_column else name
+
+    def is_on(self, corpus: "Corpus | None") -> bool:
+        """Whether it was trained on this data, and for the same label."""
+        if corpus is None or self.state.status == "damaged":
+            return False
+        ours, theirs = self.run.spec.source, corpus.source
+        same_label = self.label_column in (None, corpus.label_column)
+        return same_label and (ours.data, ours.config) == (theirs.data, theirs.config)
+
     def choice(self, ticked: bool) -> tuple[str, ...]:
         """Its row in a list to choose from: a tick, name, model, data and accuracy."""
         spec, accuracy = self.run.spec, self.result.test_accuracy if self.result else None
-        return "✓" * ticked, self.run.name, spec.model, spec.source.name, percent(accuracy)
+        return "✓" * ticked, self.run.name, spec.model, self.data, percent(accuracy)
+
+
+def still_there(wanted: Iterable[RunInfo | None], runs: Sequence[RunInfo]) -> list[RunInfo]:
+    """These runs as they are now, under whichever name. A new run that took over a name is another run."""
+    found: list[RunInfo] = []
+    for old in filter(None, wanted):
+        twins = [info for info in runs if info.created == old.created and (info.created or info.run == old.run)]
+        twins.sort(key=lambda info: info.run != old.run)
+        found += [info for info in twins[:1] if info not in found]
+    return found
 
 
 @dataclass(frozen=True)
@@ -135,4 +165,6 @@ class Watcher(threading.Thread):
 
 def _inspect(run: Run) -> RunInfo:
     state = run.state()
-    return RunInfo(run, state, run.result() if state.status == "done" else None)
+    if state.status == "damaged":
+        return RunInfo(run, state, None)
+    return RunInfo(run, state, run.result() if state.status == "done" else None, label_column(run))

@@ -49,6 +49,9 @@ class Scores:
     def __len__(self) -> int:
         return len(self.truth)
 
+    def take(self, rows: np.ndarray) -> "Scores":
+        return Scores(self.labels, self.truth[rows], self.probabilities[rows], self.lengths[rows])
+
     @cached_property
     def predicted(self) -> np.ndarray:
         return self.probabilities.argmax(axis=1)

@@ -99,14 +99,14 @@ class Matches:
 
 
 def study(corpus: Corpus, tokenizer: str = "default", progress: Progress = silent) -> Study:
-    parts, pool = partition(corpus, Config().validation, SEED), corpus.splits["train"]
     with announcing_compilation(progress):
+        parts, pool = partition(corpus, Config().validation, SEED), corpus.splits["train"]
         both = tokenize((parts.train + parts.validation).texts, tokenizer, progress)
         test = tokenize(parts.test.texts, tokenizer, lambda _, done: progress("Tokenising the test split", done))
     train, validation = both.between(0, len(parts.train)), both.between(len(parts.train), len(both))
     given = len(corpus.splits.get("validation", ()))
     tokens, taken = (train, ["train"]) if given else (both, ["train", "validation"])
-    rows = np.concatenate([parts.positions[name] for name in taken])
+    rows = np.concatenate([parts.indices[name] for name in taken])
 
     vocabulary, counts = Vocabulary.counted(tokens)
     held = {"validation": (Vocabulary.of(train), validation), "test": (vocabulary, test)}

@@ -55,13 +55,19 @@ def cell_text(value: object) -> str:
     return str(value).removesuffix(".0")
 
 
-def cell_texts(values: object, what: str) -> list[str]:
+def cell_values(values: object, what: str) -> list[object]:
     """The cells of a list or a column. Going through a string or a table would give its letters or its column names."""
     if not isinstance(values, Iterable) or isinstance(values, str | bytes | Mapping) or getattr(values, "ndim", 1) != 1:
         raise UserError(
             f'Give a list of {what}, such as ["a"], or one column of a table, not a {type(values).__name__}.'
         )
-    return [*map(cell_text, values)]
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values.to_pylist()
+    return [value.tolist() if hasattr(value, "tolist") else value for value in values]  # numpy's and torch's values
+
+
+def cell_texts(values: object, what: str) -> list[str]:
+    return [*map(cell_text, cell_values(values, what))]
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -118,9 +118,12 @@ def find_column(wanted: str, columns: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else positions.get(wanted)
 
 
-def choose(table: pa.Table, origin: str, text: Sequence[str] = (), label: str | None = None) -> Columns:
+def choose(
+    table: pa.Table, origin: str, text: Sequence[str] = (), label: str | None = None, group: str | None = None
+) -> Columns:
     """Take the columns that the user named, and look for the others."""
-    columns = [_Column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
+    taken = None if group is None else find_column(group, table.column_names)
+    columns = [_Column(name, table[name]) for name in table.column_names if name != taken]
 
     def named(wanted: str) -> str:
         if (name := find_column(wanted, table.column_names)) is None:

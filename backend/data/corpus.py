@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from backend.cpus import in_parallel
 from backend.data import arrays
+from backend.data.identity import row_ids, text_hashes
 from backend.data.source import Source
 
 UNLABELLED = -1
@@ -21,17 +23,18 @@ SPLITS = ("train", "validation", "test", "unlabelled")
 class Split:
     texts: pa.ChunkedArray  # strings, never null
     labels: np.ndarray  # int32 positions in `Corpus.labels`, or UNLABELLED
+    positions: np.ndarray  # among the source's rows, which are counted from 0 through all of its files
 
     @classmethod
     def empty(cls) -> "Split":
-        return cls(pa.chunked_array([], pa.string()), np.empty(0, np.int32))
+        return cls(pa.chunked_array([], pa.string()), np.empty(0, np.int32), np.empty(0, np.int64))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __add__(self, other: "Split") -> "Split":
         texts = pa.chunked_array(self.texts.chunks + other.texts.chunks, self.texts.type)
-        return Split(texts, np.concatenate([self.labels, other.labels]))
+        return Split(texts, np.append(self.labels, other.labels), np.append(self.positions, other.positions))
 
     @property
     def imbalance(self) -> float:
@@ -43,24 +46,81 @@ class Split:
         """The rows with these numbers, in this order, or those that a boolean mask selects."""
         chosen = np.asarray(rows)
         chosen = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen.astype(np.int64)
-        return Split(arrays.take(self.texts, chosen), self.labels[chosen])
+        return Split(arrays.take(self.texts, chosen), self.labels[chosen], self.positions[chosen])
 
 
 @dataclass(frozen=True)
+class SourceFile:
+    name: str
+    split: str  # that it was given as
+    positions: range  # of its rows
+    groups: pa.ChunkedArray  # each row's cell in the group column; null without one
+    columns: pa.Table | None  # all of them, if they were asked for
+
+
+@dataclass(frozen=True, eq=False)
 class Corpus:
     source: Source
     name: str  # short, for the status bar
     labels: tuple[str, ...]
     splits: dict[str, Split]  # "train", and those of "validation", "test" and "unlabelled" that the source has
+    files: tuple[SourceFile, ...]
     notes: tuple[str, ...] = ()  # how the data was read: format, columns, merged labels
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
+    group_column: str | None = None
+    label_type: str = "str"  # one of `labels.TYPES`
+    blank_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # positions of such rows
+
+    def ids(self, rows: Split) -> np.ndarray:
+        """The identity of each of these rows. It is unique among the files that were given as one split."""
+        return self._ids[rows.positions]
+
+    def signatures(self, rows: Split) -> np.ndarray:
+        """What `leakage` needs to know of these rows."""
+        return self._signatures[rows.positions]
+
+    def places(self, positions: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """The file of each of these rows, and its number there from 1. A hub split's shards count as one file."""
+        firsts: dict[tuple[str, str], int] = {}
+        starts = np.array([firsts.setdefault((file.name, file.split), file.positions.start) for file in self.files])
+        files = np.searchsorted([file.positions.stop for file in self.files], positions, side="right")
+        return [self.files[file].name for file in files.tolist()], positions - starts[files] + 1
+
+    @cached_property
+    def _all_rows(self) -> Split:
+        return sum(self.splits.values(), Split.empty())
+
+    @cached_property
+    def _ids(self) -> np.ndarray:
+        rows, ids = self._all_rows, np.zeros(self.files[-1].positions.stop, np.uint64)
+        given_as = np.repeat([SPLITS.index(f.split) for f in self.files], [len(f.positions) for f in self.files])
+        ids[rows.positions] = row_ids(rows.texts, rows.positions, given_as[rows.positions])
+        return ids
+
+    @cached_property
+    def _signatures(self) -> np.ndarray:
+        from backend.data import leakage, signatures  # they import Numba
+
+        found = signatures.signatures(self._all_rows.texts)
+        by_position = np.zeros((self.files[-1].positions.stop, found.shape[1]), np.uint64)
+        by_position[self._all_rows.positions] = found
+        if self.group_column is None:
+            return by_position
+        groups = pa.chunked_array([chunk for file in self.files for chunk in file.groups.chunks], pa.string())
+        return leakage.with_groups(by_position, arrays.as_text(groups))
 
     def fingerprint(self, names: Sequence[str] = ("train", "validation", "test")) -> str:
         """A hash of some splits' texts and labels. It does not depend on the source or on how Arrow chunks them."""
         present = [name for name in names if name in self.splits]
         digests = in_parallel(_digest, [self.splits[name] for name in present])
         return hashlib.sha256(ascii([list(self.labels), present, list(digests)]).encode()).hexdigest()[:32]
+
+    def group_fingerprint(self) -> str | None:
+        if self.group_column is None:
+            return None
+        groups = (text_hashes(arrays.as_text(file.groups)) for file in self.files if file.split != "unlabelled")
+        return hashlib.sha256(np.concatenate(list(groups)).tobytes()).hexdigest()[:32]
 
 
 def _digest(split: Split) -> str:

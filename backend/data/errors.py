@@ -22,6 +22,18 @@ class AmbiguousColumns(UserError):
         self.label_candidates = tuple(label_candidates)
 
 
+class AmbiguousSplits(UserError):
+    """A source has several candidates for some splits, such as `train_2020` and `train_all`."""
+
+    def __init__(self, origin: str, candidates: dict[str, list[str]]) -> None:
+        asks = (
+            f"The {split} split could be {listed(names, 20)}: choose with --{split}-split."
+            for split, names in candidates.items()
+        )
+        super().__init__(" ".join([f"{origin} has several candidates for a split.", *asks]))
+        self.candidates = candidates
+
+
 class UnfitLabels(UserError):
     """The chosen column cannot serve as the label. A dialog shows the `cause` without the command's remedy."""
 

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from backend.data.arrays import first_occurrences, is_blank, to_numpy
+from backend.data import leakage
+from backend.data.arrays import is_blank, to_numpy
 from backend.data.corpus import UNBALANCED, Corpus, Split
 from backend.data.errors import counted, listed, quoted
 
@@ -23,9 +24,10 @@ class Health:
     majority_label: str
     majority_share: float  # of the training rows
     empty: dict[str, int]  # split -> texts that hold nothing but white space
-    repeats: dict[str, int]  # labelled split -> rows whose text an earlier row of that split has
-    conflicts: int  # distinct texts that occur under more than one label
-    overlap: dict[str, dict[str, int]]  # split -> earlier split -> rows whose text also occurs there
+    repeats: dict[str, int]  # labelled split -> rows that are a copy or near-copy of another in that split
+    conflicts: int  # texts that, with their near-copies, occur under more than one label
+    overlap: dict[str, dict[str, int]]  # split -> earlier split -> rows with a copy or near-copy there
+    group_overlap: dict[str, dict[str, int]]  # likewise: rows whose group also occurs there
     only_in_test: tuple[str, ...]  # labels
     findings: list[str]  # all of the above that deserves attention, in plain sentences
 
@@ -47,15 +49,20 @@ def health(corpus: Corpus) -> Health:
     counts = {name: np.bincount(split.labels, minlength=len(corpus.labels)) for name, split in labelled.items()}
     train = counts["train"]
 
-    everything = sum(labelled.values(), Split.empty())
-    codes = first_occurrences(everything.texts)
-    texts = dict(zip(labelled, np.split(codes, np.cumsum([*map(len, labelled.values())])), strict=False))
-    occurs = {name: np.bincount(texts[name], minlength=len(codes)) > 0 for name in labelled}
+    signatures = {name: corpus.signatures(split) for name, split in labelled.items()}
+    copies = {name: leakage.without_groups(found) for name, found in signatures.items()}
     overlap: dict[str, dict[str, int]] = {}
+    group_overlap: dict[str, dict[str, int]] = {}
     for earlier, later in combinations(labelled, 2):
-        overlap.setdefault(later, {})[earlier] = int(occurs[earlier][texts[later]].sum())
-    one_label = np.zeros(len(codes), np.int32)
-    one_label[codes] = everything.labels
+        overlap.setdefault(later, {})[earlier] = int(leakage.overlapping(copies[later], copies[earlier]).sum())
+        if corpus.group_column:
+            shared = leakage.sharing_a_group(signatures[later], signatures[earlier])
+            group_overlap.setdefault(later, {})[earlier] = int(shared.sum())
+
+    _, clusters = np.unique(leakage.clusters(np.concatenate(list(copies.values()))), return_inverse=True)
+    by_split = np.split(clusters, np.cumsum([*map(len, labelled.values())]))
+    labels, one_label = np.concatenate([split.labels for split in labelled.values()]), np.zeros(len(clusters), np.int32)
+    one_label[clusters] = labels
 
     def by_label(rows: np.ndarray) -> dict[str, int]:
         return dict(zip(corpus.labels, rows.tolist(), strict=True))
@@ -68,13 +75,18 @@ def health(corpus: Corpus) -> Health:
         majority_label=corpus.labels[train.argmax()],
         majority_share=float(train.max() / train.sum()),
         empty={name: int(is_blank(split.texts).sum()) for name, split in corpus.splits.items()},
-        repeats={name: len(texts[name]) - int(occurs[name].sum()) for name in labelled},
-        conflicts=int(np.count_nonzero(np.bincount(codes[one_label[codes] != everything.labels]))),
+        repeats={name: len(some) - _distinct(some) for name, some in zip(labelled, by_split, strict=False)},
+        conflicts=_distinct(clusters[one_label[clusters] != labels]),
         overlap=overlap,
+        group_overlap=group_overlap,
         only_in_test=tuple(corpus.labels[i] for i in np.flatnonzero((train == 0) & (counts.get("test", 0) > 0))),
         findings=[],
     )
     return replace(report, findings=_findings(report))
+
+
+def _distinct(numbers: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(numbers)))
 
 
 def _findings(report: Health) -> list[str]:
@@ -94,8 +106,12 @@ def _findings(report: Health) -> list[str]:
         if unseen := [label for label, count in report.counts.get(split, {}).items() if count and not train[label]]:
             found.append(f"In the {split} split but not in train, so always counted as wrong: {listed(unseen)}.")
     for later, shared in report.overlap.items():
-        found += [f"{rows(n, later, 'has', 'have')} a text that also occurs in {s}." for s, n in shared.items() if n]
-    found += [f"{rows(n, s, 'repeats', 'repeat')} an earlier text." for s, n in report.repeats.items() if n]
+        found += [f"{rows(n, later, 'has', 'have')} a copy or near-copy in {s}." for s, n in shared.items() if n]
+    for later, shared in report.group_overlap.items():
+        found += [f"{rows(n, later, 'has', 'have')} a group that also occurs in {s}." for s, n in shared.items() if n]
+    found += [
+        f"{rows(n, s, 'repeats', 'repeat')} an earlier text, or nearly so." for s, n in report.repeats.items() if n
+    ]
     if report.conflicts:
         verb = "occurs" if report.conflicts == 1 else "occur"
         found.append(f"{counted(report.conflicts, 'text')} {verb} under more than one label.")

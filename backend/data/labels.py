@@ -3,11 +3,18 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from backend.data.errors import listed, quoted
 from backend.data.names import MISSING, NUMBER
 
+Label = str | int | float | bool
+TYPES: dict[str, Callable[[str], Label]] = {  # each makes a label's value from its name
+    "bool": lambda name: {"true": True, "false": False}[name.lower()],
+    "int": int,
+    "float": float,
+    "str": str,
+}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\xad"))
 
 
@@ -23,6 +30,13 @@ def _tidy(name: str) -> str:
     if whole := re.fullmatch(r"(?:\+|([-−]))?(\d+)(?:\.0+|,00?)?", name):
         return f"-{whole[2]}" if whole[1] and whole[2] != "0" else whole[2]
     return name
+
+
+def type_of(names: Sequence[str], allowed: Iterable[str]) -> str:
+    """The first of the allowed TYPES that holds every one of these labels without loss."""
+    patterns = {"bool": r"(?i)true|false", "int": r"0|-?[1-9]\d*", "float": r"-?(0|[1-9]\d*)(\.\d*[1-9])?"}
+    fitting = (kind for kind, pattern in patterns.items() if all(re.fullmatch(pattern, n, re.ASCII) for n in names))
+    return next((kind for kind in fitting if kind in allowed), "str")
 
 
 def members(spelling: str) -> list[str]:

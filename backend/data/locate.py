@@ -1,13 +1,13 @@
 """From a name to the files of each split."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from backend.data import readers
-from backend.data.errors import listed
+from backend.data.errors import AmbiguousSplits, listed, quoted
 from backend.data.names import SPLITS, key, split_named
 from backend.data.readers.folder import entries, read_text_files
 from backend.data.readers.rows import Request, Rows
@@ -18,7 +18,14 @@ DEMO = Path(__file__).with_name("demo.tsv")
 HUB_NAMES = {"imdb": "stanfordnlp/imdb"}
 _PAPERWORK = ("readme", "license", "licence", "datasetinfo", "datasetinfos", "datasetdict", "state")
 
-Part = tuple[str, Callable[[Request], Rows]]  # a split, and how to read some of its rows
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows of a split."""
+
+    split: str
+    paths: tuple[Path, ...]  # a file, or folders with a file for each text
+    read: Callable[[Request], Rows] = field(compare=False)
 
 
 @dataclass
@@ -28,28 +35,53 @@ class Located:
     notes: list[str] = field(default_factory=list)
 
 
-def locate(data: str, config: str | None, progress: Progress) -> Located:
-    path = Path(data).expanduser()
-    if data == "demo":
-        found = Located("demo (model-written)", [_file("train", DEMO)])
-    elif data in HUB_NAMES or (not path.exists() and _could_be_on_hub(data)):
-        found = _on_hub(data, config, progress)
-    elif not data.strip() or not path.exists():
+@dataclass(frozen=True)
+class SplitChoice:
+    chosen: Mapping[str, str] = field(default_factory=dict)  # by split: the source's own name for it
+    single: Sequence[str] = ()  # the splits for which several candidates are a question, and are not joined
+
+    def among(self, names: list[str], stem: Callable[[str], str], origin: object) -> dict[str, list[str]]:
+        """The names that belong to each split. Unless the user chose, `train` itself goes before `train_small`."""
+        chosen = {split: [n for n in names if wanted in (n, stem(n))] for split, wanted in self.chosen.items()}
+        for split, found in chosen.items():
+            if not found:
+                raise UserError(f"{origin} has no split {quoted(self.chosen[split])}. Choose from {listed(names, 20)}.")
+        groups: dict[str, list[str]] = {}
+        for name in names:
+            if (named := split_named(name)) and not any(name in found for found in chosen.values()):
+                groups.setdefault(named, []).append(name)
+        plain = {split: [name for name in group if key(stem(name)) in SPLITS] for split, group in groups.items()}
+        return {split: plain[split] or group for split, group in groups.items()} | chosen
+
+
+def locate(data: str, config: str | None, progress: Progress, choice: SplitChoice | None = None) -> Located:
+    path, choice = Path(data).expanduser(), choice or SplitChoice()
+    if data in HUB_NAMES or (data != "demo" and not path.exists() and _could_be_on_hub(data)):
+        found = _on_hub(data, config, progress, choice)
+    elif data != "demo" and (not data.strip() or not path.exists()):
         raise UserError(f"There is no file or folder {data!r}. Check the path, or use `demo`, `imdb` or a hub name.")
-    elif path.is_dir():
+    elif data != "demo" and path.is_dir():
         found = Located(path.resolve().name, [])
-        found.parts = _in_folder(path / config if config and (path / config).is_dir() else path, found.notes)
+        found.parts = in_folder(path / config if config and (path / config).is_dir() else path, found.notes, choice)
+    elif choice.chosen:
+        raise UserError(f"{data} is one file, so --{next(iter(choice.chosen))}-split has nothing to choose from.")
+    elif data == "demo":
+        found = Located("demo (model-written)", [_file("train", DEMO)])
     elif path.is_file():
         found = Located(path.name, [_file("train", path)])
     else:
         raise UserError(f"{data} is a pipe or device, which cannot be read twice. Save the data to a file first.")
     order = list(SPLITS.values())
-    found.parts.sort(key=lambda part: order.index(part[0]))
+    found.parts.sort(key=lambda part: order.index(part.split))
     return found
 
 
 def _file(split: str, path: Path) -> Part:
-    return split, partial(readers.read_file, path)
+    return Part(split, (path,), partial(readers.read_file, path))
+
+
+def _text_files(split: str, root: Path, labelled: list[tuple[Path, str]]) -> Part:
+    return Part(split, tuple(folder for folder, _ in labelled), partial(read_text_files, root, labelled))
 
 
 def _could_be_on_hub(data: str) -> bool:
@@ -59,12 +91,14 @@ def _could_be_on_hub(data: str) -> bool:
     return bool(well_formed) and not data.lower().endswith(readers.SUFFIXES) and not (slash and Path(owner).is_dir())
 
 
-def _on_hub(data: str, config: str | None, progress: Progress) -> Located:
+def _on_hub(data: str, config: str | None, progress: Progress, choice: SplitChoice) -> Located:
     from backend.data.hub import fetch
 
     name = HUB_NAMES.get(data, data)
     files = fetch(name, config, progress)
-    chosen = _by_split(list(files), str) or {"train": list(files)[:1]}
+    chosen = choice.among(list(files), str, name) or {"train": list(files)[:1]}
+    if ambiguous := {split: chosen[split] for split in choice.single if len(chosen.get(split, ())) > 1}:
+        raise AmbiguousSplits(name, ambiguous)
 
     def read(split: str, path: Path, request: Request) -> Rows:
         rows = readers.read_file(path, request)
@@ -73,56 +107,47 @@ def _on_hub(data: str, config: str | None, progress: Progress) -> Located:
 
     used = [(split, own) for split, names in chosen.items() for own in names]
     found = Located(f"{data} ({config})" if config else data, [])
-    found.parts = [(split, partial(read, own, path)) for split, own in used for path in files[own]]
+    found.parts = [Part(split, (path,), partial(read, own, path)) for split, own in used for path in files[own]]
     if others := [own for own in files if own not in {own for _, own in used}]:
         found.notes.append(f"Other splits were not read: {listed(others)}.")
     return found
-
-
-def _by_split(names: list[str], stem: Callable[[str], str]) -> dict[str, list[str]]:
-    """The names that belong to each split. `train` itself goes before `train_small`."""
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        if split := split_named(name):
-            groups.setdefault(split, []).append(name)
-    return {split: [name for name in group if key(stem(name)) in SPLITS] or group for split, group in groups.items()}
 
 
 def _are_shards(names: list[str]) -> bool:
     return len({re.sub(r"-[0-9a-f]{16}|\d+", "", name) for name in names}) == 1
 
 
-def _in_folder(folder: Path, notes: list[str], split: str | None = None) -> list[Part]:
-    """The parts in a folder. `split` is given if the folder is itself one split of a data set."""
-    inside = [path for path in entries(folder) if key(path.name.partition(".")[0]) not in _PAPERWORK]
+def in_folder(
+    folder: Path, notes: list[str], choice: SplitChoice, added: Path | None = None, split: str | None = None
+) -> list[Part]:
+    """The parts in a folder, or those it would have with a file added. `split`: the folder is itself that split."""
+    inside = [path for path in entries(folder, added) if key(path.name.partition(".")[0]) not in _PAPERWORK]
     folders = [path for path in inside if path.is_dir()]
-    files = [path for path in inside if path.is_file()]
+    files = [path for path in inside if path.is_file() or path == added]
     tables = [path for path in files if path.suffix.lower() in readers.TABLES]
     usable = [path for path in files if path.suffix.lower() in readers.SUFFIXES or path.suffix[1:] in SPLITS]
 
-    named = _by_split([path.name for path in folders + usable], lambda name: name.partition(".")[0])
+    names, is_wrapper = [path.name for path in folders + usable], len(folders) == 1 and not tables
+    here = SplitChoice() if split or is_wrapper else choice
+    named = here.among(names, lambda name: name.partition(".")[0], folder)
     parts: list[Part] = []
-    if not split and named and ("train" in named or all(split_named(path.name) for path in folders)):
+    if not split and named and ("train" in named or here.chosen or all(split_named(path.name) for path in folders)):
+        if ambiguous := {name: named[name] for name in choice.single if name in named and not _are_shards(named[name])}:
+            raise AmbiguousSplits(str(folder), ambiguous)
         used = [folder / name for names in named.values() for name in names]
-        for its_split, names in named.items():
-            if not _are_shards(names):
-                raise UserError(
-                    f"{folder} has several candidates for the {its_split} split: {listed(names)}. "
-                    "Open one file, and name its test file with --test."
-                )
-            for path in (folder / name for name in names):
-                parts += _in_folder(path, notes, its_split) if path.is_dir() else [_file(its_split, path)]
-    elif len(folders) == 1 and not tables and (not split or not files) and not _holds_texts(folders[0]):
-        used, parts = folders, _in_folder(folders[0], notes, split)
+        for its_split, path in ((its_split, folder / name) for its_split, names in named.items() for name in names):
+            parts += in_folder(path, notes, choice, added, its_split) if path.is_dir() else [_file(its_split, path)]
+    elif is_wrapper and (not split or not files) and not _holds_texts(folders[0]):
+        used, parts = folders, in_folder(folders[0], notes, choice, added, split)
     elif folders and all(map(_holds_texts, folders)) and (len(folders) > 1 or not tables):
         used = folders
         labelled = [(path, "" if SPLITS.get(key(path.name)) == "unlabelled" else path.name) for path in folders]
-        parts = [(split or "train", partial(read_text_files, folder, labelled))]
+        parts = [_text_files(split or "train", folder, labelled)]
     elif (tables and _are_shards([path.name for path in tables])) or len(usable) == 1:
         used = tables or usable
         parts = [_file(split or "train", path) for path in used]
     elif usable and not tables and not folders:
-        used, parts = usable, [(split or "train", partial(read_text_files, folder, [(folder, "")]))]
+        used, parts = usable, [_text_files(split or "train", folder, [(folder, "")])]
     else:
         holds = f"holds {listed(path.name for path in inside)}" if inside else "is empty"
         raise UserError(

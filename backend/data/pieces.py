@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from backend.data import arrays, labels, names
 from backend.data.columns import Columns, choose, find_column, joined_text
-from backend.data.corpus import SPLITS, Split
+from backend.data.corpus import SPLITS, SourceFile, Split
 from backend.data.errors import UnfitLabels, counted, listed, quoted
 from backend.data.labels import label_key
 from backend.data.readers.rows import Rows, declared_labels
@@ -27,6 +27,7 @@ class Piece:
     split: str
     rows: Split
     spellings: list[str]
+    given_unlabelled: bool  # whether its rows without a label are meant to have none
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -43,6 +44,11 @@ class Reading:
     name: str
     source: Source
     columns: Columns | None = None  # those of the first file, which guide the reading of the others
+    keep_columns: bool = False
+    start: int = 0  # the position of the next row
+    files: list[SourceFile] = field(default_factory=list)
+    group: str | None = None
+    label_types: set[str] = field(default_factory=lambda: set(labels.TYPES))  # that every file so far allows
     pieces: list[Piece] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     declared: list[str] = field(default_factory=list)  # label names, in the order that the source declares
@@ -65,24 +71,45 @@ class Reading:
         self.notes += [f"Read {counted(len(table), 'row')} of {rows.origin}: {how}.", *rows.notes]
         self.notes += _spilt(table, columns, rows)
 
-        texts = joined_text(table, columns.text)
+        texts, positions = joined_text(table, columns.text), self._add_file(split, table, rows, columns)
+        given_unlabelled = split == "unlabelled" or rows.blank_is_unlabelled
         if columns.label is None:
-            self.pieces.append(Piece(split, Split(texts, np.zeros(len(table), np.int32)), [""]))
+            blank = Split(texts, np.zeros(len(table), np.int32), positions)
+            self.pieces.append(Piece(split, blank, [""], given_unlabelled))
             return
         codes, spellings = self._labels(table, columns.label, rows, training)
-        everything = Split(texts, codes)
+        if split != "unlabelled":
+            self.label_types &= _label_types(table, columns.label, rows)
+        everything = Split(texts, codes, positions)
         keep = ~_not_data(everything, spellings, columns)
         if skipped := int(np.count_nonzero(~keep)):
             self.notes.append(f"Skipped {counted(skipped, 'row')} of {rows.origin}: a repeated header, or a total.")
         masks = (by_column and self._splits_by_column(table, columns, keep)) or {split: keep}
         for name, mask in masks.items():
-            self.pieces.append(Piece(name, everything if mask.all() else everything.take(mask), spellings))
+            some = everything if mask.all() else everything.take(mask)
+            self.pieces.append(Piece(name, some, spellings, given_unlabelled or name == "unlabelled"))
+
+    def _add_file(self, split: str, table: pa.Table, rows: Rows, columns: Columns) -> np.ndarray:
+        """Note a file, and return the positions of its rows."""
+        wanted, groups = self.source.group, pa.chunked_array([pa.nulls(len(table), pa.string())])
+        if wanted is not None and (name := find_column(wanted, table.column_names)):
+            if name == columns.label:
+                raise UserError(f"The column {quoted(name)} cannot be both label and group. Choose another for one.")
+            self.group, groups = self.group or name, arrays.as_text(table[name])
+        elif wanted is not None and not self.start:  # further files may go without
+            raise UserError(
+                f"{rows.origin} has no column {quoted(wanted)}. Choose from {listed(table.column_names, 20)}."
+            )
+        positions = range(self.start, self.start + len(table))
+        self.files.append(SourceFile(rows.origin, split, positions, groups, table if self.keep_columns else None))
+        self.start = positions.stop
+        return np.arange(positions.start, positions.stop)
 
     def _columns(self, table: pa.Table, origin: str) -> Columns:
         """A further file is read by the columns of the first, as far as it has them."""
         source, first = self.source, self.columns
         if first is None:
-            return choose(table, origin, source.text, source.label).settled(origin, labelled=True)
+            return choose(table, origin, source.text, source.label, source.group).settled(origin, labelled=True)
 
         def shared(name: str | None) -> bool:
             if name is None or find_column(name, table.column_names) is None:
@@ -91,7 +118,7 @@ class Reading:
             return not names.is_positional(name) or (named_by_user and table.num_columns == len(first.names))
 
         text = first.text if len(first.text) > 1 or shared(first.text[0]) else ()
-        found = choose(table, origin, text, first.label if shared(first.label) else None)
+        found = choose(table, origin, text, first.label if shared(first.label) else None, source.group)
         if not shared(first.label):  # What was not the label in the first file is not the label here.
             others = tuple(n for n in found.label_candidates if n not in first.names or names.is_positional(n))
             if text and not names.is_positional(text[0]):  # With the same names for text, others are no labels.
@@ -138,6 +165,16 @@ class Reading:
             masks = {split: np.array([found == split for found in splits.values()])[codes] & keep for split in SPLITS}
             return {split: mask for split, mask in masks.items() if mask.any()}
         return {}
+
+
+def _label_types(table: pa.Table, column: str, rows: Rows) -> set[str]:
+    """The types that a column's labels may have. Where the format does not say, as in CSV, their spelling decides."""
+    kind = table[column].type
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if pa.types.is_floating(kind):
+        return {"float"}
+    is_string = not pa.types.is_primitive(kind) and rows.holds_strings(column)
+    return set() if is_string or declared_labels(table, column) else set(labels.TYPES)
 
 
 def _spilt(table: pa.Table, columns: Columns, rows: Rows) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from backend.data.arrays import as_text
 from backend.data.columns import choose
 from backend.data.errors import reading_files
-from backend.data.locate import locate
+from backend.data.locate import SplitChoice, locate
 from backend.data.readers.rows import Request
 from backend.data.source import Source
 from backend.progress import Progress, silent
@@ -26,10 +26,10 @@ class Preview:
 def preview(source: Source, rows: int = 8, progress: Progress = silent) -> Preview:
     """The first rows of the training data. The columns are judged on its first batch, where `load` sees all of it."""
     with reading_files():
-        _, read = locate(source.data, source.config, progress).parts[0]
-        file = read(Request(progress, source.columns, source.header))
+        part = locate(source.data, source.config, progress, SplitChoice(source.chosen_splits)).parts[0]
+        file = part.read(Request(progress, source.columns, source.header))
         table = next(file.batches)
-    found = choose(table, file.origin, source.text, source.label)
+    found = choose(table, file.origin, source.text, source.label, source.group)
     cells = list(zip(*(as_text(column[:rows]).to_pylist() for column in table.columns), strict=True))
     candidates = found.text_candidates, found.label_candidates
     return Preview(file.format, file.header, found.names, cells, found.text, found.label, *candidates)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 BUILT_IN = ("imdb", "demo")
 
@@ -14,16 +15,33 @@ class Source:
     label: str | None = None  # the label column; found likewise if None
     config: str | None = None  # a hub data set's configuration
     header: bool | None = None  # whether delimited text and sheets have one; told from their first rows if None
+    group: str | None = None  # a column such as the author, whose rows stay on one side of a split
+    train_split: str | None = None  # the source's own name for that split, where it has several candidates
+    validation_split: str | None = None
+    test_split: str | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the user named."""
-        return self.text if self.label is None else (*self.text, self.label)
+        return (*self.text, *(name for name in (self.label, self.group) if name is not None))
+
+    @property
+    def chosen_splits(self) -> dict[str, str]:
+        choices = {"train": self.train_split, "validation": self.validation_split, "test": self.test_split}
+        return {split: name for split, name in choices.items() if name}
 
     @property
     def name(self) -> str:
         """Without the folders above it."""
         return Path(self.data).name if Path(self.data).is_absolute() else self.data
+
+    def with_split(self, split: str, name: str) -> "Source":
+        choice: dict[str, Any] = {f"{split}_split": name}
+        return replace(self, **choice)
+
+    def completed_by(self, other: "Source") -> "Source":
+        """With the other's options wherever this one leaves them open."""
+        return replace(self, **{name: vars(other)[name] for name, value in vars(self).items() if value in (None, ())})
 
     def absolute(self) -> "Source":
         """The same source, valid from any working directory."""

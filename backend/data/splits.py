@@ -1,15 +1,21 @@
 """The rows that a run trains, validates and tests on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
+from backend.data import leakage, splits_by_position
 from backend.data.arrays import first_occurrences
-from backend.data.corpus import Corpus, Split
+from backend.data.corpus import SPLITS, Corpus, Split
+from backend.data.identity import scrambled
+from backend.data.labels import TYPES
 from backend.errors import UserError
 
 TEST_SHARE = 0.2
 TEST_SEED = -1  # The same for every run, so that runs on one data set compare.
+
+Method = Literal["content", "position"]  # what decides a row's side; "position" is that of runs in format 1
 
 
 @dataclass(frozen=True)
@@ -19,68 +25,103 @@ class Partition:
     train: Split
     validation: Split
     test: Split
-    unlabelled: Split
-    positions: dict[str, np.ndarray]  # in the corpus's training split, of the parts that come from it
+    indices: dict[str, np.ndarray]  # in the corpus's training split, of the parts that come from it
+    clusters: np.ndarray  # for each row of `train`: a key that it shares with its copies and its group
 
 
-def partition(corpus: Corpus, validation: float, seed: int) -> Partition:
+def partition(corpus: Corpus, validation: float, seed: int, method: Method = "content") -> Partition:
     """The corpus's own splits, with test and validation rows held out of its training rows where it has none."""
     if not 0 <= validation < 1:
         raise UserError(f"The validation share is {validation}. Give a number from 0 up to, but not including, 1.")
-    splits = {name: corpus.splits.get(name, Split.empty()) for name in ("train", "validation", "test", "unlabelled")}
-    pool = splits["train"]
-    wanted = {"test": (TEST_SHARE, TEST_SEED), "validation": (validation, seed)}
-    positions = {"train": np.arange(len(pool))}
-    if missing := {name: how for name, how in wanted.items() if how[0] and not len(splits[name])}:
-        groups = first_occurrences((pool + splits["validation"]).texts)
-        groups, in_validation = groups[: len(pool)], groups[len(pool) :]
-        rows = np.arange(len(pool))
-        for name, (share, its_seed) in missing.items():
-            held = _hold_out(groups[rows], pool.labels[rows], share, its_seed, kept=in_validation)
-            positions[name], rows = rows[held], rows[~held]
-        positions["train"] = rows
-        splits |= {name: pool.take(some) for name, some in positions.items()}
+    splits = {name: corpus.splits.get(name, Split.empty()) for name in SPLITS[:3]}
+    pool, learnt = splits["train"], splits["train"] + splits["validation"]
+    if method == "content":
+        keys, choose = leakage.clusters_for_splitting(corpus.signatures(learnt), learnt.texts), hold_out
+    else:
+        keys, choose = first_occurrences(learnt.texts), splits_by_position.hold_out
 
-    learnt = np.bincount(pool.labels, minlength=len(corpus.labels)) > 0
-    order = np.argsort(~learnt, kind="stable")
+    indices, rows = {}, np.arange(len(pool))
+    for name, share, its_seed in [("test", TEST_SHARE, TEST_SEED), ("validation", validation, seed)]:
+        if share and not len(splits[name]):
+            held = choose(keys[rows], pool.labels[rows], share, its_seed, kept=keys[len(pool) :])
+            indices[name], rows = rows[held], rows[~held]
+    if indices:
+        splits |= {name: pool.take(some) for name, some in {**indices, "train": rows}.items()}
+
+    # scikit-learn orders a model's labels as `sorted` does.
+    is_learnt, value = np.bincount(pool.labels, minlength=len(corpus.labels)) > 0, TYPES[corpus.label_type]
+    order = sorted(
+        range(len(corpus.labels)),
+        key=lambda code: (not is_learnt[code], value(corpus.labels[code]) if method == "content" else code),
+    )
     codes = np.argsort(order).astype(np.int32)
-    for name in ("train", "validation", "test"):
-        splits[name] = Split(splits[name].texts, codes[splits[name].labels])
-    return Partition(tuple(corpus.labels[label] for label in order), int(learnt.sum()), **splits, positions=positions)
+    return Partition(
+        tuple(corpus.labels[code] for code in order),
+        int(is_learnt.sum()),
+        **{name: replace(split, labels=codes[split.labels]) for name, split in splits.items()},
+        indices={**indices, "train": rows},
+        clusters=keys[rows],
+    )
 
 
-def _hold_out(groups: np.ndarray, labels: np.ndarray, share: float, seed: int, kept: np.ndarray) -> np.ndarray:
-    """A mask of about `share` of each label's rows. A group (the rows of one text) goes or stays as a whole."""
-    count = max(groups.max(), kept.max(initial=0)) + 1
-    sizes = np.bincount(groups, minlength=count)
-    label_of = np.zeros(count, np.int32)  # A text with several labels counts under one of them.
-    np.maximum.at(label_of, groups, labels)
-    # Rounding the running total spreads the remainders, so that many small labels still give their share.
-    quotas = np.diff(np.round(np.cumsum(np.bincount(labels)) * share), prepend=0)
+def hold_out(keys: np.ndarray, labels: np.ndarray, share: float, seed: int, kept: np.ndarray) -> np.ndarray:
+    """A mask of about `share` of the rows. A cluster (the rows with one key) goes or stays as a whole.
 
-    # Groups queue at random, but one that exceeds its label's quota by itself waits at the back.
-    ranks = _scrambled(count, seed) | (sizes > quotas[label_of]).astype(np.int64) << 62
-    last = np.zeros(len(quotas), np.int64)
-    np.maximum.at(last, labels, ranks[groups])
-    free = sizes > 0
-    free[kept] = False
-    free[groups[ranks[groups] == last[labels]]] = False  # Each label keeps the last of its groups for training.
+    Each cluster's own key decides, so no other row and no label can move it. Only where that leaves a label with under
+    a quarter or over twice its share, which happens to small labels, do the clusters nearest the line change sides.
+    Those in `kept` stay, and every label keeps a row.
+    """
+    distinct, clusters = np.unique(keys, return_inverse=True)
+    draws = scrambled(distinct + scrambled(np.array([seed % 2**64], np.uint64))) / 2.0**64
+    totals = np.bincount(labels)
+    most = np.minimum(np.ceil(totals * min(2 * share, (1 + share) / 2)), totals - 1)
+    least = np.maximum(np.floor(totals * share / 4), totals * share >= 1)
 
-    queue = np.flatnonzero(free)
-    queue = queue[np.argsort(ranks[queue])]
-    queue = queue[np.argsort(label_of[queue], kind="stable")]
-    queued_labels = label_of[queue]
-    ahead = np.cumsum(sizes[queue]) - sizes[queue]
-    ahead -= ahead[np.searchsorted(queued_labels, queued_labels)]
-    chosen = queue[ahead + sizes[queue] / 2 <= quotas[queued_labels]]
-    held = np.zeros(count, np.bool_)
-    held[chosen if len(chosen) else queue[:1]] = True
-    return held[groups]
+    cells = _Cells(clusters, labels, draws)
+    free = ~np.isin(distinct, kept)
+    fitting = free.copy()
+    fitting[cells.cluster[cells.rows > most[cells.label]]] = False
+    held = fitting & (draws < share)
+    counts = np.bincount(labels[held[clusters]], minlength=len(totals))
+
+    def hold_if_within(cluster: int, limits: np.ndarray) -> None:
+        its_labels, rows = cells.of_cluster(cluster)
+        if (counts[its_labels] + rows <= limits[its_labels]).all():
+            held[cluster] = True
+            counts[its_labels] += rows
+
+    for label in np.flatnonzero(counts > most).tolist():
+        for cluster in cells.with_label(label)[::-1]:
+            if held[cluster] and counts[label] > most[label]:
+                held[cluster] = False
+                its_labels, rows = cells.of_cluster(cluster)
+                counts[its_labels] -= rows
+    for label in np.flatnonzero(counts < least).tolist():
+        for cluster in cells.with_label(label):
+            if fitting[cluster] and not held[cluster] and counts[label] < least[label]:
+                hold_if_within(cluster, most)
+    if not held.any():  # a few rows, or a few large groups
+        for cluster in np.argsort(draws):
+            if free[cluster] and not counts.any():
+                hold_if_within(cluster, totals - 1)
+    return held[clusters]
 
 
-def _scrambled(count: int, seed: int) -> np.ndarray:
-    """62-bit random numbers from SplitMix64. numpy's generators may change with its version, and a split must not."""
-    state = np.arange(1, count + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15 + int(seed) % 2**64
-    state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9
-    state = (state ^ state >> 27) * 0x94D049BB133111EB
-    return ((state ^ state >> 31) >> 2).astype(np.int64)
+class _Cells:
+    """The filled cells of the table of clusters by labels, each with its number of rows."""
+
+    def __init__(self, clusters: np.ndarray, labels: np.ndarray, draws: np.ndarray) -> None:
+        width = int(labels.max()) + 1
+        cells, self.rows = np.unique(clusters * width + labels, return_counts=True)
+        self.cluster, self.label = np.divmod(cells, width)
+        self._draws, self._by_label = draws, np.argsort(self.label, kind="stable")
+
+    def of_cluster(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
+        cells = slice(*np.searchsorted(self.cluster, [cluster, cluster + 1]))
+        return self.label[cells], self.rows[cells]
+
+    def with_label(self, label: int) -> np.ndarray:
+        """Those clusters, by their draws."""
+        start, stop = np.searchsorted(self.label, [label, label + 1], sorter=self._by_label)
+        clusters = self.cluster[self._by_label[start:stop]]
+        return clusters[np.argsort(self._draws[clusters])]

@@ -94,7 +94,15 @@ class Task:
     device: str = "cpu"
     monitor: Monitor = field(default_factory=Monitor)
     stage: str = "Training"
+    clusters: np.ndarray | None = None  # a key for each training row; rows that share one belong in one fold
     shared: dict[Any, Any] = field(default_factory=dict)  # text work that fits on the same rows may reuse
+
+    def folds(self, count: int) -> np.ndarray:
+        """The fold of each training row. Those beyond `clusters` take turns."""
+        folds = np.arange(len(self.train)) % count
+        if self.clusters is not None:
+            folds[: len(self.clusters)] = self.clusters % count
+        return folds
 
     def shares(self) -> np.ndarray:
         """Each label's share of the training rows."""

@@ -31,6 +31,7 @@ class Classifier:
     model: Model
     calibration: Calibration
     shares: list[float]  # of the labels among the training rows
+    label_type: str = "str"  # what the labels are in Python; see `backend.data.labels`
 
     def predict(self, texts: Texts, progress: Progress = silent) -> Predictions:
         return self.predict_tokens(tokenize(texts, self.tokenizer, progress), progress)
@@ -43,6 +44,8 @@ class Classifier:
             some = tokens.between(start, stop)
             found = evidence[start:stop] = some.have_any(known)
             probabilities[start:stop][found] = softmax(self.scores(some))[found]
+        if not np.isfinite(probabilities).all():
+            raise UserError("The model is damaged: its scores are not numbers. Train it again.")
         return Predictions(probabilities, evidence, tokens.lengths)
 
     def scores(self, tokens: Tokens) -> np.ndarray:
@@ -62,19 +65,21 @@ class Classifier:
 @dataclass(frozen=True)
 class Trained:
     classifier: Classifier
-    validation_accuracy: float | None
+    validation_hits: np.ndarray  # for each validation row, whether a model that had not seen it was right
+    refitted: bool  # whether the classifier learnt those rows too
     notes: tuple[str, ...]
 
 
-def train(config: Config, task: Task, labels: list[str]) -> Trained:
+def train(config: Config, task: Task, labels: list[str], label_type: str = "str") -> Trained:
     fitted, held = base.fit(config, task), task.validation
-    calibration, accuracy = Calibration(), None
+    calibration, hits = Calibration(), np.zeros(0, np.bool_)
     if len(held):
         task.monitor.progress("Calibrating" if config.calibrate else "Validating", None)
         scores = fitted.unseen.scores(held.tokens)
-        accuracy = float((scores.argmax(axis=1) == held.labels).mean())
+        hits = scores.argmax(axis=1) == held.labels
         if config.calibrate:
             calibration = Calibration.fit(scores, held.labels, held.tokens.lengths)
     shares = task.shares() * task.label_weights(config)
-    classifier = Classifier(labels, config.tokenizer, fitted.model, calibration, (shares / shares.sum()).tolist())
-    return Trained(classifier, accuracy, fitted.notes)
+    priors = (shares / shares.sum()).tolist()
+    classifier = Classifier(labels, config.tokenizer, fitted.model, calibration, priors, label_type)
+    return Trained(classifier, hits, fitted.model is not fitted.unseen, fitted.notes)

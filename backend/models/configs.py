@@ -108,4 +108,5 @@ class EnsembleConfig(Config):
     uses_device = True
 
     epochs: int | None = setting(None, "Passes of the recurrent member over its rows.", 1, 1000)
-    unlabelled: bool = setting(True, "Also learn from the unlabelled rows, as the members label them.")
+    unlabelled: bool = setting(True, "Also learn from an unlabelled split, as the members label it.")
+    blank_labels: bool = setting(False, "Count rows whose label is blank among the unlabelled ones.", formerly=True)

@@ -52,8 +52,9 @@ def count_hints(task: Task, longest: int, width: int) -> tuple[Hints, np.ndarray
     totals = bags.totals(task.train.labels, shape)
     everything = hints(totals)
     own = np.empty((len(tokens.ids), everything.ratios.shape[1]), np.float32)
+    folds = task.folds(FOLDS)
     for fold in range(FOLDS):
-        rows = np.arange(fold, len(tokens), FOLDS)
+        rows = np.flatnonzero(folds == fold)
         others = hints(totals - bags.totals(task.train.labels, shape, rows))
         own[ranges(tokens.offsets[rows], tokens.lengths[rows])] = others.of(tokens.take(rows))
         task.monitor.progress("Counting hints", (fold + 1) / FOLDS)

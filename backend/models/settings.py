@@ -1,7 +1,7 @@
 """Declared settings. Form fields, flags and checks all derive from a config type's fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
 from backend.errors import UserError
@@ -18,6 +18,7 @@ class Setting:
     choices: tuple[str, ...] = ()
     bounds: tuple[float, float] | None = None
     optional: bool = False  # None, typed as "auto", lets the model choose from the data
+    formerly: Any = None  # its value in a run that was stored before it existed
 
     def expects(self) -> str:
         """What a valid value looks like, in words."""
@@ -54,14 +55,19 @@ def checked(changes: Mapping[str, Any], settings: Mapping[str, Setting]) -> dict
     return parsed
 
 
-def setting(default: Any, help: str, *allowed: Any) -> Any:
-    """A config field. `allowed` is its choices or its two bounds; a default of None means automatic."""
+def setting(default: Any, help: str, *allowed: Any, formerly: Any = MISSING) -> Any:
+    """A config field. `allowed` is its choices or its two bounds; a default of None means automatic.
+
+    A stored run that lacks the setting gets `formerly`: the value that does what the model did before. Give it unless
+    that is the default.
+    """
     if isinstance(default, str):
         declared = Setting(str, help, choices=allowed)
     elif isinstance(default, bool):
         declared = Setting(bool, help)
     else:
         declared = Setting(type(allowed[0]), help, bounds=(allowed[0], allowed[1]), optional=default is None)
+    declared = replace(declared, formerly=default if formerly is MISSING else formerly)
     return field(default=default, metadata={"setting": declared})
 
 
@@ -83,6 +89,11 @@ class Config:
         """The family's own settings, then the shared ones."""
         shared = {f.name for f in fields(Config)}
         return {f.name: f.metadata["setting"] for f in sorted(fields(cls), key=lambda f: f.name in shared)}
+
+    @classmethod
+    def stored(cls, values: Mapping[str, Any]) -> Self:
+        """As a run stored it, perhaps before some of today's settings existed."""
+        return cls(**{name: values.get(name, setting.formerly) for name, setting in cls.settings().items()})
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with checked changes."""

@@ -4,36 +4,35 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from backend.analysis.explain import explain
 from backend.cpus import ahead
 from backend.data import arrays
+from backend.data.batch import TextBatch
+from backend.data.tables import with_column, with_places
 from backend.models.classifier import Classifier, Predictions
 from backend.text.tokenizer import tokenize
 
 
 def with_answers(
-    classifier: Classifier, batches: Iterable[tuple[pa.Table | None, list[str]]], nested: bool, explained: bool
+    classifier: Classifier, batches: Iterable[TextBatch], nested: bool, explained: bool
 ) -> Iterator[pa.Table]:
-    """Each table plus `label` and the probabilities: one column of them if `nested`, or else one for each label.
-
-    The user's columns keep their names. One of ours that would clash gets `predicted_` in front.
-    """
-    tokenised = ahead((table, texts, tokenize(texts, classifier.tokenizer)) for table, texts in batches)
-    answered = ahead((table, texts, classifier.predict_tokens(tokens)) for table, texts, tokens in tokenised)
-    for table, texts, answers in answered:
-        table = pa.table([arrays.strings(texts)], names=["text"]) if table is None else table
+    """Each table plus `label`, the probabilities and `row`. If `nested`, all probabilities are in one column."""
+    tokenised = ahead((batch, tokenize(batch.texts, classifier.tokenizer)) for batch in batches)
+    for batch, answers in ahead((batch, classifier.predict_tokens(tokens)) for batch, tokens in tokenised):
+        texts = batch.texts
+        table = pa.table([arrays.strings(texts)], names=["text"]) if batch.columns is None else batch.columns
         new = _columns(classifier.labels, answers, nested)
         if explained:
             phrases = ([asdict(phrase) for phrase in explain(classifier, text).phrases] for text in texts)
             new["phrases"] = arrays.strings([json.dumps(found, ensure_ascii=False) for found in phrases])
         for name, column in new.items():
-            while name in table.column_names:
-                name = f"predicted_{name}"
-            table = table.append_column(name, column)
-        yield table
+            table = with_column(table, name, column, "predicted")
+        files = None if batch.file is None else [batch.file] * len(texts)
+        yield with_places(table, batch.first_row + np.arange(len(texts)), files)
 
 
 def _columns(labels: list[str], answers: Predictions, nested: bool) -> dict[str, pa.Array]:

@@ -6,100 +6,113 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from backend.analysis.metrics import Scores
+from backend.analysis.overlap import USUAL_OVERLAP, Overlap
 from backend.compiled import announcing_compilation
-from backend.data import arrays, export
+from backend.data import leakage
 from backend.data.corpus import Corpus, Split
 from backend.data.errors import counted, listed
 from backend.data.labels import label_key
 from backend.data.load import load
 from backend.data.names import is_positional
 from backend.data.source import Source
-from backend.data.splits import partition
 from backend.errors import UserError
 from backend.progress import Progress, silent
 from backend.runs import origin, saved
-from backend.runs.learnt import learnt_rows
+from backend.runs.rows import RowRecord, ScoredRows, known_record
 from backend.runs.run import Run
-
-USUAL_OVERLAP = 0.05  # Published test sets share a few texts with their training rows, and must stay comparable.
 
 
 @dataclass(frozen=True)
 class Evaluation:
     scores: list[Scores]  # for each run, on the same rows
-    rows: Split
+    rows: ScoredRows
     which: str  # the rows, in words
+    overlap: Overlap | None  # of the first run's scores; None if it cannot be told
     notes: list[str]  # what bears on the honesty of the scores
 
 
-def test_rows(run: Run, progress: Progress = silent) -> Split:
-    """The rows behind the run's saved scores, read again from its source."""
-    corpus = origin.open_data(run, progress)
-    origin.confirm(run, corpus)
-    return partition(corpus, 0.0, run.spec.seed).test
-
-
-def same_test_rows(first: Run, second: Run) -> bool:
-    """Whether two runs' saved scores can be compared row by row."""
-    one, other = origin.origin(first), origin.origin(second)
-    return bool(one and other and one.fingerprint == other.fingerprint)
+def own_overlap(run: Run, progress: Progress = silent) -> Overlap | None:
+    """Of its test split with its training rows. A run of format 1 needs its data for that, if it is at hand."""
+    if stored := run.finished().overlap:
+        return stored
+    at_hand = Path(run.spec.source.data).exists() or run.spec.source.data == "demo" or origin.keeps_rows(run)
+    found = known_record(run, progress) if at_hand else None
+    return Overlap.of(found.test_overlaps, saved.load_scores(run).right) if found else None
 
 
 def evaluate(
-    runs: Sequence[Run], source: Source, renames: dict[str, str] | None = None, progress: Progress = silent
+    runs: Sequence[Run],
+    source: Source,
+    renames: dict[str, str] | None = None,
+    progress: Progress = silent,
+    keep_columns: bool = False,
 ) -> Evaluation:
     """Score runs on other data, without the rows that any of them learnt. `renames` maps its labels to theirs."""
     for run in runs:
         run.finished()
-    corpus = _open(source, runs[0].spec.source, progress)
-    fingerprint = corpus.fingerprint()
-    strangers = [run for run in runs if not (known := origin.origin(run)) or known.fingerprint != fingerprint]
-    if len(strangers) < len(runs):
-        parts = partition(corpus, 0.0, 0)
-        rows, names, which = parts.test, parts.labels, "the test split"
-    elif "test" in corpus.splits:
-        rows, names, which = corpus.splits["test"], corpus.labels, "the test split"
+    corpus = _open(source, runs[0], progress, keep_columns)
+    if "test" in corpus.splits:
+        rows, which = corpus.splits["test"], "the test split"
     else:
         labelled = (split for name, split in corpus.splits.items() if name != "unlabelled")
-        rows, names, which = sum(labelled, Split.empty()), corpus.labels, "all labelled rows"
-    if not len(rows):
-        raise UserError(f"{corpus.name} has no rows to score. Give data that the run was not trained on.")
+        rows, which = sum(labelled, Split.empty()), "all labelled rows"
 
-    learnt, notes = _learnt(strangers, rows, corpus, progress)
-    count = counted(int(learnt.sum()), "row")
+    with announcing_compilation(progress):
+        records, notes = _records(runs, corpus, progress)
+        ids, signatures = corpus.ids(rows), corpus.signatures(rows)
+    overlaps, learnt = np.zeros((2, len(rows)), np.bool_)
+    for record in records:
+        found = leakage.overlapping(signatures, record.learnt)
+        overlaps |= found
+        own = np.isin(ids, record.test_ids)
+        learnt |= found & ~own if own.mean() > 0.5 else found  # a run's own test split stays whole
+
     if learnt.all():
         which = "the training rows"
-        notes.append("Every row was used in training, so these scores say nothing about new texts.")
     elif learnt.mean() > USUAL_OVERLAP:
-        rows, which = rows.take(~learnt), "the unseen rows"
-        notes.append(f"Left out {count} whose text was used in training.")
-    elif learnt.any():
-        notes.append(f"These scores include {count} whose text was used in training.")
-    scores = [_scores(run, rows, names, corpus.name, renames or {}, progress) for run in runs]
-    return Evaluation(scores, rows, f"{which} of {corpus.name}", notes)
+        rows, overlaps = rows.take(~learnt), overlaps[~learnt]
+        if all(np.array_equal(ids[~learnt], record.test_ids) for record in records):
+            which = "the test split"
+        else:
+            which = "the unseen rows"
+            notes.append(f"Left out {counted(int(learnt.sum()), 'row')} with a copy or group among the training rows.")
+    scores = [_scores(run, rows, corpus.labels, corpus.name, renames or {}, progress) for run in runs]
+    overlap = Overlap.of(overlaps, scores[0].right) if records else None
+    return Evaluation(
+        scores, ScoredRows(corpus, rows, np.arange(len(rows))), f"{which} of {corpus.name}", overlap, notes
+    )
 
 
-def _open(source: Source, trained_on: Source, progress: Progress) -> Corpus:
-    """By the columns that were named for training, if the data has them and the user names no others."""
+def _open(source: Source, run: Run, progress: Progress, keep_columns: bool) -> Corpus:
+    """By the columns and splits that were named for training, if the data has them and the user names no others."""
+    trained_on = run.spec.source
     same = source.absolute().data == trained_on.data
-    source = replace(source, header=trained_on.header) if same and source.header is None else source
-    guided = replace(source, text=source.text or trained_on.text, label=source.label or trained_on.label)
+    if same:
+        test_split = None if trained_on.test else trained_on.test_split
+        source = source.completed_by(
+            replace(trained_on, test=None, text=(), label=None, group=None, test_split=test_split)
+        )
+    named = source.completed_by(Source(source.data, text=trained_on.text, label=trained_on.label))
     by_position = any(name.isdigit() or is_positional(name) for name in trained_on.columns)
-    if guided != source and (same or not by_position):
+    guesses = [replace(named, group=source.group or trained_on.group), named] if same or not by_position else []
+
+    def read(guess: Source) -> Corpus:
+        return load(guess, progress, single_label_ok=True, unlabelled=False, keep_columns=keep_columns)
+
+    for guess in dict.fromkeys(guess for guess in guesses if guess != source):
         with suppress(UserError):
-            return load(guided, progress, single_label_ok=True, unlabelled=False)
-    return load(source, progress, single_label_ok=True, unlabelled=False)
+            return read(guess)
+    return read(source)
 
 
-def _learnt(runs: Sequence[Run], rows: Split, corpus: Corpus, progress: Progress) -> tuple[np.ndarray, list[str]]:
-    """A mask of the rows that any of the runs learnt, and a note on each run for which that cannot be told."""
-    learnt, notes = np.zeros(len(rows), np.bool_), []
+def _records(runs: Sequence[Run], corpus: Corpus, progress: Progress) -> tuple[list[RowRecord], list[str]]:
+    """What the runs learnt, and a note on each for which that cannot be told."""
+    records, notes = [], []
     for run in runs:
-        if (found := learnt_rows(run, rows, corpus, progress)) is not None:
-            learnt |= found
+        if found := known_record(run, progress, corpus):
+            records.append(found)
         elif corpus.source.absolute().data == run.spec.source.data and "test" not in corpus.splits:
             raise UserError(
                 f"Run '{run.name}' was trained on {corpus.name} with other rows or columns, so the rows that it "
@@ -110,7 +123,7 @@ def _learnt(runs: Sequence[Run], rows: Split, corpus: Corpus, progress: Progress
                 f"The data that '{run.name}' was trained on ({run.spec.source.name}) is gone or has changed. "
                 "If these rows include some of it, the scores are too high."
             )
-    return learnt, notes
+    return records, notes
 
 
 def _scores(
@@ -128,21 +141,6 @@ def _scores(
     with announcing_compilation(progress):
         answers = classifier.predict(rows.texts, progress)
     return Scores(labels, truth, answers.probabilities.astype(np.float32), answers.lengths)
-
-
-def export_mistakes(scores: Scores, rows: Split, path: str | Path) -> int:
-    """Write them, the most confident first, and return their number. `row` counts the scored rows from 1."""
-    wrong = scores.mistakes()
-    columns = {
-        "row": arrays.from_numpy(wrong + 1),
-        "text": rows.take(wrong).texts,
-        "label": arrays.strings([scores.labels[code] for code in scores.truth[wrong]]),
-        "predicted": arrays.strings([scores.labels[code] for code in scores.predicted[wrong]]),
-        "confidence": arrays.from_numpy(scores.confidence[wrong]),
-    }
-    with export.writer(path) as out:
-        out.write(pa.table(list(columns.values()), names=list(columns)))
-    return len(wrong)
 
 
 def _named_otherwise(truth: np.ndarray, learnt: int) -> bool:

@@ -1,8 +1,9 @@
 """The data that a run was trained on. A run keeps a fingerprint of it, not a copy."""
 
+import heapq
 import json
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from backend.errors import UserError
 from backend.files import atomic, write_json
@@ -20,7 +21,9 @@ class Origin:
     name: str
     fingerprint: str  # of the labelled rows
     unlabelled: str | None  # that of the others, if the model reads them
+    groups: str | None  # that of the group column, if there is one
     text_columns: list[str]
+    label_column: str | None  # None for lists, and in format 1 unless the user named it
 
 
 def origin(run: Run) -> Origin | None:
@@ -28,34 +31,66 @@ def origin(run: Run) -> Origin | None:
     if not (run.folder / ORIGIN).exists():
         return None
     with run.reading(ORIGIN):
-        return Origin(**json.loads((run.folder / ORIGIN).read_bytes()))
+        return Origin(**run.json(ORIGIN))
+
+
+def settings(run: Run) -> dict[str, Any]:
+    """The run's settings, with the columns that were found in place of those that were named."""
+    known, found = origin(run), run.spec.settings()
+    columns = {"text": " + ".join(known.text_columns if known else run.spec.source.text), "label": label_column(run)}
+    first = {"model": found["model"], "data": found["data"]} | {name: value for name, value in columns.items() if value}
+    return first | {name: value for name, value in found.items() if name not in columns}
+
+
+def label_column(run: Run) -> str | None:
+    known = origin(run)
+    return known.label_column if known else run.spec.source.label
+
+
+def keeps_rows(run: Run) -> bool:
+    return (run.folder / OWN_ROWS).exists()
 
 
 def keep_rows(run: Run, corpus: "Corpus") -> None:
-    """Texts that came from Python have no other home, so the run keeps them."""
+    """Texts that came from Python have no other home, so the run keeps them, in their order."""
+    from backend.data.labels import TYPES
+
+    values = [*map(TYPES[corpus.label_type], corpus.labels), None]  # the last is that of UNLABELLED
+    columns = (zip(s.positions.tolist(), s.texts.to_pylist(), s.labels, strict=True) for s in corpus.splits.values())
     with atomic(run.folder / OWN_ROWS) as file:
-        for split in corpus.splits.values():
-            for text, code in zip(split.texts.to_pylist(), split.labels.tolist(), strict=True):
-                file.write(json.dumps([text, corpus.labels[code] if code >= 0 else None]).encode() + b"\n")
+        for _, text, code in heapq.merge(*columns):
+            file.write(json.dumps([text, values[code]]).encode() + b"\n")
 
 
-def open_data(run: Run, progress: Progress = silent) -> "Corpus":
+def open_data(run: Run, progress: Progress = silent, keep_columns: bool = False) -> "Corpus":
     from backend.data.load import from_lists, load
 
-    if (run.folder / OWN_ROWS).exists():
+    if keeps_rows(run):
         with run.reading(OWN_ROWS), (run.folder / OWN_ROWS).open("rb") as file:
             return from_lists(*zip(*map(json.loads, file), strict=True))
-    return load(run.spec.source, progress, unlabelled=run.spec.config.reads_unlabelled)
+    spec = run.spec
+    return load(
+        spec.source,
+        progress,
+        unlabelled=spec.config.reads_unlabelled,
+        keep_columns=keep_columns,
+        join_splits=spec.split_method == "position",
+    )
 
 
 def confirm(run: Run, corpus: "Corpus") -> None:
     """Note the data on first sight, and from then on refuse any other."""
     unlabelled = corpus.fingerprint(["unlabelled"]) if run.spec.config.reads_unlabelled else None
-    known, now = origin(run), Origin(corpus.name, corpus.fingerprint(), unlabelled, list(corpus.text_columns))
-    if known is None:
-        write_json(run.folder / ORIGIN, asdict(now))
-    elif (known.fingerprint, known.unlabelled) != (now.fingerprint, now.unlabelled):
-        raise UserError(
-            f"The data in {run.spec.source.data} has changed since run '{run.name}' read it. "
-            "Put the old data back, or train a new run."
-        )
+    fingerprints = corpus.fingerprint(), unlabelled, corpus.group_fingerprint()
+    if (known := origin(run)) is None:
+        found = Origin(corpus.name, *fingerprints, list(corpus.text_columns), corpus.label_column)
+        write_json(run.folder / ORIGIN, asdict(found))
+    elif (known.fingerprint, known.unlabelled, known.groups) != fingerprints:
+        raise changed(run)
+
+
+def changed(run: Run) -> UserError:
+    return UserError(
+        f"The data in {run.spec.source.data} has changed since run '{run.name}' read it. "
+        "Put the old data back, or train a new run."
+    )

@@ -5,20 +5,24 @@ import os
 import shlex
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from backend.analysis.overlap import Overlap
 from backend.data.source import Source
 from backend.errors import UserError, describe
 from backend.files import write_json
 from backend.models.presets import FAMILIES
 from backend.models.settings import SEED, Config
-from backend.runs import locks
+from backend.runs import checksums, locks
+from backend.runs.checksums import Checksum
+from backend.runs.migrations import FORMAT, migrated
 
-FORMAT = 1
+MODEL, SCORES, ROWS, CHECKPOINT = (f"{name}.safetensors" for name in ("model", "scores", "rows", "checkpoint"))
+TRACEBACK = "traceback.txt"
 LIVE = ("queued", "running", "paused")
 RESUMABLE = ("stopped", "interrupted", "failed")
 Request = Literal["go", "pause", "stop"]
@@ -34,6 +38,7 @@ class Spec:
     seed: int = SEED
     device: str = "auto"
     created: float = field(default_factory=time.time)
+    split_method: Literal["content", "position"] = "content"  # see `backend.data.splits`
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
@@ -41,7 +46,8 @@ class Spec:
 
     def settings(self) -> dict[str, Any]:
         """All that decides the result, by name."""
-        return {"model": self.model, "data": self.source.data, "seed": self.seed, **asdict(self.config)}
+        reading = {name: value for name, value in asdict(self.source).items() if value not in (None, ())}
+        return {"model": self.model, **reading, "seed": self.seed, **asdict(self.config)}
 
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, "family": self.config.family, **asdict(self)}
@@ -68,6 +74,20 @@ class Result:
     ece: float | None
     majority_baseline: float | None
     notes: list[str]
+    training_rows: int  # that the saved model learnt from: with the validation rows, if it was refitted
+    overlap_rows: int | None = None  # test rows with a copy or their group among those; unknown in format 1
+    accuracy_without_overlap: float | None = None
+    checksums: dict[str, Checksum] = field(default_factory=dict, repr=False)  # by file; none in format 1
+
+    @property
+    def overlap(self) -> Overlap | None:
+        if self.overlap_rows is None:
+            return None
+        return Overlap(self.overlap_rows, self.rows["test"], self.accuracy_without_overlap)
+
+    def figures(self) -> dict[str, Any]:
+        """For a command's JSON."""
+        return {name: value for name, value in asdict(self).items() if name != "checksums"}
 
 
 @dataclass(frozen=True)
@@ -81,34 +101,50 @@ class Run:
     @cached_property
     def spec(self) -> Spec:
         with self.reading("run.json"):
-            stored = self._json("run.json")
-            if stored["format"] > FORMAT:
-                raise UserError(
-                    f"Run '{self.name}' has format {stored['format']}, and this sentilab reads up to {FORMAT}. "
-                    "Upgrade sentilab."
-                )
+            stored = self.json("run.json")
             source = Source(**{**stored["source"], "text": tuple(stored["source"]["text"])})
-            family = FAMILIES[stored["family"]]  # no setting may take today's default: a new one needs a migration
-            config = family(**{name: stored["config"][name] for name in family.settings()})
-            return Spec(stored["model"], config, source, stored["seed"], stored["device"], stored["created"])
+            config = FAMILIES[stored["family"]].stored(stored["config"])
+            rest = {name: stored[name] for name in ("seed", "device", "created", "split_method")}
+            return Spec(stored["model"], config, source, **rest)
 
     def result(self) -> Result | None:
         if not (self.folder / "result.json").exists():
             return None
         with self.reading("result.json"):
-            return Result(**self._json("result.json"))
+            return Result(**self.json("result.json"))
 
     def state(self) -> State:
         owned = locks.is_held(self.folder / "lock")  # first: an owner writes its last state before it lets go
         try:
             _ = self.spec
-            if self.result():
+            if (self.folder / "data.json").exists():
+                with self.reading("data.json"):
+                    self.json("data.json")
+            if result := self.result():
+                for file in result.checksums or (MODEL, SCORES):
+                    self.verify(file, result, thorough=False)
                 return State("done")
             with self.reading("state.json"):
-                state = State(**self._json("state.json"))
+                state = State(**self.json("state.json"))
         except UserError as error:
             return State("damaged", str(error))
-        return State("interrupted") if state.status in LIVE and not owned else state
+        return State("interrupted", self._crash()) if state.status in LIVE and not owned else state
+
+    def _crash(self) -> str:
+        """A message, if the last attempt's process left a traceback as it died."""
+        with suppress(OSError):
+            trace = (self.folder / TRACEBACK).stat()
+            if trace.st_size and trace.st_mtime >= (self.folder / "state.json").stat().st_mtime:
+                return f"Its process crashed. The details are in {self.folder / TRACEBACK}"
+        return ""
+
+    def verify(self, file: str, result: Result, thorough: bool) -> None:
+        """Raises UserError if one of a finished run's files is not as it was written."""
+        with self.reading(file):
+            if file in result.checksums:
+                checksums.verify(self.folder / file, result.checksums[file], thorough)
+            else:
+                checksums.verify_length(self.folder / file)
 
     def finished(self) -> Result:
         """The result or, as an error, why there is none."""
@@ -164,5 +200,19 @@ class Run:
         except Exception as error:
             raise UserError(f"Run '{self.name}' is damaged: {file} cannot be read ({describe(error)}).") from error
 
-    def _json(self, file: str) -> Any:
-        return json.loads((self.folder / file).read_bytes())
+    def json(self, file: str) -> Any:
+        """One of its JSON files, in today's format."""
+        run = json.loads((self.folder / "run.json").read_bytes())
+        if run["format"] > FORMAT:
+            raise UserError(
+                f"Run '{self.name}' has format {run['format']}, and this sentilab reads up to {FORMAT}. "
+                "Upgrade sentilab."
+            )
+        return migrated(file, json.loads((self.folder / file).read_bytes()), run)
+
+    def migrate(self) -> None:
+        """Rewrite an unfinished run in today's format, as its owner and before it goes on."""
+        if self.json("run.json")["format"] < FORMAT:
+            if (self.folder / "data.json").exists():
+                write_json(self.folder / "data.json", self.json("data.json"))
+            write_json(self.folder / "run.json", self.spec.to_json())

@@ -41,6 +41,7 @@ def reopen(run: Run) -> Owned:
     try:
         for leftover in (run.folder / "stop", run.folder / "pause", *run.folder.glob(".*.partial")):
             leftover.unlink(missing_ok=True)
+        run.migrate()
         run.set_state("queued")
     except OSError:
         os.close(owner)

@@ -50,11 +50,9 @@ class Recorder(Monitor):
 
     def begin(self) -> None:
         """Start the clock, from the checkpoint if there is one."""
-        self._clock = self._checkpointed = time.monotonic()
-        if (self._run.folder / saved.CHECKPOINT).exists():
-            with self._run.reading(saved.CHECKPOINT):
-                self._restored, about = saved.read(self._run, saved.CHECKPOINT)
-                self._clock -= about["seconds"]
+        self._restored, seconds = saved.load_checkpoint(self._run)
+        self._checkpointed = time.monotonic()
+        self._clock = self._checkpointed - seconds
 
     def wait_for_turn(self) -> None:
         def waiting() -> None:
@@ -120,7 +118,7 @@ class Recorder(Monitor):
             arrays = dict(self._restored)  # with the parts that this attempt has not reached yet
             for number, state in enumerate(self._states):
                 arrays |= prefixed(str(number), state())
-            saved.write(self._run, saved.CHECKPOINT, arrays, {"seconds": self.seconds})
+            saved.save_checkpoint(self._run, arrays, self.seconds)
 
     def _memory(self) -> int:
         """The most that this process has held on its device."""

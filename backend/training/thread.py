@@ -1,17 +1,19 @@
 """The thread that owns a run. Whatever happens, it leaves the run in a true state and lets go of it."""
 
 import errno
+import faulthandler
 import os
 import signal
 import threading
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from backend.errors import describe
+from backend.errors import UserError, describe
 from backend.progress import Cancelled
 from backend.runs.events import EventWriter
-from backend.runs.run import Run, Spec
+from backend.runs.run import TRACEBACK, Run, Spec
 from backend.training import devices
 from backend.training.queue import Turn, waiting_for
 
@@ -68,7 +70,11 @@ class Training(threading.Thread):
                 "The device ran out of memory. Free some and resume from the last checkpoint, or train again with a "
                 "smaller batch, hidden size or vocabulary."
             )
-        return "failed", describe(error)
+        if isinstance(error, UserError):
+            return "failed", describe(error)
+        with (self._run.folder / TRACEBACK).open("a") as file:
+            traceback.print_exception(error, file=file)
+        return "failed", f"{describe(error).rstrip('.')}. The details are in {self._run.folder / TRACEBACK}"
 
 
 def device_for(spec: Spec) -> devices.Device:
@@ -101,12 +107,30 @@ def train(runs: Sequence[Owned], corpus: "Corpus | None" = None, watch: Callable
 
 
 @contextmanager
+def recording_crashes(run: Run) -> Iterator[None]:
+    """For a process that only trains: a crash outside the run's thread, or outside Python, leaves a traceback too."""
+    path = run.folder / TRACEBACK
+    with path.open("a") as file:
+        faulthandler.enable(file)
+        try:
+            yield
+        except Exception:
+            traceback.print_exc(file=file)
+            raise
+        finally:
+            faulthandler.disable()
+            file.flush()
+            if not os.fstat(file.fileno()).st_size:
+                path.unlink(missing_ok=True)
+
+
+@contextmanager
 def _checkpoint_on_signals(interrupt: threading.Event) -> Iterator[None]:
-    """Ctrl+C and SIGTERM ask for a checkpoint and an end. A second Ctrl+C ends the process at once."""
+    """Ctrl+C and SIGTERM ask for a checkpoint and an end. A second Ctrl+C raises at once, without waiting for that."""
 
     def handle(number: int, frame: object) -> None:
         if interrupt.is_set() and number == signal.SIGINT:
-            os._exit(130)
+            raise KeyboardInterrupt
         interrupt.set()
 
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from backend.cpus import tune_libraries
 from backend.runs.run import Run
-from backend.training.thread import train
+from backend.training.thread import recording_crashes, train
 
 if __name__ == "__main__":
     tune_libraries()
     arguments = (argument.split(":", 1) for argument in sys.argv[1:])
-    train([(Run(Path(folder)), int(owner)) for owner, folder in arguments])
+    runs = [(Run(Path(folder)), int(owner)) for owner, folder in arguments]
+    with recording_crashes(runs[0][0]):
+        train(runs)

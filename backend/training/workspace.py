@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from backend.data import arrays
+from backend.data import arrays, leakage
 from backend.data.corpus import Corpus, Split
 from backend.data.splits import Partition, partition
 from backend.errors import UserError
@@ -24,12 +24,18 @@ MOST_SCORES = 500_000_000  # rows times labels
 class Prepared:
     """One partition under one tokenizer."""
 
+    corpus: Corpus
     parts: Partition
     tokenizer: str
     shared: dict[Any, Any] = field(default_factory=dict)
     _tokens: dict[str, Tokens] = field(default_factory=dict)
 
-    def task(self, seed: int, device: str, monitor: Monitor) -> Task:
+    @property
+    def validation(self) -> Split:
+        """The validation rows whose label can be learnt."""
+        return self.parts.validation.take(self.parts.validation.labels < self.parts.learnable)
+
+    def task(self, spec: Spec, device: str, monitor: Monitor) -> Task:
         parts, count = self.parts, len(self.parts.train)
         if parts.learnable < 2:
             raise UserError("The training rows have only one label. Give examples of at least two.")
@@ -38,7 +44,7 @@ class Prepared:
                 f"{count:,} rows times {parts.learnable:,} labels is over the limit of {MOST_SCORES:,}. "
                 "Merge labels, or train on a sample."
             )
-        validation = parts.validation.take(parts.validation.labels < parts.learnable)
+        validation = self.validation
         both = self.tokens("train and validation", parts.train + validation, monitor.progress)
         if not both.offsets[count]:
             raise UserError("Every training text is empty. Choose the text column with --text.")
@@ -46,8 +52,9 @@ class Prepared:
             parts.learnable,
             Rows(both.between(0, count), parts.train.labels),
             Rows(both.between(count, len(both)), validation.labels),
-            unlabelled=lambda: self.tokens("unlabelled", self._unlabelled(), monitor.progress),
-            seed=seed,
+            unlabelled=lambda: tokenize(self._unlabelled(spec).texts, self.tokenizer, monitor.progress),
+            seed=spec.seed,
+            clusters=parts.clusters if spec.split_method == "content" else None,
             device=device,
             monitor=monitor,
             shared=self.shared,
@@ -58,17 +65,22 @@ class Prepared:
             self._tokens[name] = tokenize(split.texts, self.tokenizer, progress)
         return self._tokens[name]
 
-    def _unlabelled(self) -> Split:
-        """Without any text that is also held out."""
-        held = self.parts.test + self.parts.validation
-        codes, _ = arrays.factorize((held + self.parts.unlabelled).texts)
-        return self.parts.unlabelled.take(~np.isin(codes[len(held) :], codes[: len(held)]))
+    def _unlabelled(self, spec: Spec) -> Split:
+        """Without those that overlap held-out rows. A blank label may mean "none", so it counts only if asked."""
+        corpus, held = self.corpus, self.parts.test + self.parts.validation
+        rows = corpus.splits.get("unlabelled", Split.empty())
+        if not getattr(spec.config, "blank_labels", False):
+            rows = rows.take(~np.isin(rows.positions, corpus.blank_labels))
+        if spec.split_method == "content":
+            return rows.take(~leakage.overlapping(corpus.signatures(rows), corpus.signatures(held)))
+        codes, _ = arrays.factorize((held + rows).texts)
+        return rows.take(~np.isin(codes[len(held) :], codes[: len(held)]))
 
 
 class Workspace:
     def __init__(self, corpus: Corpus | None = None) -> None:
         self._corpus = corpus
-        self._prepared: dict[tuple[str, float, int], Prepared] = {}
+        self._prepared: dict[tuple[object, ...], Prepared] = {}
         self._lock = threading.Lock()
 
     def corpus(self, run: Run, progress: Progress) -> Corpus:
@@ -78,8 +90,9 @@ class Workspace:
 
     def prepared(self, corpus: Corpus, spec: Spec) -> Prepared:
         config = spec.config
-        key = (config.tokenizer, config.validation, spec.seed)
+        key = (config.tokenizer, config.validation, spec.seed, spec.split_method)
         with self._lock:
             if key not in self._prepared:  # one at a time: runs that can share it follow each other
-                self._prepared = {key: Prepared(partition(corpus, config.validation, spec.seed), config.tokenizer)}
+                parts = partition(corpus, config.validation, spec.seed, spec.split_method)
+                self._prepared = {key: Prepared(corpus, parts, config.tokenizer)}
             return self._prepared[key]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields
 from functools import wraps
 from typing import Any
 
@@ -21,38 +22,42 @@ header_option = click.option(
 )
 
 
+_READING_OPTIONS = [  # one for each field of a Source, but for its data
+    click.option("--test", metavar="DATA", help="Separate test data."),
+    text_option,
+    click.option("--label", metavar="COLUMN", help="The label column."),
+    click.option(
+        "--group", metavar="COLUMN", help="Keep rows that share this column, such as the author, on one side."
+    ),
+    click.option("--config", metavar="NAME", help="A hub data set's configuration."),
+    header_option,
+    *(
+        click.option(f"--{split}-split", metavar="NAME", help=f"The {split} split, where the data has several.")
+        for split in ("train", "validation", "test")
+    ),
+]
+
+
 def data_options(required: bool = True, default: str | None = None) -> Callable[[Command], Command]:
     """Adds DATA and the flags that say how to read it. The command gets them as `source`."""
 
     def decorate(command: Command) -> Command:
-        @click.argument(
+        @wraps(command)
+        def with_source(data: str | None, **options: Any) -> None:
+            reading = {field.name: options.pop(field.name) for field in fields(Source) if field.name != "data"}
+            data = default if data is None else data
+            if data is None and (given := [name for name, value in reading.items() if value not in (None, ())]):
+                raise click.UsageError(f"--{given[0].replace('_', '-')} says how to read DATA. Give that too.")
+            command(source=None if data is None else Source(data, **reading), **options)
+
+        decorated: Command = with_source
+        for option in reversed(_READING_OPTIONS):
+            decorated = option(decorated)
+        return click.argument(
             "data",
             required=required and not default,
             shell_complete=lambda ctx, param, typed: [CompletionItem(typed, type="file")],
-        )
-        @click.option("--test", metavar="DATA", help="Separate test data.")
-        @text_option
-        @click.option("--label", metavar="COLUMN", help="The label column.")
-        @click.option("--config", metavar="NAME", help="A hub data set's configuration.")
-        @header_option
-        @wraps(command)
-        def with_source(
-            data: str | None,
-            test: str,
-            text: tuple[str, ...],
-            label: str,
-            config: str,
-            header: bool | None,
-            **rest: Any,
-        ) -> None:
-            data = default if data is None else data
-            if data is None and (test or text or label or config or header is not None):
-                raise click.UsageError(
-                    "--test, --text, --label, --config and --header say how to read DATA. Give that too."
-                )
-            command(source=None if data is None else Source(data, test, text, label, config, header), **rest)
-
-        return with_source
+        )(decorated)
 
     return decorate
 

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +9,7 @@ from backend.data.errors import counted
 from backend.data.source import Source
 from backend.errors import UserError
 from tui.cli.common import data_options, json_option, run_argument, say, say_json, say_table
+from tui.cli.output import FORMATS, guard_notes, output, output_options
 from tui.cli.reporter import Reporter
 from tui.plain import percent
 
@@ -28,8 +31,9 @@ Examples:
 @click.option(
     "--map", "renames", multiple=True, metavar="THEIRS=OURS", help="Take a label of DATA for one of the run's."
 )
-@click.option("--against", metavar="RUN", help="Compare with another run on the same rows (McNemar's test).")
-@click.option("--mistakes", type=click.Path(), help="Write the mistakes here, the most confident first.")
+@click.option("--against", metavar="RUN", help="Compare with another run on the rows they share (McNemar's test).")
+@click.option("--mistakes", type=click.Path(), help=f"Write the mistakes, the most confident first, to a {FORMATS}.")
+@output_options
 @json_option
 def command(
     run_name: str,
@@ -37,55 +41,74 @@ def command(
     renames: tuple[str, ...],
     against: str | None,
     mistakes: str | None,
+    force: bool,
+    raw: bool,
     as_json: bool,
 ) -> None:
     """Score a run on its own test split, or on DATA: its test split if it has one, or else all of it.
 
     Rows of DATA that the run was trained on are left out.
     """
-    from backend.data.export import refuse_overwriting
-    from backend.runs import evaluate, saved, store
+    from backend.runs import evaluate, rows, saved, store
+    from backend.runs.mistakes import mistakes_table
+    from backend.runs.shared_rows import shared_rows
 
     if wrong := [pair for pair in renames if "=" not in pair]:
         raise UserError(f"--map takes THEIRS=OURS, such as 0=neg, not '{wrong[0]}'.")
     if renames and not source:
         raise UserError("--map renames the labels of DATA. Give that too.")
     mapping = dict(pair.rsplit("=", 1) for pair in renames)
-    run, other = store.find(run_name), store.find(against) if against else None
-    if mistakes:
-        refuse_overwriting(mistakes, run.spec.source, *filter(None, [source]))
-    notes: list[str] = []
-    with Reporter() as progress:
+    runs = [store.find(name) for name in (run_name, against) if name is not None]
+    run = runs[0]
+    writing = output(mistakes, [source] if source else [], runs, force, raw) if mistakes else nullcontext()
+    with writing as writer, Reporter() as progress:
         if source:
-            found = evaluate.evaluate([run, other] if other else [run], source, mapping, progress)
-            scores, which, theirs, notes = found.scores[0], found.which, other and found.scores[1], found.notes
+            found = evaluate.evaluate(runs, source, mapping, progress, keep_columns=bool(mistakes))
+            scores, which, overlap, notes = found.scores[0], found.which, found.overlap, found.notes
+            compared: Sequence[Scores] = found.scores
         else:
-            scores, which, theirs = saved.load_scores(run), "its test split", other and saved.load_scores(other)
-            if other and not evaluate.same_test_rows(run, other):
-                raise UserError(
-                    f"'{run.name}' and '{other.name}' were tested on different data. Give DATA to score both on."
-                )
-        if mistakes:
-            count = evaluate.export_mistakes(
-                scores, found.rows if source else evaluate.test_rows(run, progress), mistakes
-            )
-    if mistakes:
-        progress.say(f"Wrote {counted(count, 'mistake')} to {mistakes}.")
-    facts = {"run": run.name, "scored": which, "notes": notes, **_facts(scores)}
-    if other and theirs:
-        gap = scores.compare(theirs)
-        counts = {"only_ours_right": len(gap.only_first), "only_theirs_right": len(gap.only_second)}
-        facts["against"] = {
-            "run": other.name,
-            "accuracy": theirs.accuracy,
-            **counts,
-            "p_value": gap.p_value,
-            "beyond_chance": gap.beyond_chance,
-        }
+            scores, which, notes = saved.load_scores(run), "its test split", []
+            overlap = evaluate.own_overlap(run, progress)
+            if against:
+                shared = shared_rows(run, runs[1], progress)
+                compared, notes = shared.scores, shared.notes
+        if writer:
+            writer.write(mistakes_table(scores, found.rows if source else rows.test_rows(run, progress, True)))
+    if writer:
+        gone = len(scores.mistakes()) - writer.rows
+        remark = f" {gone:,} more are no longer in the data." if gone else ""
+        for line in (f"Wrote {counted(writer.rows, 'mistake')} to {mistakes}.{remark}", *guard_notes(writer)):
+            progress.say(line)
+
+    if overlap and overlap.rows:
+        notes = [overlap.sentence("scored row"), *notes]
+    facts = {
+        "run": run.name,
+        "scored": which,
+        "notes": notes,
+        "overlap_rows": overlap and overlap.rows,
+        "accuracy_without_overlap": overlap and overlap.accuracy_of_others,
+        **_facts(scores),
+    }
+    if against:
+        facts["against"] = {"run": runs[1].name, **_contrast(*compared)}
     if as_json:
         say_json(facts)
     else:
         _say(facts)
+
+
+def _contrast(ours: "Scores", theirs: "Scores") -> dict[str, Any]:
+    gap = ours.compare(theirs)
+    return {
+        "rows": len(ours),
+        "accuracy": theirs.accuracy,
+        "our_accuracy": ours.accuracy,
+        "only_ours_right": len(gap.only_first),
+        "only_theirs_right": len(gap.only_second),
+        "p_value": gap.p_value,
+        "beyond_chance": gap.beyond_chance,
+    }
 
 
 def _facts(scores: "Scores") -> dict[str, Any]:
@@ -121,7 +144,8 @@ def _say(facts: dict[str, Any]) -> None:
     if other := facts.get("against"):
         verdict = "more than chance" if other["beyond_chance"] else "within chance"
         say(
-            f"\n{other['run']} scores {percent(other['accuracy'], 2)}. It alone is right on "
+            f"\nOn the same {counted(other['rows'], 'row')}, {facts['run']} scores {percent(other['our_accuracy'], 2)} "
+            f"and {other['run']} {percent(other['accuracy'], 2)}.\n{other['run']} alone is right on "
             f"{other['only_theirs_right']:,} rows, and {facts['run']} alone on {other['only_ours_right']:,}: "
             f"{verdict} (McNemar, p = {other['p_value']:.2g})."
         )

@@ -37,6 +37,7 @@ def command(source: Source, as_json: bool) -> None:
                 "splits": report.rows,
                 "text_columns": corpus.text_columns,
                 "label_column": corpus.label_column,
+                "group_column": corpus.group_column,
                 "health": {key: value for key, value in asdict(report).items() if key not in ("rows", "labels")},
                 "notes": corpus.notes,
             }
@@ -47,7 +48,7 @@ def command(source: Source, as_json: bool) -> None:
     _say_labels(report)
     notes = list(corpus.notes)
     if "test" not in corpus.splits:
-        notes.append("There is no test split, so training holds out a fifth of the rows.")
+        notes.append("There is no test split, so training holds out about a fifth of the rows.")
     for title, lines in [("Reading", notes), ("Health", report.findings or ["Nothing stands out."])]:
         say(f"\n{title}")
         for line in lines:

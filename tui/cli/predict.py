@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from backend.cpus import ahead
+from backend.data.batch import TextBatch
 from backend.data.errors import counted
 from backend.data.pipes import STANDARD_INPUT, arriving_lines, rereadable
 from backend.data.source import Source
 from backend.errors import UserError
+from backend.progress import Progress, silent
 from tui.cli.common import cell_width, header_option, json_option, run_argument, say, say_json, text_option
+from tui.cli.output import FORMATS, guard_notes, output, output_options
 from tui.cli.reporter import Reporter
 from tui.plain import percent, printable
 
 if TYPE_CHECKING:
     from backend.models.classifier import Classifier
-    from backend.progress import Progress
     from backend.runs.run import Run
 
 MOST_SHOWN = 80  # characters of a text, beside its answer
@@ -42,7 +44,8 @@ Examples:
 )
 @text_option
 @header_option
-@click.option("--out", type=click.Path(), help="Write the rows with their answers to a .csv, .tsv, .jsonl or .parquet.")
+@click.option("--out", type=click.Path(), help=f"Write the rows with their answers to a {FORMATS}.")
+@output_options
 @click.option("--explain", is_flag=True, help="Add the words that decided each answer.")
 @json_option
 def command(
@@ -52,6 +55,8 @@ def command(
     text: tuple[str, ...],
     header: bool | None,
     out: str | None,
+    force: bool,
+    raw: bool,
     explain: bool,
     as_json: bool,
 ) -> None:
@@ -68,45 +73,52 @@ def command(
     if header is not None and not file:
         raise UserError("--header and --no-header say how to read --file. For standard input, add --file -.")
     run = store.find(run_name)
-    if out and not texts:
-        from backend.data.export import refuse_overwriting
-
-        refuse_overwriting(out, Source(file if file and file not in STANDARD_INPUT else "/dev/stdin"))
     run.finished()
-    with Reporter() as reporter, ExitStack() as stack:
-        progress = reporter if out or not sys.stdout.isatty() else lambda stage, done: None
-        notes = [
-            f"'{given}' was taken as a text. To classify that file, use --file."
-            for given in texts[:1]
-            if "." in given and os.path.isfile(given)  # noqa: PTH113  (Path raises for a long text)
-        ]
-        if not texts and (file or "-") in STANDARD_INPUT and sys.stdin.isatty():
+    named_files = [given for given in texts if "." in given and os.path.isfile(given)]  # noqa: PTH113  (Path raises)
+    notes = [f"'{given}' was taken as a text. To classify that file, use --file." for given in named_files[:1]]
+    from_stdin = not texts and (file or "-") in STANDARD_INPUT
+    reads = [Source(name) for name in (["/dev/stdin"] if from_stdin else [file] if file else named_files)]
+    with ExitStack() as stack:
+        writer = stack.enter_context(output(out, reads, [run], force, raw)) if out else None
+        reporter = stack.enter_context(Reporter())
+        progress = reporter if out or not sys.stdout.isatty() else silent
+        if from_stdin and sys.stdin.isatty():
             reporter.say("Type one text a line. Ctrl+D ends.")
         if file:
             source = Source(stack.enter_context(rereadable(file, progress)), text=text, header=header)
             batches = ahead(_rows(run, source, progress, notes))  # read while the model loads
         else:
-            batches = ((None, some) for some in ([list(texts)] if texts else arriving_lines(sys.stdin.fileno())))
+            batches = _numbered([list(texts)] if texts else arriving_lines(sys.stdin.fileno()))
         from backend.compiled import announcing_compilation
         from backend.runs.saved import load_model
 
         stack.enter_context(announcing_compilation(reporter))
         classifier = load_model(run)
-        if out:
-            count = _write(classifier, batches, out, explain)
-            notes.append(f"Wrote {counted(count, 'row')} to {out}.")
+        if out and writer:
+            from backend.runs.apply import with_answers
+
+            for table in with_answers(classifier, batches, out.lower().endswith((".jsonl", ".ndjson")), explain):
+                writer.write(table)
+            notes += [f"Wrote {counted(writer.rows, 'row')} to {out}.", *guard_notes(writer)]
         else:
-            _print(classifier, (some for _, some in batches), explain, as_json, reporter)
-        for note in notes:
-            reporter.say(note)
+            _print(classifier, (batch.texts for batch in batches), explain, as_json, reporter)
+    for note in notes:
+        reporter.say(note)
 
 
-def _rows(run: "Run", source: Source, progress: "Progress", notes: list[str]) -> Iterator[tuple[Any, list[str]]]:
+def _rows(run: "Run", source: Source, progress: Progress, notes: list[str]) -> Iterator[TextBatch]:
     from backend.data.stream import stream
     from backend.runs.origin import origin
 
     known = origin(run)
     return stream(source, known.text_columns if known else (), progress, notes.append)
+
+
+def _numbered(batches: Iterable[list[str]]) -> Iterator[TextBatch]:
+    first_row = 1
+    for texts in batches:
+        yield TextBatch(texts, first_row=first_row)
+        first_row += len(texts)
 
 
 def _print(
@@ -126,18 +138,6 @@ def _print(
                     _line(verdicts[answer["label"]], text, answer) for text, answer in zip(texts, answers, strict=True)
                 )
             )
-
-
-def _write(classifier: "Classifier", batches: Iterable[tuple[Any, list[str]]], out: str, explain: bool) -> int:
-    from backend.data.export import writer
-    from backend.runs.apply import with_answers
-
-    count, nested = 0, out.lower().endswith((".jsonl", ".ndjson"))
-    with writer(out) as target:
-        for table in with_answers(classifier, batches, nested, explain):
-            target.write(table)
-            count += len(table)
-    return count
 
 
 def _answers(classifier: "Classifier", texts: list[str], explained: bool) -> list[dict[str, Any]]:

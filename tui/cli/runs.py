@@ -28,22 +28,27 @@ def command(as_json: bool) -> None:
                 r["status"],
                 r.get("model", "-"),
                 r.get("data", "-"),
+                r.get("label_column") or "-",
                 percent(r.get("test_accuracy"), 2),
                 duration(r.get("train_seconds")),
             )
             for r in runs
         )
-        say_table([("run", "status", "model", "data", "accuracy", "training"), *rows], "<<<<>>")
+        say_table([("run", "status", "model", "data", "label", "accuracy", "training"), *rows], "<<<<<>>")
         for run in runs:
-            if run["message"]:
-                say(f"{run['run']}: {run['message']}")
+            if remark := run["message"] or run.get("warning"):
+                say(f"{run['run']}: {remark}")
 
 
 def _describe(run: "Run") -> dict[str, Any]:
+    from backend.runs.origin import label_column
+
     state = run.state()
     facts = {"run": run.name, "folder": str(run.folder), **asdict(state)}
     if state.status != "damaged":
         result = run.result()
         facts |= {"model": run.spec.model, "data": run.spec.source.name, "created": run.spec.created}
-        facts |= asdict(result) if result else {}
+        facts |= {"label_column": label_column(run), **(result.figures() if result else {})}
+        if result and result.overlap and result.overlap.is_large:
+            facts["warning"] = result.overlap.sentence()
     return facts

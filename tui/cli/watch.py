@@ -1,11 +1,11 @@
 """Training in the foreground, as `train`, `resume` and `reproduce` do it."""
 
+import os
 import shlex
 import signal
 import sys
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -38,7 +38,7 @@ def read(spec: "Spec") -> "Corpus":
 def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
     """Exits if a signal interrupts the training."""
     from backend.runs.events import Follower
-    from backend.training.thread import train
+    from backend.training.thread import recording_crashes, train
 
     logs = [Follower(run) for run, _ in runs]
 
@@ -53,8 +53,11 @@ def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
             left = [f"{duration(log.seconds_left)} left"] if log.seconds_left is not None else []
             reporter(f"{log.run.name}: {log.stage}", log.done, ", ".join(left + details))
 
-    with Reporter() as reporter:
-        interrupted = train(runs, corpus, show)
+    try:
+        with Reporter() as reporter, recording_crashes(runs[0][0]):
+            interrupted = train(runs, corpus, show)
+    except KeyboardInterrupt:  # a second Ctrl+C; an ordinary exit would wait for the checkpoint
+        os._exit(130)
     unfinished = [run for run, _ in runs if run.state().status != "done"]
     if interrupted and unfinished:
         reporter.say(f"Interrupted. Continue with: sentilab resume {shlex.quote(unfinished[0].name)}")
@@ -64,16 +67,18 @@ def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
 def report(run: "Run", as_json: bool, advice: Sequence[str] = ()) -> None:
     result = run.finished()
     if as_json:
+        if result.overlap and result.overlap.rows:
+            say(result.overlap.sentence(), err=True)
         for line in advice:
             say(line, err=True)
-        say_json({"run": run.name, "folder": str(run.folder), "model": run.spec.model, **asdict(result)})
+        say_json({"run": run.name, "folder": str(run.folder), "model": run.spec.model, **result.figures()})
         return
     rows = [
         ("Test accuracy", f"{percent(result.test_accuracy, 2)} of {result.rows['test']:,} rows"),
         ("Majority baseline", percent(result.majority_baseline, 2)),
         ("Macro-F1", percent(result.macro_f1, 2)),
         ("Validation accuracy", percent(result.validation_accuracy, 2)),
-        ("Training time", f"{duration(result.train_seconds)} on {result.device}"),
+        ("Training time", f"{duration(result.train_seconds)} on {result.device}, for {result.training_rows:,} rows"),
         ("Saved in", run.folder),
     ]
     say(f"Run {run.name} ({run.spec.model})")

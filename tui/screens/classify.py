@@ -20,7 +20,7 @@ from tui.screens.parts.asking import Reasons
 from tui.screens.parts.editor import Editor
 from tui.screens.parts.history import History
 from tui.visits import ClassifyText, Visit
-from tui.watcher import RunInfo
+from tui.watcher import RunInfo, still_there
 from tui.widgets.chart import Chart
 from tui.widgets.panel import Panel
 from tui.widgets.rows import Column, RowList
@@ -106,7 +106,7 @@ class ClassifyScreen(Page):
 
     def receive(self, visit: Visit) -> None:
         if isinstance(visit, ClassifyText):
-            self.app.chosen_run = visit.run
+            self.app.choose_run(visit.run)
             self.runs_changed()
             self.action_type()
             if visit.text is not None:
@@ -118,13 +118,16 @@ class ClassifyScreen(Page):
     def _finished(self) -> list[RunInfo]:
         return [info for info in self.app.runs if info.result]
 
+    def corpus_changed(self) -> None:
+        self._show_verdicts()
+
     def chosen_run_changed(self) -> None:
         self.runs_changed()
 
     def runs_changed(self) -> None:
         before = self.info, self.others
         self.info = next((info for info in self._finished if info.run == self.app.chosen_run), None)
-        self.others = [info for info in loaded.still_there(self.others, self._finished) if info != self.info]
+        self.others = [info for info in still_there(self.others, self._finished) if info != self.info]
         advice = self.query_one("#no-run", Empty)
         advice.display, self.query_one("#bench").display = not self.info, bool(self.info)
         self.editor.disabled = not self.info  # or it would take the keys although it is hidden
@@ -149,7 +152,7 @@ class ClassifyScreen(Page):
         def chosen(info: RunInfo) -> None:
             if self.info and info in self.others:  # they change places
                 self.others = [*self.others, self.info]
-            self.app.chosen_run = info.run
+            self.app.choose_run(info.run)
 
         self._pick("The run that answers", self._finished, [self.info], chosen)
 
@@ -254,7 +257,10 @@ class ClassifyScreen(Page):
             return
         verdicts = self.verdicts or [Verdict(self.info.run.name)]
         spec, first = self.info.run.spec, verdicts[0]
-        self.query_one("#verdict", Panel).retitle(self.info.run.name, f"{spec.model} on {spec.source.name}")
+        about = safe(f"{spec.model} on {spec.source.name}")
+        if self.app.corpus and not self.info.is_on(self.app.corpus):
+            about = safe(f"trained on {self.info.data}", "$warning")
+        self.query_one("#verdict", Panel).retitle(self.info.run.name, about)
         self.query_one(Probabilities).show(first, self._truth(self.answered), 8 if self.has_class("-tall") else 3)
         problem = self.query_one("#problem", Static)
         if problem.display or first.problem:

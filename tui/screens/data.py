@@ -11,7 +11,7 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 
-from backend.data.errors import AmbiguousColumns, HubUnreachable, UnfitLabels
+from backend.data.errors import AmbiguousColumns, AmbiguousSplits, HubUnreachable, UnfitLabels
 from backend.data.source import Source
 from backend.errors import describe
 from backend.progress import Cancelled, Progress
@@ -55,7 +55,7 @@ class DataScreen(Page):
         Binding("s", "next_split", "Split", tooltip="Show the next split"),
         Binding("l", "label", "Label", tooltip="See all labels, and list the rows of one"),
         Binding("h", "health", "Health", tooltip="See repeats, overlap, and how the data was read"),
-        Binding("c", "columns", "Columns", tooltip="Choose other columns for the text and the label"),
+        Binding("c", "columns", "Columns", tooltip="Choose other columns for the text, label and group"),
         Binding("p", "trace", "Pipeline", tooltip="Follow the chosen row from raw text through a network"),
     ]
 
@@ -102,7 +102,9 @@ class DataScreen(Page):
 
     def action_columns(self) -> None:
         corpus = self._corpus
-        self._ask_columns(replace(corpus.source, text=corpus.text_columns, label=corpus.label_column))
+        self._ask_columns(
+            replace(corpus.source, text=corpus.text_columns, label=corpus.label_column, group=corpus.group_column)
+        )
 
     def _ask_columns(self, source: Source, problem: str = "") -> None:
         from tui.screens.parts.columns import ColumnQuestion
@@ -118,6 +120,19 @@ class DataScreen(Page):
 
         self.work("Reading the first rows", partial(_preview, source), ask)
 
+    def _ask_splits(self, source: Source, candidates: dict[str, list[str]]) -> None:
+        """One question after another, and then the data opens."""
+        if not candidates:
+            self.open(source)
+            return
+        (split, names), *rest = candidates.items()
+
+        def chosen(position: int | None) -> None:
+            if position is not None:
+                self._ask_splits(source.with_split(split, names[position]), dict(rest))
+
+        self.app.push_screen(Pick(f"Which is the {split} split?", [Column()], [(name,) for name in names]), chosen)
+
     def _opened(self, corpus: "Corpus") -> None:
         self.app.corpus, self.app.opening = corpus, None
 
@@ -126,6 +141,10 @@ class DataScreen(Page):
         if isinstance(error, AmbiguousColumns) or (asked and isinstance(error, UnfitLabels)):
             self._say("No data is open")
             self._ask_columns(source, error.cause if isinstance(error, UnfitLabels) else "")
+            return
+        if isinstance(error, AmbiguousSplits):
+            self._say("No data is open")
+            self._ask_splits(source, error.candidates)
             return
         headline = "The hub cannot be reached" if isinstance(error, HubUnreachable) else "The data cannot be opened"
         self._say(*(["No data is open"] if isinstance(error, Cancelled) else [headline, describe(error)]))

@@ -127,7 +127,7 @@ class RunsScreen(Page):
     def _highlighted(self) -> None:
         info = self._info
         if info.result and self._subject and self._subject.info.run != info.run:  # moved to, and so chosen
-            self.app.chosen_run = info.run
+            self.app.choose_run(info.run)
         self._show()
 
     def action_mark(self) -> None:

@@ -104,10 +104,12 @@ class TrainScreen(Page):
     def _started(self, run: Run) -> None:
         self.form.run_name = ""  # it is taken now
         self.form.show()
+        self.app.choose_run(run)
         self._watch(run)
 
     def action_resume(self) -> None:
         if run := self.watched:
+            self.app.choose_run(run)
             self.work("Resuming", lambda _: launch.resume(run), lambda _: self.app.watcher.look())
 
     def action_reproduce(self) -> None:
@@ -209,7 +211,7 @@ class TrainScreen(Page):
 
     def _choose(self, info: RunInfo) -> None:
         if info.result:
-            self.app.chosen_run = info.run
+            self.app.choose_run(info.run)
         self._watch(info.run)
 
     def _watch(self, run: Run | None, view: str = CURVES) -> None:

@@ -26,7 +26,7 @@ def read_columnar(path: Path, request: Request, parquet: bool) -> Rows:
         except (pa.ArrowException, OSError) as error:
             raise UserError(f"{path.name} is a damaged or incomplete {kind} file ({error}). Copy it again.") from None
 
-    return Rows(path.name, kind, batches())
+    return Rows(path.name, kind, batches(), holds_strings=lambda column: True)
 
 
 def _parquet(path: Path, request: Request) -> Iterator[tuple[pa.Table, float]]:

@@ -37,4 +37,5 @@ def read_fasttext(file: TextFile) -> Rows:
         while batch := list(islice(remaining, BATCH_ROWS)):
             yield text_table(["text", "label"], batch)
 
-    return Rows(file.name, file.described("fastText lines"), batches(), place=file.filled_line)
+    kind = file.described("fastText lines")
+    return Rows(file.name, kind, batches(), place=file.filled_line, holds_strings=lambda column: True)

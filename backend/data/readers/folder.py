@@ -13,9 +13,10 @@ from backend.errors import UserError
 _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success")
 
 
-def entries(folder: Path) -> list[Path]:
-    """What a folder holds, without hidden files and system clutter, with `2.txt` before `10.txt`."""
-    shown = (p for p in folder.iterdir() if not p.name.startswith((".", "~$")) and p.name.lower() not in _CLUTTER)
+def entries(folder: Path, added: Path | None = None) -> list[Path]:
+    """What a folder holds, or would with a file added, without hidden files and clutter. `2.txt` is before `10.txt`."""
+    paths = {*folder.iterdir(), added} if added and added.parent == folder else folder.iterdir()
+    shown = (p for p in paths if not p.name.startswith((".", "~$")) and p.name.lower() not in _CLUTTER)
     return sorted(shown, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name), path.name))
 
 
@@ -44,7 +45,7 @@ def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], request: R
             yield table.drop_columns("label") if request.streaming and not named else table
 
     kind = "a folder for each label, a file for each text" if named else "a file for each text"
-    return Rows(root.name, kind, batches())
+    return Rows(root.name, kind, batches(), holds_strings=lambda column: True, blank_is_unlabelled=True)
 
 
 def _text(path: Path) -> str:

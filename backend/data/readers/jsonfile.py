@@ -33,9 +33,10 @@ def looks_like_json(start: str) -> bool:
 
 def read_json(file: TextFile) -> Rows:
     first, *rest = re.split(r"[\r\n]", file.head.strip(), maxsplit=1)
+    typed, of_strings = file.request.streaming or file.request.keep_columns, set[str]()
     if (rest and _is_json(first)) or (file.suffix in (".jsonl", ".ndjson") and not re.match(r"\[\s*(\{|$)|\{$", first)):
-        batches = _tables(lambda: _line_batches(file), file.request.streaming)
-        return Rows(file.name, file.described("JSON Lines"), batches, place=file.filled_line)
+        kind, batches = file.described("JSON Lines"), _tables(lambda: _line_batches(file), typed, of_strings)
+        return Rows(file.name, kind, batches, place=file.filled_line, holds_strings=of_strings.__contains__)
     try:
         records = _records(_decode(file.read()), file)
     except json.JSONDecodeError as error:
@@ -45,8 +46,10 @@ def read_json(file: TextFile) -> Rows:
     parts = [records[start : start + BATCH_ROWS] for start in range(0, len(records), BATCH_ROWS)]
     if not parts:
         raise UserError(f"{file.name} is empty. Choose a file that holds texts.")
-    batches = _tables(lambda: parts, file.request.streaming)
-    return Rows(file.name, file.described("JSON"), batches, place=lambda row: f"record {row + 1:,}")
+    kind, batches = file.described("JSON"), _tables(lambda: parts, typed, of_strings)
+    return Rows(
+        file.name, kind, batches, place=lambda row: f"record {row + 1:,}", holds_strings=of_strings.__contains__
+    )
 
 
 def _is_json(text: str) -> bool:
@@ -147,16 +150,21 @@ def _columns(records: list[Any], prefix: str = "") -> dict[str, list[Any]]:
     return columns or {f"{prefix}text": [None] * len(records)}
 
 
-def _tables(batches: Callable[[], Iterable[list[Any]]], typed: bool) -> Iterator[pa.Table]:
-    """Strings will do for a corpus. Predictions keep the user's values, so a first pass finds each key and its type."""
+def _tables(batches: Callable[[], Iterable[list[Any]]], typed: bool, of_strings: set[str]) -> Iterator[pa.Table]:
+    """Strings will do for a corpus, with a note in `of_strings` of the keys that had any.
+
+    Exports keep the user's values, so a first pass finds each key and its type.
+    """
     if not typed:
         for columns in map(_columns, batches()):
+            of_strings.update(name for name, values in columns.items() if str in map(type, values))
             yield pa.table([*map(_strings, columns.values())], names=list(columns))
         return
     kinds: dict[str, set[str]] = {}
     for columns in map(_columns, batches()):
         for name, values in columns.items():
             kinds.setdefault(name, set()).update(_kind(value) for value in values if value is not None)
+    of_strings.update(name for name, found in kinds.items() if "str" in found)
     schema = pa.schema(_field(name, found) for name, found in kinds.items())
     for records in batches():
         columns, missing = _columns(records), [None] * len(records)

@@ -22,6 +22,7 @@ class Request:
     columns: tuple[str, ...] = ()  # names that the user expects, which help to recognise a header
     header: bool | None = None  # whether there is one, if the user said so
     streaming: bool = False  # for prediction: labels are optional, size has no limit, and all batches share a schema
+    keep_columns: bool = False  # for an export: every column is kept, with the types of its values
 
     def check_size(self, origin: str, size: int, whole: bool = False) -> None:
         if whole and size > MAX_DOCUMENT_BYTES:
@@ -41,6 +42,8 @@ class Rows:
     notes: list[str] = field(default_factory=list)  # complete once the batches are used up
     place: Callable[[int], str] = lambda row: f"row {row + 1:,}"  # where a person finds the row with this index
     header: bool | None = None  # whether it has one; None for formats that always name their columns
+    holds_strings: Callable[[str], bool] = lambda column: False  # whether the format says so, as of "1" in JSON
+    blank_is_unlabelled: bool = False  # whether the source sets its rows without a label apart by name
 
 
 def text_table(names: Sequence[str], records: Sequence[Sequence[str]]) -> pa.Table:

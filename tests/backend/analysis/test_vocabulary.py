@@ -2,20 +2,18 @@ import json
 import math
 from collections import Counter
 
-import numpy as np
-import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backend.analysis.vocabulary import study, telling
-from backend.data.corpus import Corpus, Split
 from backend.data.load import load
 from backend.data.source import Source
 from backend.data.splits import partition
 from backend.models.settings import SEED, TOKENIZERS
 from backend.progress import Cancelled
+from tests.corpora import corpus_of
 from tui.cli import main
 
 LABELS = ("unused", "bad", "good", "so-so")
@@ -25,11 +23,7 @@ TEST = [("a z", "bad")]
 
 
 def corpus(train, **others):
-    def split(rows):
-        codes = np.array([LABELS.index(label) for _, label in rows], np.int32)
-        return Split(pa.chunked_array([[text for text, _ in rows]], pa.string()), codes)
-
-    return Corpus(Source("x"), "x", LABELS, {name: split(rows) for name, rows in {"train": train, **others}.items()})
+    return corpus_of(LABELS, train=train, **others)
 
 
 def ngrams(text):
@@ -53,7 +47,7 @@ def test_the_figures_of_a_small_corpus():
 
 def test_rows_that_are_held_out_are_unknown_to_the_vocabulary_they_are_judged_by():
     found = study(corpus([(f"same word{n}", LABELS[1 + n % 2]) for n in range(50)]))
-    assert (len(found.rows), found.size, found.unknown) == (40, 2 + 1 + 40, {"validation": 0.5, "test": 0.5})
+    assert (len(found.rows), found.size, found.unknown) == (42, 2 + 1 + 42, {"validation": 0.5, "test": 0.5})
 
 
 def test_search_is_literal_in_any_case_with_the_exact_match_first():

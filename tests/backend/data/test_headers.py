@@ -37,7 +37,7 @@ def test_the_index_of_an_unlabelled_file_is_no_label(write, tmp_path, pairs, hea
     corpus = load(Source(str(tmp_path / "set")))
     assert (corpus.labels, [*corpus.splits]) == (("0", "1"), ["train", "unlabelled"])
     assert pairs(corpus, "unlabelled") == [(text, None) for text in TEXTS]
-    assert [text for _, texts in stream(Source(test)) for text in texts] == TEXTS
+    assert [text for batch in stream(Source(test)) for text in batch.texts] == TEXTS
     with pytest.raises(UserError, match="no column of labels"):
         load(Source(test), single_label_ok=True)
 
@@ -93,7 +93,7 @@ def test_a_doubtful_header_is_reported_and_can_be_overruled(write):
 def test_a_header_that_looks_like_data_can_be_declared(write, opened, pairs):
     assert pairs(opened(table((OPEN_QUESTION, "Yes"), *WORDED), header=True)) == WORDED
     lone = Source(write(table(["Bewertung"], *zip(TEXTS))), header=True)
-    assert [text for _, texts in stream(lone) for text in texts] == TEXTS
+    assert [text for batch in stream(lone) for text in batch.texts] == TEXTS
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -1,7 +1,5 @@
 import json
 
-import numpy as np
-import pyarrow as pa
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,14 +7,11 @@ from hypothesis import strategies as st
 from backend.data.corpus import Split
 from backend.data.health import health, length_histogram, lengths
 from backend.data.search import find
+from tests.corpora import split_of
 from tui.cli import main
 
 TRAIN = "text,label\ngood,pos\ngood,pos\nfine,pos\nfine,neg\n ,pos\nnice,pos\nwho knows,\n"
 TEST = "text,label\ngood,pos\nodd,\x1b[2J[/b]\n"
-
-
-def split_of(texts, labels=None):
-    return Split(pa.chunked_array([texts], pa.string()), np.array(labels or [0] * len(texts), np.int32))
 
 
 def test_health(opened, write):
@@ -28,11 +23,19 @@ def test_health(opened, write):
         "Judge by macro-F1, and consider class weights.",
         "Fewer than 5 training rows, too few to learn from: 'neg'.",
         "In the test split but not in train, so always counted as wrong: 'other'.",
-        "1 test row has a text that also occurs in train.",
-        "2 train rows repeat an earlier text.",
+        "1 test row has a copy or near-copy in train.",
+        "2 train rows repeat an earlier text, or nearly so.",
         "1 text occurs under more than one label.",
         "1 train row has an empty text.",
     ]
+
+
+def test_near_copies_and_groups_are_found(opened, write):
+    train = "text,label,by\nA fine film,pos,ann\nRT @bob: a fine film!,neg,bob\nnot a fine film,neg,cy\n"
+    test = write("text,label,by\na FINE film http://t.co/x,pos,dee\nsomething else,neg,Cy\n", "test.csv")
+    report = health(opened(train, test=test, group="by"))
+    assert (report.overlap, report.group_overlap) == ({"test": {"train": 1}}, {"test": {"train": 1}})
+    assert (report.repeats, report.conflicts) == ({"train": 1, "test": 0}, 1)
 
 
 def test_sound_data_has_no_findings(opened):

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.data.corpus import Split
 from backend.data.errors import AmbiguousColumns
 from backend.data.health import health
 from backend.data.load import from_lists, label_key, load
@@ -157,7 +156,7 @@ def test_fingerprint_follows_content_and_not_chunks():
     corpus = from_lists(["ab", "c", "", "d"], [0, 1, 0, 1])
     train = corpus.splits["train"]
     padded = pa.array(["x", "ab", "c", "", "d"])
-    rechunked = Split(pa.chunked_array([padded[1:3], padded[:0], padded[3:4], padded[4:]]), train.labels)
+    rechunked = replace(train, texts=pa.chunked_array([padded[1:3], padded[:0], padded[3:4], padded[4:]]))
     assert replace(corpus, name="other", splits={"train": rechunked}).fingerprint() == corpus.fingerprint()
     others = [
         from_lists(["a", "bc", "", "d"], [0, 1, 0, 1]),
@@ -183,6 +182,7 @@ import sys
 import backend.data.errors, backend.data.source
 assert not {"numpy", "pyarrow"} & set(sys.modules)
 from backend.data import export, health, load, preview, search, splits, stream
+from backend.runs.outputs import open_output
 for path in sys.argv[1:]:
     source = load.Source(path, text=("a", "b"), label="y")
     corpus = load.load(source)
@@ -190,10 +190,10 @@ for path in sys.argv[1:]:
     corpus.fingerprint(), health.health(corpus), health.length_histogram(train, "words"), search.find(train, "x", 0)
     preview.preview(source)
     for suffix in export.FORMATS:
-        with export.writer(path + suffix) as out:
-            for table, _ in stream.stream(source):
-                out.write(table)
-print(*{"pandas", "datasets", "sklearn", "scipy"} & set(sys.modules))
+        with open_output(path + suffix) as out:
+            for batch in stream.stream(source):
+                out.write(batch.columns)
+print(*{"pandas", "datasets", "sklearn"} & set(sys.modules))
 """
     paths = [write(made_of(a="prose", b="short", y="two")), str(tmp_path / "a.pq")]
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split() == []
@@ -218,4 +218,4 @@ def test_imdb(real_data):
     report = health(load(Source(str(real_data / "imdb"))))
     assert report.rows == {"train": 25_000, "test": 25_000, "unlabelled": 50_000}
     assert report.labels == {"neg": 25_000, "pos": 25_000}
-    assert (report.overlap["test"]["train"], report.repeats["train"]) == (123, 96)
+    assert (report.overlap["test"]["train"], report.repeats["train"]) == (123, 98)

@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 
 import numpy as np
@@ -7,18 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backend.data.arrays import first_occurrences
-from backend.data.corpus import Corpus, Split
-from backend.data.source import Source
+from backend.data.corpus import Split
 from backend.data.splits import partition
 from backend.errors import UserError
-
-
-def corpus_of(labels="abcd", **splits):
-    def split(rows):
-        codes = np.array([labels.index(label) for _, label in rows], np.int32)
-        return Split(pa.chunked_array([[text for text, _ in rows]], pa.string()), codes)
-
-    return Corpus(Source("test"), "test", tuple(labels), {name: split(rows) for name, rows in splits.items()})
+from tests.corpora import corpus_of, sentences
 
 
 def rows_of(parts, name):
@@ -27,16 +20,64 @@ def rows_of(parts, name):
 
 
 SORTED = [(f"text {n}", "a" if n < 800 else "b") for n in range(1000)]
+TEXTS = sentences(500)
 
 
-def test_shares_are_stratified_and_the_test_rows_never_change():
+def sides(rows, labels="abcd", **given):
+    parts = partition(corpus_of(labels, train=rows, **given), 0.1, 0)
+    return {text: name for name in ("train", "validation", "test") for text, _ in rows_of(parts, name)}
+
+
+def test_each_label_gives_about_its_share_and_the_test_rows_never_change():
     first, again, other = (partition(corpus_of(train=SORTED), *how) for how in [(0.1, 0), (0.1, 0), (0.1, 1)])
-    assert Counter(label for _, label in rows_of(first, "test")) == {"a": 160, "b": 40}
-    assert Counter(label for _, label in rows_of(first, "validation")) == {"a": 64, "b": 16}
+    assert Counter(label for _, label in rows_of(first, "test")) == pytest.approx({"a": 160, "b": 40}, rel=0.25)
+    assert len(first.validation) == pytest.approx(80, rel=0.25)
     assert rows_of(first, "validation") == rows_of(again, "validation") != rows_of(other, "validation")
     without = partition(corpus_of(train=SORTED), 0, 7)
     assert rows_of(first, "test") == rows_of(other, "test") == rows_of(without, "test")
-    assert (len(without.train), len(without.validation)) == (800, 0)
+    assert len(without.validation) == 0
+
+
+@given(st.integers())
+def test_edits_leave_the_other_rows_on_their_side(seed):
+    chance = random.Random(seed)
+    rows = [(text, chance.choice("ab")) for text in TEXTS[:400]]
+    edited = [(text, "ab"[label == "a"] if chance.random() < 0.05 else label) for text, label in rows[10:]]
+    edited += [(text, "a") for text in TEXTS[400:]] + [(f"Fwd: {text.upper()}", "b") for text in TEXTS[20:40]]
+    before, after = sides(rows), sides(edited[::-1])
+    assert [text for text in TEXTS[10:400] if before[text] != after[text]] == []
+
+
+def test_small_labels_are_on_both_sides_and_an_edit_moves_few_rows():
+    labels = [str(n) for n in range(80)]
+    rows = [(text, labels[n % 80]) for n, text in enumerate(TEXTS[:480])]
+    before, after = sides(rows, labels), sides(rows[1:], labels)
+    in_test = Counter(label for text, label in rows if before[text] == "test")
+    assert len(in_test) == 80 and max(in_test.values()) <= 3
+    assert sum(before[text] != after[text] for text, _ in rows[1:]) <= 2
+
+
+@pytest.mark.parametrize("form", ["{} ", "RT @bob: {}", "{}!!", "Update: {}", "{} https://t.co/a1", "[EXT] Re: {}"])
+def test_near_copies_stay_on_one_side(form):
+    found = sides(
+        [(text, "ab"[n % 2]) for n, plain in enumerate(TEXTS) for text in (plain, form.format(plain).upper())]
+    )
+    assert all(found[text] == found[form.format(text).upper()] for text in TEXTS)
+    assert Counter(found.values())["test"] == pytest.approx(0.2 * len(found), rel=0.25)
+
+
+@pytest.mark.parametrize("authors", [2, 5, 100])
+def test_a_group_stays_on_one_side(authors):
+    rows = [(text, "ab"[n // authors % 2], f"author {n % authors}") for n, text in enumerate(TEXTS)]
+    found = sides(rows)
+    assert len({(author, found[text]) for text, _, author in rows}) == authors
+    assert {"train", "test"} <= set(found.values())
+
+
+def test_a_text_that_every_group_has_does_not_join_them_all():
+    rows = [(text, "ab"[n % 2], f"author {n // 10}") for n, text in enumerate(TEXTS)]
+    parts = partition(corpus_of(train=rows + [("Thanks!", "a", author) for _, _, author in rows[::10]]), 0, 0)
+    assert len(parts.test) == pytest.approx(0.2 * 550, rel=0.5)
 
 
 def test_given_splits_stay_and_learnable_labels_come_first():
@@ -48,18 +89,19 @@ def test_given_splits_stay_and_learnable_labels_come_first():
 
 def test_held_out_test_rows_avoid_a_given_validation_split():
     parts = partition(corpus_of(train=SORTED, validation=SORTED[::2]), 0.1, 0)
-    assert len(parts.test) == 200
+    assert len(parts.test) == pytest.approx(100, rel=0.25)
     assert not set(rows_of(parts, "test")) & set(SORTED[::2])
 
 
 def test_one_very_common_text_does_not_upset_the_shares():
     parts = partition(corpus_of(train=SORTED + [("", "a")] * 1000), 0.1, 0)
-    assert (len(parts.test), len(parts.validation)) == (400, 160)
+    assert (len(parts.test), len(parts.validation)) == pytest.approx((200, 80), rel=0.25)
 
 
 def test_many_small_labels_still_give_a_test_split():
     labels = [str(n) for n in range(50)]
-    assert len(partition(corpus_of(labels, train=[(str(n), labels[n // 2]) for n in range(100)]), 0, 0).test) == 20
+    parts = partition(corpus_of(labels, train=[(str(n), labels[n // 2]) for n in range(100)]), 0, 0)
+    assert 10 <= len(parts.test) <= 30
 
 
 @pytest.mark.parametrize("share", [-0.1, 1, float("nan")])
@@ -95,7 +137,7 @@ def test_first_occurrences(chunks):
 @given(chunks.filter(any), st.data())
 def test_take_and_add(chunks, data):
     texts = [text for chunk in chunks for text in chunk]
-    split = Split(pa.chunked_array(chunks, pa.string()), np.arange(len(texts), dtype=np.int32))
+    split = Split(pa.chunked_array(chunks, pa.string()), np.arange(len(texts), dtype=np.int32), np.arange(len(texts)))
     rows = data.draw(st.lists(st.integers(0, len(texts) - 1)))
     joined = split.take(rows) + split
     assert joined.texts.to_pylist() == [texts[row] for row in rows] + texts

@@ -10,23 +10,25 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 
 from backend.data.errors import AmbiguousColumns
-from backend.data.export import FORMATS, writer
+from backend.data.export import FORMATS
 from backend.data.source import Source
 from backend.data.stream import stream
 from backend.errors import UserError
+from backend.runs.outputs import open_output
 
 
 def streamed(path, prefer=(), **options):
-    tables, texts = zip(*stream(Source(str(path), **options), prefer), strict=True)
+    tables, texts = zip(*((b.columns, b.texts) for b in stream(Source(str(path), **options), prefer)), strict=True)
     assert [*map(len, tables)] == [*map(len, texts)]
     return pa.concat_tables(tables), [text for batch in texts for text in batch]
 
 
 def written(table, suffix):
     file = io.BytesIO()
-    FORMATS["." + suffix.removeprefix(".")](file).write(table)
+    FORMATS["." + suffix.removeprefix(".")](file, False).write(table)
     return file.getvalue().decode()
 
 
@@ -99,10 +101,10 @@ def test_folders(write, tmp_path):
 @pytest.mark.parametrize("suffix", [".csv", ".TSV", ".jsonl", ".parquet"])
 def test_a_long_file_goes_through_in_batches(tmp_path, suffix):
     table = pa.table({"id": [f"{n:07}" for n in range(40_000)], "text": ['é, "two"\nlines'] * 40_000})
-    with writer(tmp_path / f"out{suffix}") as out:
+    with open_output(tmp_path / f"out{suffix}") as out:
         out.write(table[:100])
         out.write(table[100:])
-    batches = [batch for batch, _ in stream(Source(str(tmp_path / f"out{suffix}")))]
+    batches = [batch.columns for batch in stream(Source(str(tmp_path / f"out{suffix}")))]
     assert len(batches) > 1
     assert pa.concat_tables(batches).to_pydict() == table.to_pydict()
 
@@ -124,16 +126,30 @@ def test_csv_round_trip(texts):
     assert list(csv.reader(io.StringIO(content, newline=""))) == [[text] for text in ["text", *texts]]
 
 
+AWKWARD = ["=1+1", "@bob hi", "007", " spaced ", "two\r\nlines", "\x1b[1m", "_x000D_", "<r>x</r>", "http://a.b", "{=1}"]
+
+
+def test_a_workbook_holds_texts_as_they_are(tmp_path):
+    with open_output(tmp_path / "out.xlsx") as out:
+        for text in AWKWARD:
+            out.write(pa.table({"text": [text], "id": [2**60], "p": [0.25]}))
+    rows = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert rows == [["text", "id", "p"], *([text, str(2**60), 0.25] for text in AWKWARD)]
+    with pytest.raises(UserError, match="32,767"), open_output(tmp_path / "long.xlsx") as out:
+        out.write(pa.table({"text": ["x" * 40_000]}))
+    assert not (tmp_path / "long.xlsx").exists()
+
+
 def test_values_that_json_lacks():
     table = pa.table({"p": [float("nan")], "v": [[float("inf")]], "day": [datetime.date(2024, 1, 2)], "t": ["\u2028"]})
     assert written(table, ".jsonl") == '{"p": null, "v": [null], "day": "2024-01-02", "t": "\\u2028"}\n'
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".jsonl", ".parquet"])
 def test_a_failure_leaves_the_old_file_and_no_other(tmp_path, suffix):
     path = tmp_path / f"out{suffix}"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), writer(path) as out:
+    with pytest.raises(KeyboardInterrupt), open_output(path, force=True) as out:
         out.write(pa.table({"text": ["a"]}))
         raise KeyboardInterrupt
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
@@ -142,12 +158,12 @@ def test_a_failure_leaves_the_old_file_and_no_other(tmp_path, suffix):
 def test_a_private_file_stays_private_and_no_rows_give_a_valid_file(tmp_path):
     path = tmp_path / "out.parquet"
     path.touch(0o600)
-    with writer(path):
+    with open_output(path, force=True):
         pass
     assert (path.stat().st_mode & 0o777, pq.ParquetFile(path).metadata.num_rows) == (0o600, 0)
 
 
-@pytest.mark.parametrize(("name", "message"), [("out.xlsx", r"\.csv"), ("missing/out.csv", "Cannot write")])
+@pytest.mark.parametrize(("name", "message"), [("out.docx", r"\.csv"), ("missing/out.csv", "Cannot write")])
 def test_bad_targets(tmp_path, name, message):
-    with pytest.raises(UserError, match=message), writer(tmp_path / name):
+    with pytest.raises(UserError, match=message), open_output(tmp_path / name):
         pass

@@ -14,8 +14,10 @@ from backend.data.splits import partition
 from backend.errors import UserError
 from backend.models import descent
 from backend.models.base import Monitor
+from backend.models.configs import EnsembleConfig
 from backend.runs import saved, store
 from backend.runs.events import Follower
+from backend.runs.run import Spec
 from backend.training import devices, recorder
 from backend.training.queue import Turn
 from backend.training.workspace import Prepared
@@ -77,8 +79,9 @@ def test_a_failure_keeps_the_last_good_checkpoint(monkeypatch, fault, advice):
 
 def test_no_held_out_text_is_learnt_from_the_unlabelled_rows():
     texts = [f"text {number}" for number in range(100)]
-    parts = partition(from_lists([*texts, *texts, "new"], [*"ab"] * 50 + [None] * 101), 0.1, 0)
-    tokens = Prepared(parts, "default").task(0, "cpu", Monitor()).unlabelled()
+    corpus = from_lists([*texts, *map(str.upper, texts), "new"], [*"ab"] * 50 + [None] * 101)
+    parts, spec = partition(corpus, 0.1, 0), Spec("ensemble", EnsembleConfig(blank_labels=True), corpus.source)
+    tokens = Prepared(corpus, parts, "default").task(spec, "cpu", Monitor()).unlabelled()
     assert {" ".join(tokens.words(row)) for row in range(len(tokens))} == {*parts.train.texts.to_pylist(), "new"}
 
 

@@ -50,9 +50,9 @@ def reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
 
 
 def random_test_text(info: RunInfo, progress: Progress) -> tuple[str, str]:
-    labels, rows = loaded.scores(info).labels, loaded.test_rows(info, progress)
-    row = random.randrange(len(rows))
-    return rows.texts[row].as_py(), labels[rows.labels[row]]
+    scores, rows = loaded.scores(info), loaded.test_rows(info, progress)
+    row = random.choice((rows.indices >= 0).nonzero()[0])
+    return rows.text(row) or "", scores.labels[scores.truth[row]]
 
 
 def _model(info: RunInfo) -> "Classifier":

@@ -1,6 +1,5 @@
 """What Classify and Runs read from finished runs, kept for the next time. Only threads may load anything."""
 
-from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -11,21 +10,11 @@ from tui.watcher import RunInfo
 
 if TYPE_CHECKING:
     from backend.analysis.metrics import Scores
-    from backend.data.corpus import Split
     from backend.models.classifier import Classifier
+    from backend.runs.rows import ScoredRows
 
 MOST_MODELS = 5
-_rows: "dict[object, Split]" = {}  # of one data set, by its fingerprint: all runs on it share their test rows
-
-
-def still_there(wanted: Iterable[RunInfo | None], runs: Sequence[RunInfo]) -> list[RunInfo]:
-    """These runs as they are now, under whichever name. A new run that took over a name is another run."""
-    found: list[RunInfo] = []
-    for old in filter(None, wanted):
-        twins = [info for info in runs if info.created == old.created and (info.created or info.run == old.run)]
-        twins.sort(key=lambda info: info.run != old.run)
-        found += [info for info in twins[:1] if info not in found]
-    return found
+_rows: "dict[object, ScoredRows]" = {}  # of one data set: runs with the same one share their test rows
 
 
 def model(info: RunInfo) -> "Classifier":
@@ -36,16 +25,16 @@ def scores(info: RunInfo) -> "Scores":
     return _scores(info.run, info.created)
 
 
-def test_rows(info: RunInfo, progress: Progress) -> "Split":
-    from backend.runs import evaluate
+def test_rows(info: RunInfo, progress: Progress) -> "ScoredRows":
+    from backend.runs import rows
 
-    known = origin(info.run)
-    key = known.fingerprint if known else (info.run, info.created)
-    if (rows := _rows.get(key)) is None:
-        rows = evaluate.test_rows(info.run, progress)
+    known, spec = origin(info.run), info.run.spec
+    key = (known.fingerprint, known.groups, spec.split_method, spec.source) if known else (info.run, info.created)
+    if (found := _rows.get(key)) is None:
+        found = rows.test_rows(info.run, progress)
         _rows.clear()
-        _rows[key] = rows
-    return rows
+        _rows[key] = found
+    return found
 
 
 @lru_cache(MOST_MODELS)

@@ -158,8 +158,9 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
         + figures(("validation", percent(result.validation_accuracy)), ("published on IMDB", percent(published, 2))),
         figures(("macro-F1", macro_f1), ("majority baseline", percent(result.majority_baseline))),
         figures(("trained in", duration(result.train_seconds))) + "  " + key_hints(*[("v", "details")] * brief),
-        *map(muted, () if brief else result.notes),
     ]
+    warning = result.overlap.sentence() if result.overlap and result.overlap.is_large else ""
+    lines += [safe(warning, "$warning"), *(muted(note) for note in result.notes if not brief and note != warning)]
     if (result.majority_baseline or 0) * len(result.labels) >= UNBALANCED and not spec.config.class_weights:
         lines.append(safe("The labels are unbalanced: judge by macro-F1, and try class_weights.", "$warning"))
     return Content("\n").join([*filter(None, lines), key_hints(("5", "classify a text"), ("6", "see its mistakes"))])

@@ -53,7 +53,10 @@ class Overview(Horizontal):
             for name, rows in corpus.splits.items()
         ]
         columns = [("text from", " + ".join(corpus.text_columns)), ("label from", corpus.label_column or "-")]
-        self.query_one(Facts).show([*rows, *[("", "")] * (len(rows) < 4), *columns])
+        if corpus.group_column:
+            columns.append(("grouped by", corpus.group_column))
+        gap = [("", "")] if len(rows) + len(columns) < 6 else []
+        self.query_one(Facts).show([*rows, *gap, *columns])
         count = len(health.findings) if health else 0
         verdict = key_hints(("h", f"{count} finding{'s' * (count > 1)}" if count else "healthy")) if health else ""
         self.query_one("#facts", Panel).retitle("Splits", verdict)

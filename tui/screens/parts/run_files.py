@@ -1,8 +1,11 @@
 """What the Runs screen does to files, each after a question: rename, delete and export."""
 
+from functools import partial
 from pathlib import Path
 
-from backend.errors import UserError
+from backend.data.errors import counted
+from backend.data.source import Source
+from backend.errors import OutputExists, UserError
 from backend.progress import Progress
 from backend.runs import store
 from backend.runs.run import Run
@@ -36,26 +39,21 @@ def delete(page: Page, info: RunInfo) -> None:
 
 
 def export_mistakes(page: Page, info: RunInfo) -> None:
-    def named(name: str | None) -> None:
+    def write(name: str | None, force: bool = False) -> None:
         if name and name.strip():
-            page.work(EXPORTING, lambda _: _target(info, name.strip()), checked)
+            reads = [page.app.corpus.source] if page.app.corpus else []
+            task = partial(_write, info, name.strip(), reads, force)
+            page.work(EXPORTING, task, page.app.notify, partial(failed, name))
 
-    def checked(path: Path) -> None:
-        if path.exists():
-            question = Confirm("Export", f"{path} exists already. Replace it?", "Replace it", "Keep it")
-            page.app.push_screen(question, lambda yes: write(path) if yes else None)
+    def failed(name: str, error: Exception) -> None:
+        if isinstance(error, OutputExists):
+            question = Confirm("Export", f"{name} exists already. Replace it?", "Replace it", "Keep it")
+            page.app.push_screen(question, lambda yes: write(name, force=True) if yes else None)
         else:
-            write(path)
+            page.complain(error)
 
-    def write(path: Path) -> None:
-        page.work(
-            EXPORTING,
-            lambda progress: _write(info, path, progress),
-            lambda count: page.app.notify(f"Wrote {count:,} mistakes to {path}."),
-        )
-
-    message = "Write all mistakes, the most confident first, to a .csv, .tsv, .jsonl or .parquet file:"
-    page.app.push_screen(Prompt("Export", message, f"{info.run.name}-mistakes.csv"), named)
+    message = "Write all mistakes, the most confident first, to a .csv, .tsv, .xlsx, .jsonl or .parquet file:"
+    page.app.push_screen(Prompt("Export", message, f"{info.run.name}-mistakes.csv"), write)
 
 
 def _unchanged(page: Page, info: RunInfo) -> Run:
@@ -65,14 +63,12 @@ def _unchanged(page: Page, info: RunInfo) -> Run:
     return info.run
 
 
-def _target(info: RunInfo, name: str) -> Path:
-    from backend.data.export import refuse_overwriting
+def _write(info: RunInfo, name: str, reads: list[Source], force: bool, progress: Progress) -> str:
+    from backend.runs.mistakes import mistakes_table
+    from backend.runs.outputs import open_output
+    from backend.runs.rows import test_rows
 
-    refuse_overwriting(name, info.run.spec.source)
-    return Path(name).expanduser().absolute()
-
-
-def _write(info: RunInfo, path: Path, progress: Progress) -> int:
-    from backend.runs.evaluate import export_mistakes
-
-    return export_mistakes(loaded.scores(info), loaded.test_rows(info, progress), path)
+    with open_output(name, reads, [info.run], force) as writer:
+        writer.write(mistakes_table(loaded.scores(info), test_rows(info.run, progress, keep_columns=True)))
+    done = f"Wrote {counted(writer.rows, 'mistake')} to {Path(name).expanduser().absolute()}."
+    return f"{done} {writer.guard_note} An .xlsx file keeps texts exact." if writer.guarded_cells else done

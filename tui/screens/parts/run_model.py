@@ -6,6 +6,7 @@ from textual.content import Content
 from backend.errors import UserError
 from backend.models.configs import RecurrentConfig
 from backend.progress import Progress
+from backend.runs import origin
 from backend.runs.events import Follower
 from backend.runs.run import Run
 from tui.screens.parts import loaded
@@ -94,7 +95,7 @@ class ModelView(View):
 
     def read(self, subject: Subject, progress: Progress) -> tuple[list[Row], Content]:
         info, spec = subject.info, subject.info.run.spec
-        changed, settings = changes(spec), {**spec.settings(), "data": spec.source.name}
+        changed, settings = changes(spec), {**origin.settings(info.run), "data": spec.source.name}
         texts = {name: value if isinstance(value, str) else shown(value) for name, value in settings.items()}
         rows: list[Row] = [
             (muted(name), safe(f"{text} *", "bold $accent") if name in changed else text)

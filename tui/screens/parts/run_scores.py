@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.content import Content
 
+from backend.data.errors import counted
 from backend.progress import Progress
 from tui.plain import duration, percent
 from tui.screens.parts import loaded
@@ -38,17 +39,26 @@ class ScoresView(View):
 
     def read(self, subject: Subject, progress: Progress) -> "tuple[Pairs, list[LabelScore]]":
         scores, result = loaded.scores(subject.info), subject.info.run.finished()
+        from backend.runs.evaluate import own_overlap
+
+        overlap, leaked = own_overlap(subject.info.run, progress), []
+        if overlap and overlap.rows:
+            style = "$warning" if overlap.is_large else ""
+            leaked = [
+                ("overlap training", safe(counted(overlap.rows, "row"), style)),
+                ("on the others", safe(percent(overlap.accuracy_of_others, 2), style)),
+            ]
         pairs: Pairs = [
             ("accuracy", safe(percent(scores.accuracy, 2), "bold $success")),
+            *leaked,
             ("95% interval", "–".join(percent(bound) for bound in scores.interval)),
             ("majority baseline", percent(scores.majority_baseline, 2)),
             ("macro-F1", f"{scores.macro_f1:.3f}"),
             ("calibration error", f"{scores.ece:.3f}"),
-            ("rows", f"{len(scores):,}"),
-            ("mistakes", f"{len(scores.mistakes()):,}"),
-            ("", ""),
+            ("mistakes", f"{len(scores.mistakes()):,} of {len(scores):,}"),
+            *([] if leaked else [("", "")]),
             ("on validation", percent(result.validation_accuracy, 2)),
-            ("training rows", f"{result.rows.get('train', 0):,}"),
+            ("training rows", f"{result.training_rows:,}"),
             ("trained in", duration(result.train_seconds)),
         ]
         return pairs, sorted(scores.per_label, key=lambda row: row.f1)

@@ -13,9 +13,8 @@ from backend.runs.run import Spec
 from tui.dialogs import Pick
 from tui.plain import duration, percent
 from tui.screens.parts.form import shown
-from tui.screens.parts.loaded import still_there
 from tui.screens.parts.monitor import status
-from tui.watcher import RunInfo
+from tui.watcher import RunInfo, still_there
 from tui.widgets.panel import Panel
 from tui.widgets.rows import Column, Row, RowList
 from tui.widgets.text import muted, safe
@@ -57,6 +56,7 @@ FIELDS = [
     Field(Column("Run"), lambda info: info.run.name),
     Field(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
     Field(Column("Data"), _of_spec(lambda spec: spec.source.name)),
+    Field(Column("Label"), lambda info: info.label_column),
     ACCURACY,
     Field(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, falling=True),
     Field(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, falling=True),
@@ -123,4 +123,6 @@ class RunTable(Panel):
             field.text(value) if (value := field.value(info)) is not None else status(info) if field is ACCURACY else ""
             for field in self._fields
         ]
+        if info.result and info.result.overlap and info.result.overlap.is_large:
+            cells[self._fields.index(ACCURACY)] = safe(f"! {percent(info.result.test_accuracy, 2)}", "$warning")
         return [safe("●" * (info in self.marked), "$accent"), *cells]

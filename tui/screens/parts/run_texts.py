@@ -13,6 +13,7 @@ from textual.content import Content
 from backend.data.source import Source
 from backend.errors import describe
 from backend.progress import Cancelled, Progress
+from backend.runs import origin
 from tui.plain import percent
 from tui.screens.base import Page
 from tui.screens.parts import loaded
@@ -29,14 +30,15 @@ if TYPE_CHECKING:
     import numpy as np
 
     from backend.analysis.metrics import Scores
-    from backend.data.corpus import Split
+    from backend.runs.rows import ScoredRows
 
 
 @dataclass(frozen=True)
 class Listing:
     title: str
-    rows: "np.ndarray"  # positions in the test split
+    rows: "np.ndarray"  # among the scores
     runs: "Sequence[tuple[RunInfo, Scores]]"  # whose answers are shown; the first explains a text
+    shared: "np.ndarray | None" = None  # if the scores cover only these of the first run's test rows
 
 
 class TextList(Container):
@@ -52,7 +54,7 @@ class TextList(Container):
     SCOPED_CSS = False
 
     listing: Listing | None = None
-    _texts: "Split | None" = None
+    _texts: "ScoredRows | None" = None
     _why_not = ""
 
     def compose(self) -> ComposeResult:
@@ -74,8 +76,10 @@ class TextList(Container):
         stage = f"Reading the texts for {self.id}"
         cast(Page, self.screen).work(stage, partial(loaded.test_rows, info), self._got, self._missed, serial=True)
 
-    def _got(self, texts: "Split | None") -> None:
+    def _got(self, texts: "ScoredRows | None") -> None:
         self._texts, rows = texts, self.query_one(RowList)
+        if texts:
+            self._why_not = "This row is no longer in the data."
         rows.show(rows.count, self._row, rows.cursor)
 
     def _missed(self, error: Exception) -> None:
@@ -87,7 +91,11 @@ class TextList(Container):
         """A row's position, true label and text."""
         assert self.listing
         row, scores = int(self.listing.rows[index]), self.listing.runs[0][1]
-        return row, scores.labels[scores.truth[row]], None if self._texts is None else self._texts.texts[row].as_py()
+        return row, scores.labels[scores.truth[row]], self._texts.text(self._test_row(row)) if self._texts else None
+
+    def _test_row(self, row: int) -> int:
+        assert self.listing
+        return row if self.listing.shared is None else int(self.listing.shared[row])
 
     def _answers(self, row: int) -> list[tuple[Content, str]]:
         assert self.listing
@@ -111,7 +119,10 @@ class TextList(Container):
         answers = Content(" · ").join(label + f" {sure}" for label, sure in self._answers(row))
         title = safe(f"{truth} → ") + answers
         reader.show(safe(self._why_not, "$warning") if text is None else text, title)
-        reader.border_subtitle = muted(f"test row {row + 1:,}  ") + key_hints(("enter", "explains it"))
+        reader.border_subtitle = None
+        if self._texts and text is not None:
+            place = self._texts.place(self._test_row(row))
+            reader.border_subtitle = muted(f"{place}  ") + key_hints(("enter", "explains it"))
 
     @on(RowList.Selected)
     def _explain(self, event: RowList.Selected) -> None:
@@ -154,7 +165,7 @@ class Contrast:
     names: list[str]
     settings: list[Row]  # those that differ
     finding: Content
-    listing: Listing | None  # None unless both were tested on the same rows
+    listing: Listing | None  # None unless they share test rows
 
 
 class CompareView(View):
@@ -185,24 +196,30 @@ class CompareView(View):
         return "Compare two finished runs", key_hints(("space", "marks one; then move to the other"))
 
     def read(self, subject: Subject, progress: Progress) -> Contrast:
-        from backend.runs.evaluate import same_test_rows
+        from backend.runs.shared_rows import Incomparable, shared_rows
 
         pair = [subject.info, _rival(subject) or subject.info]
         names = [info.run.name for info in pair]
-        ours, theirs = settings = [info.run.spec.settings() for info in pair]
+        ours, theirs = settings = [origin.settings(info.run) for info in pair]
+        origins = [origin.origin(info.run) for info in pair]
+        if all(ours.get(name) == theirs.get(name) for name in ("data", "text", "label")):
+            for own, known in zip(settings, origins, strict=True):
+                own["data version"] = known.fingerprint[:8] if known else "-"
         differ = [name for name in {**ours, **theirs} if name not in ours or theirs.get(name, ...) != ours[name]]
         differ.sort(key=lambda name: name not in ours or name not in theirs)
         rows: list[Row] = [(muted(n), *_values(settings, n)) for n in differ]
-        if not same_test_rows(pair[0].run, pair[1].run):
-            why = "They were tested on different data. To score both on one set: sentilab eval RUN DATA --against RUN"
-            return Contrast(names, rows, safe(why), None)
-        both = [loaded.scores(info) for info in pair]
+        try:
+            shared = shared_rows(pair[0].run, pair[1].run, progress)
+        except Incomparable as error:
+            return Contrast(names, rows, safe(error), None)
+        both = shared.scores
         gap = both[0].compare(both[1])
         verdict = safe("More than chance", "bold $success") if gap.beyond_chance else safe("Within chance", "bold")
         lines = [verdict, muted(f"McNemar's test: p = {gap.p_value:.2g}" if gap.p_value else "McNemar's test: p ≈ 0")]
         for name, scores, alone in zip(names, both, (gap.only_first, gap.only_second), strict=True):
             lines += [safe(name, "bold"), safe(f"  {percent(scores.accuracy, 2)}, alone right on {len(alone):,} rows")]
-        listing = Listing("Where they disagree", gap.disagree, list(zip(pair, both, strict=True)))
+        listing = Listing("Where they disagree", gap.disagree, list(zip(pair, both, strict=True)), shared.indices)
+        lines += map(muted, shared.notes)
         return Contrast(names, rows, Content("\n").join(lines), listing)
 
     def fill(self, found: Contrast) -> None:

@@ -1,0 +1,178 @@
+"""A few hashes for each text, which its near-copies share.
+
+A text is reduced to its letters, digits and emoji, without case, links or leading @names. That is hashed as a whole,
+and again from each of its first few words on, so that a copy behind a short prefix can be found. Stored runs keep these
+hashes, so a change to the rules needs a migration.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from backend.compiled import kernel
+from backend.cpus import in_parallel
+from backend.data import arrays
+from backend.data.identity import scrambled, text_hashes
+
+PREFIX_WORDS, PREFIX_BYTES = 4, 40  # the most that a short prefix has
+LONG = 30  # letters; in a shorter text, one word or sign can turn the meaning
+NONE = 0  # in place of a hash
+
+# The columns of a signature. Two rows are copies if they share an anchor, or if one's tail is the other's anchor.
+WHOLE, BODY, GROUP = range(3)  # BODY is a long text after a heading such as "Re:"
+ANCHORS, TAILS = slice(0, 3), slice(3, 3 + PREFIX_WORDS)
+
+_IGNORED = (r"(?i)https?://[!-~]+", r"(?i)www\.[!-~]+", r"(?i)^[[:punct:]\s]*((rt|mt|via)[\s:]*)?(@\w+[\s:,]*)+")
+_HEADING_ENDS = ":]|>»】"
+# Punctuation that decides what a short text means, and the symbols that stand in for it.
+_SIGNS = {
+    r"[:;=]-?[)D]": "☺",
+    r"[:;=]-?\(": "☹",
+    r"(\d)[[:punct:]\s]+(\d)": r"\1°\2",
+    r"(^|\s)[-−](\d)": r"▽\2",
+    r"\b([A-Za-z])(\++)(\W|$)": r"\1△\3",
+}
+_BASE = 0x9E3779B97F4A7C15
+_BYTES_AT_ONCE = 1 << 20
+
+
+def signatures(texts: pa.ChunkedArray) -> np.ndarray:
+    """[text, column] of uint64, with no group."""
+    return np.concatenate([np.empty((0, TAILS.stop), np.uint64), *in_parallel(_of_block, _blocks(texts))])
+
+
+def _blocks(texts: pa.ChunkedArray) -> Iterator[pa.Array]:
+    for chunk in filter(len, texts.chunks):
+        rows = max(1, len(chunk) * _BYTES_AT_ONCE // max(1, chunk.nbytes))
+        yield from (chunk.slice(start, rows) for start in range(0, len(chunk), rows))
+
+
+def _of_block(texts: pa.Array) -> np.ndarray:
+    bare = texts
+    for pattern in _IGNORED:
+        bare = pc.replace_substring_regex(bare, pattern, " ")
+    found, letters = _hashed(bare)
+
+    short = np.flatnonzero(letters < LONG)
+    some = bare.take(arrays.from_numpy(short))
+    has_signs = pc.match_substring_regex(some, "|".join(_SIGNS))
+    signed, some = short[arrays.to_numpy(has_signs)], some.filter(has_signs)
+    for sign, symbol in _SIGNS.items():
+        some = pc.replace_substring_regex(some, sign, symbol)
+    found[signed], letters[signed] = _hashed(some)
+
+    empty = np.flatnonzero(letters == 0)  # nothing but a link or a name, which is then the text
+    found[empty], letters[empty] = _hashed(texts.take(arrays.from_numpy(empty)))
+    found[empty, TAILS] = NONE
+    empty = np.flatnonzero(letters == 0)  # nothing but punctuation
+    found[empty, WHOLE] = text_hashes(pc.utf8_trim_whitespace(texts.take(arrays.from_numpy(empty))))
+    return found
+
+
+def _hashed(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The signatures of texts as they stand, and their numbers of letters."""
+    found, letters = np.zeros((len(texts), TAILS.stop), np.uint64), np.zeros(len(texts), np.int64)
+    if not len(texts):
+        return found, letters
+    data, bounds = arrays.utf8(texts)
+    table = _folding()
+    table.learn(data)
+    wholes, tails = np.zeros(len(texts), np.uint64), np.zeros((len(texts), PREFIX_WORDS), np.uint64)
+    tail_letters, after_heading = np.zeros(tails.shape, np.int64), np.zeros(tails.shape, np.bool_)
+    _hash_backwards(
+        data, bounds, table.factors, table.terms, table.letters, table.ends_heading,
+        wholes, letters, tails, tail_letters, after_heading,
+    )  # fmt: skip
+
+    is_long, tails = tail_letters >= LONG, scrambled(tails)
+    bodies = np.where(is_long & after_heading, tail_letters, np.iinfo(np.int64).max).argmin(axis=1)[:, None]
+    found[:, WHOLE] = scrambled(wholes)
+    found[:, BODY] = np.take_along_axis(np.where(is_long & after_heading, tails, NONE), bodies, axis=1)[:, 0]
+    found[:, TAILS] = np.where((is_long | after_heading) & (tail_letters < letters[:, None]), tails, NONE)
+    return found, letters
+
+
+@dataclass(frozen=True)
+class _Folding:
+    """What each code point does to a polynomial hash: hash * factor + term. It may fold to any number of letters."""
+
+    factors: np.ndarray  # 0 for one that has not turned up yet
+    terms: np.ndarray
+    letters: np.ndarray
+    ends_heading: np.ndarray
+
+    def learn(self, utf8: np.ndarray) -> None:
+        if utf8.max(initial=0) > 127:
+            codes = np.frombuffer(utf8[utf8 > 127].tobytes().decode().encode("utf-32-le"), np.uint32)
+            for code in set(codes[self.factors[codes] == 0].tolist()):
+                self.add(code)
+
+    def add(self, code: int) -> None:
+        folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).upper().casefold())
+        kept = [character for character in folded if _carries_meaning(character)]
+        self.terms[code] = sum(ord(character) * _BASE**place for place, character in enumerate(kept)) % 2**64
+        self.letters[code] = sum(3 if unicodedata.name(letter, "").startswith("CJK") else 1 for letter in kept)
+        self.ends_heading[code] = folded in _HEADING_ENDS
+        self.factors[code] = _BASE ** len(kept) % 2**64  # last, since other threads take it as "known"
+
+
+@cache
+def _folding() -> _Folding:
+    table = _Folding(*(np.zeros(0x110000, kind) for kind in (np.uint64, np.uint64, np.uint8, np.bool_)))
+    for code in range(128):
+        table.add(code)
+    return table
+
+
+def _carries_meaning(character: str) -> bool:
+    """Emoji newer than Python's Unicode tables are unassigned there."""
+    category = unicodedata.category(character)
+    return (category[0] in "LMN" or category in ("So", "Cn")) and character not in "\ufe0e\ufe0f"
+
+
+@kernel
+def _hash_backwards(
+    utf8: np.ndarray,
+    bounds: np.ndarray,
+    factors: np.ndarray,
+    terms: np.ndarray,
+    letters_of: np.ndarray,
+    ends_heading: np.ndarray,
+    wholes: np.ndarray,
+    letters: np.ndarray,
+    tails: np.ndarray,
+    tail_letters: np.ndarray,
+    after_heading: np.ndarray,
+) -> None:
+    """Read from the end, the hash so far is that of a tail. Tails take turns in their slots, so the longest remain."""
+    for row in range(len(wholes)):
+        start, hashed, count, slot = bounds[row], np.uint64(0), 0, 0
+        for at in range(bounds[row + 1] - 1, start - 1, -1):
+            code = np.uint32(utf8[np.uint64(at)])
+            if code >= 0xC0:
+                code = _code_point(utf8, at)
+            elif code >= 0x80:
+                continue
+            if at - start < PREFIX_BYTES and count and not letters_of[code]:
+                if tail_letters[row, slot] != count:
+                    slot = (slot + 1) % PREFIX_WORDS
+                    tails[row, slot], tail_letters[row, slot], after_heading[row, slot] = hashed, count, False
+                after_heading[row, slot] |= ends_heading[code]
+            hashed = hashed * factors[code] + terms[code]
+            count += letters_of[code]
+        wholes[row], letters[row] = hashed, count
+
+
+@kernel
+def _code_point(utf8: np.ndarray, at: int) -> np.uint32:
+    """Of the two to four bytes that start here."""
+    size = 2 + (utf8[at] >= 0xE0) + (utf8[at] >= 0xF0)
+    code = np.int64(utf8[at]) & (0x7F >> size)
+    for following in range(at + 1, at + size):
+        code = code << 6 | np.int64(utf8[following]) & 0x3F
+    return np.uint32(code)

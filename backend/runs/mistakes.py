@@ -1,0 +1,20 @@
+"""A run's mistakes, as rows of the user's own data."""
+
+import pyarrow as pa
+
+from backend.analysis.metrics import Scores
+from backend.data import arrays
+from backend.data.tables import source_rows, with_column
+from backend.runs.rows import ScoredRows
+
+
+def mistakes_table(scores: Scores, scored: ScoredRows) -> pa.Table:
+    """Those that are still in the data, the most confident first. The corpus must have kept its columns."""
+    wrong = scores.mistakes()
+    wrong = wrong[scored.indices[wrong] >= 0]
+    table = source_rows(scored.corpus, scored.rows.positions[scored.indices[wrong]])
+    truth, predicted = ([scores.labels[code] for code in codes[wrong]] for codes in (scores.truth, scores.predicted))
+    if "label" not in table.column_names or arrays.as_text(table["label"]).to_pylist() != truth:
+        table = with_column(table, "label", arrays.strings(truth), "scored")
+    table = with_column(table, "predicted", arrays.strings(predicted), "model")
+    return with_column(table, "confidence", arrays.from_numpy(scores.confidence[wrong]), "model")

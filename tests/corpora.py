@@ -1,0 +1,30 @@
+"""Small data sets, made in memory."""
+
+import numpy as np
+import pyarrow as pa
+
+from backend.data.corpus import Corpus, SourceFile, Split
+from backend.data.source import Source
+
+
+def split_of(texts, labels=None, start=0):
+    codes = np.array(labels or [0] * len(texts), np.int32)
+    return Split(pa.chunked_array([texts], pa.string()), codes, start + np.arange(len(texts)))
+
+
+def corpus_of(labels="abcd", **given):
+    """Each split is a list of (text, label) or of (text, label, group)."""
+    splits, files, start = {}, [], 0
+    for name, rows in given.items():
+        splits[name] = split_of([row[0] for row in rows], [labels.index(row[1]) for row in rows], start)
+        groups = pa.chunked_array([[row[2] if len(row) > 2 else None for row in rows]], pa.string())
+        files.append(SourceFile(name, name, range(start, start := start + len(rows)), groups, None))
+    group_column = "group" if len(given["train"][0]) > 2 else None
+    return Corpus(Source("test"), "test", tuple(labels), splits, tuple(files), group_column=group_column)
+
+
+def sentences(count, seed=0):
+    """Different texts of 2 to 14 made-up words."""
+    rng = np.random.default_rng(seed)
+    words = ["".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz"), rng.integers(3, 9))) for _ in range(3000)]
+    return [" ".join(rng.choice(words, rng.integers(2, 15))) for _ in range(count)]
