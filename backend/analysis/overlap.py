@@ -31,5 +31,5 @@ class Overlap:
         verb = "overlaps" if self.rows == 1 else "overlap"
         return (
             f"{self.rows:,} of {self.scored:,} {kind}s ({self.rows / self.scored:.1%}) {verb} the training rows. "
-            f"The accuracy on the others is {self.accuracy_of_others:.2%}."
+            f"The accuracy on the other {self.scored - self.rows:,} is {self.accuracy_of_others:.2%}."
         )

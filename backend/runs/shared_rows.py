@@ -44,7 +44,7 @@ def shared_rows(first: Run, second: Run, progress: Progress = silent) -> SharedR
             raise Incomparable(f"{names} were tested against different labels, so their scores do not compare.")
         newer = first if first.spec.created >= second.spec.created else second
         ours, theirs = (ours, _judged_as(theirs, ours)) if newer is first else (_judged_as(ours, theirs), theirs)
-        notes.append(f"The label of {counted(changed, 'row')} changed. Both are judged by those of {newer.name}.")
+        notes.append(f"The label of {counted(changed, 'row')} changed. Both are judged by {newer.name}'s labels.")
     return SharedRows((ours, theirs), mine, notes)
 
 

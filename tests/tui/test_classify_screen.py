@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import shutil
 import threading
@@ -224,7 +225,10 @@ async def test_a_renamed_run_stays_and_a_reused_name_is_another_model(runs, trai
 
 
 async def test_a_broken_model_says_so(runs):
-    (runs["ngram"].folder / "model.safetensors").write_bytes(b"torn")
+    path = runs["ngram"].folder / "model.safetensors"
+    before = path.stat()
+    path.write_bytes(b"x" * before.st_size)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # so that it still lists as done
     async with running() as pilot:
         screen = await classify(pilot, runs["ngram"], REVIEW)
         assert "is damaged" in shown(pilot)

@@ -45,7 +45,7 @@ async def test_each_split_can_be_seen_and_health_reports_their_overlap(tmp_path)
         await press(pilot, "s")
         assert "Unrated" in shown(pilot)
         await press(pilot, "h")
-        assert "3 test rows have a text that also occurs in train" in shown(pilot)
+        assert "3 test rows have a copy or near-copy in train" in shown(pilot)
 
 
 async def test_markup_and_escape_codes_in_a_review_label_and_path_are_text(tmp_path):

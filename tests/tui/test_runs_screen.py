@@ -10,7 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 import sentilab
-from backend.runs import evaluate, saved, store
+from backend.runs import saved, store
+from backend.runs.rows import test_rows as rows_tested_on
 from tests.tui.pilots import NASTY_SHOWN, press, running, settle, shown, until, write
 from tui.cli import eval as eval_command
 from tui.plain import percent
@@ -55,7 +56,7 @@ async def test_the_table_shows_changed_settings_and_sorts_under_the_cursor(runs)
         screen = await look(pilot, "lstm")
         assert names(pilot) == ["ngram", "lstm", "many"] and "lstm epochs=2" in shown(pilot)
         assert pilot.app.chosen_run == runs["lstm"]
-        await press(pilot, "s", "home", "down", "down", "down", "enter")
+        await press(pilot, "s", "home", "down", "down", "down", "down", "enter")
         assert [accuracies[name] for name in names(pilot)] == sorted(accuracies.values(), reverse=True)
         for expected in (["lstm", "many", "ngram"], ["ngram", "many", "lstm"]):
             await pilot.click("#runs", (5, 0))
@@ -97,7 +98,7 @@ async def test_a_cell_of_77_labels_leads_to_its_texts_and_a_text_to_its_explanat
         assert f" {sum(wrong.values())} of {len(scores)} test rows" in shown(pilot)
         await press(pilot, "V", "enter", "enter", "enter")
         await until(pilot, "✗ true label a_long_name")
-        assert pilot.app.screen.answered == evaluate.test_rows(runs["many"]).texts[scores.cell(*cell)[0]].as_py()
+        assert pilot.app.screen.answered == rows_tested_on(runs["many"]).text(scores.cell(*cell)[0])
         assert pilot.app.screen.verdicts[0].label == scores.labels[predicted]
 
 
@@ -112,11 +113,11 @@ async def test_mistakes_come_surest_first_as_text_and_are_exported(nasty_run, tm
         await look(pilot, "nasty", "Mistakes")
         rows = screen.query_one("#mistakes RowList")
         listed = [rows.row(at)[-1] for at in range(rows.count)]
-        assert listed == evaluate.test_rows(nasty_run).take(scores.mistakes()).texts.to_pylist() != []
+        assert listed == [*map(rows_tested_on(nasty_run).text, scores.mistakes())] != []
         assert NASTY_SHOWN in shown(pilot)
 
         await answer(pilot, "e", source)
-        await until(pilot, "is input data")
+        await until(pilot, "is the data of run")
         assert source.read_bytes() == data
         out.write_text("mine")
         await answer(pilot, "e", out)
@@ -131,7 +132,7 @@ async def test_mistakes_come_surest_first_as_text_and_are_exported(nasty_run, tm
 @pytest.mark.parametrize("changed", [False, True])
 async def test_all_figures_show_when_the_data_is_gone_or_changed(nasty_run, monkeypatch, changed):
     source, scores = Path(nasty_run.spec.source.data), saved.load_scores(nasty_run)
-    source.write_bytes(source.read_bytes().replace(b"n1", b"m1")) if changed else source.unlink()
+    source.write_bytes(source.read_bytes().replace(b" n", b" m")) if changed else source.unlink()
     monkeypatch.setattr(loaded, "_rows", {})
     async with running(size=(200, 50)) as pilot:
         await look(pilot, "nasty")
@@ -180,9 +181,7 @@ async def test_two_runs_are_compared_only_on_the_same_rows(runs):
         await press(pilot, "space", "up")
         assert f"p = {gap['p_value']:.2g}" in shown(pilot)
         assert ("More than chance" if gap["p_value"] < 0.05 else "Within chance") in shown(pilot)
-        assert all(
-            f"alone right on {gap[side]} rows" in shown(pilot) for side in ("only_ours_right", "only_theirs_right")
-        )
+        assert all(f"alone right on {gap[side]} " in shown(pilot) for side in ("only_ours_right", "only_theirs_right"))
         assert screen.query_one("#comparison RowList").count == differ
         table = screen.query_one("#differences RowList")
         settings = {row[0].plain: row[1:] for row in map(table.row, range(table.count))}

@@ -7,7 +7,7 @@ import pytest
 from backend.data.source import Source
 from backend.files import write_json
 from backend.models.presets import CLASSICS, PRESETS
-from backend.runs import store
+from backend.runs import checksums, store
 from backend.runs.events import EventWriter
 from backend.runs.run import LIVE, Result, Spec
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
@@ -34,7 +34,8 @@ class Elsewhere:
 
     def end(self, accuracy=None, baseline=0.5):
         if accuracy:
-            result = Result(["a", "b"], "cpu", {}, 1.5, 2.0, 0.8, accuracy, 0.475, 0.01, baseline, [])
+            result = Result(["a", "b"], "cpu", {}, 1.5, 2.0, 0.8, accuracy, 0.475, 0.01, baseline, [], 100)
+            result.checksums["run.json"] = checksums.of_file(self.run.folder / "run.json")  # it has no model
             write_json(self.run.folder / "result.json", asdict(result))
         os.close(self._lock)
 
@@ -242,14 +243,15 @@ async def test_quitting_during_a_run_asks(key, quits, request_):
         assert (pilot.app.return_code == 0, other.run.requested()) == (quits, request_)
 
 
-async def test_the_chosen_run_follows_a_finish_a_rename_and_a_deletion():
+async def test_the_chosen_run_follows_a_choice_a_rename_and_a_deletion():
     old, new = Elsewhere("old"), Elsewhere("new")
     new.end(0.9)
     async with running() as pilot:
         assert pilot.app.chosen_run == new.run
         old.end(0.8)
         await until(pilot, "old is done: test accuracy 80.0%")
-        await until(pilot, lambda: pilot.app.chosen_run == old.run)
+        assert pilot.app.chosen_run == new.run
+        pilot.app.choose_run(old.run)
         renamed = store.rename(old.run, "renamed")
         await until(pilot, lambda: pilot.app.chosen_run == renamed)
         store.delete(renamed)

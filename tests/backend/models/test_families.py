@@ -95,7 +95,7 @@ def test_validation_rows_are_unknown_to_the_model_that_they_judge(name):
     train, (texts, labels) = rows(*topics(200, [0.5, 0.5], 0)), topics(100, [0.5, 0.5], 1, signal=0)
     validation = rows([f"{text} {('zzz', 'qqq')[label]}" for text, label in zip(texts, labels, strict=True)], labels)
     task = Task(2, train, validation)
-    assert classifier.train(PRESETS[name].config, task, ["a", "b"]).validation_accuracy < 0.7
+    assert classifier.train(PRESETS[name].config, task, ["a", "b"]).validation_hits.mean() < 0.7
 
 
 @pytest.mark.parametrize("name", ORDINARY)

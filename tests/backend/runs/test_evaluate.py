@@ -70,7 +70,7 @@ def test_a_given_test_split_stays_whole_and_training_rows_are_called_so(data, tm
 def test_overlapping_splits_are_reported_with_the_score_on_the_other_rows(data, tmp_path):
     wrong = [(text, "good") for text, _ in rows(50, 60)]
     test = write_rows(tmp_path / "test.csv", [(text.title(), label) for text, label in rows(0, 30)] + wrong)
-    sentence = "30 of 40 {} rows (75.0%) overlap the training rows. The accuracy on the others is 50.00%."
+    sentence = "30 of 40 {} rows (75.0%) overlap the training rows. The accuracy on the other 10 is 50.00%."
     assert sentence.format("test") in command("train", data, "--test", test, "--name", "some").stdout
     assert sentence.format("test") in command("runs").stdout
     facts = run_json("eval", "some")

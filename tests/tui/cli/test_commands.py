@@ -37,7 +37,7 @@ def test_train_then_list_eval_and_predict():
     assert [(r["run"], r["status"]) for r in run_json("runs")] == [("first", "done")]
     for data in ((), ("demo",)):  # its own data: only the rows that it did not learn from
         scored = run_json("eval", "first", *data)
-        assert (scored["rows"], scored["accuracy"], scored["ece"]) == (96, trained["test_accuracy"], trained["ece"])
+        assert (scored["rows"], scored["accuracy"], scored["ece"]) == (86, trained["test_accuracy"], trained["ece"])
     assert run("predict", trained["folder"], *TEXTS).stdout.split()[0] == "pos"
     assert "exists already" in refusal("train", "demo", "--name", "first")
 
@@ -152,7 +152,7 @@ def test_eval_on_other_labels(runs, tmp_path):
     scored = run_json(*mapped, "--mistakes", tmp_path / "wrong.csv", "--against", "lstm")
     assert (scored["accuracy"], scored["confusion"]) == (2 / 3, [[1, 1], [0, 1]])
     assert scored["against"]["p_value"] > 0.05
-    assert (tmp_path / "wrong.csv").read_text().splitlines()[1].startswith("3,great,neg,pos,")
+    assert (tmp_path / "wrong.csv").read_text().splitlines()[1].startswith("3,great,0,neg,pos,")
     assert "different data" in refusal("eval", "ngram", "--against", "many")
 
 

@@ -204,7 +204,7 @@ class CompareView(View):
         origins = [origin.origin(info.run) for info in pair]
         if all(ours.get(name) == theirs.get(name) for name in ("data", "text", "label")):
             for own, known in zip(settings, origins, strict=True):
-                own["data version"] = known.fingerprint[:8] if known else "-"
+                own["version"] = known.fingerprint[:8] if known else "-"
         differ = [name for name in {**ours, **theirs} if name not in ours or theirs.get(name, ...) != ours[name]]
         differ.sort(key=lambda name: name not in ours or name not in theirs)
         rows: list[Row] = [(muted(n), *_values(settings, n)) for n in differ]
@@ -215,9 +215,9 @@ class CompareView(View):
         both = shared.scores
         gap = both[0].compare(both[1])
         verdict = safe("More than chance", "bold $success") if gap.beyond_chance else safe("Within chance", "bold")
-        lines = [verdict, muted(f"McNemar's test: p = {gap.p_value:.2g}" if gap.p_value else "McNemar's test: p ≈ 0")]
+        lines = [verdict + muted(f" (McNemar: p = {gap.p_value:.2g})" if gap.p_value else " (McNemar: p ≈ 0)")]
         for name, scores, alone in zip(names, both, (gap.only_first, gap.only_second), strict=True):
-            lines += [safe(name, "bold"), safe(f"  {percent(scores.accuracy, 2)}, alone right on {len(alone):,} rows")]
+            lines.append(safe(name, "bold") + f" {percent(scores.accuracy)}, alone right on {len(alone):,}")
         listing = Listing("Where they disagree", gap.disagree, list(zip(pair, both, strict=True)), shared.indices)
         lines += map(muted, shared.notes)
         return Contrast(names, rows, Content("\n").join(lines), listing)
