@@ -3,18 +3,30 @@
 from dataclasses import dataclass
 from typing import Self
 
+from backend.models.configs import RecurrentConfig
+from backend.runs.run import Result
+
 STEPS_BACK = 100
 MARKED = (10, 50, 100)  # the steps back that tables show
 FAINT = 0.01
+LONG_TEXT = 50  # tokens; in a shorter text, there is little to forget
 
 FRESH_LESSON = (
     "Each step back shrinks the gradient, so nothing is learnt from words long past. That holds for a fresh LSTM too: "
     "its forget gate f is half shut. But f can open (here by a bias of 3), and then c carries the gradient back."
 )
 TRAINED_LESSON = (
-    "How much a word can sway the verdict, by its distance from the end: the mean over the run's texts. Where a "
-    "curve falls away, the model sees only the last words. A model that pools over time needs no long memory."
+    "How much a word can sway the verdict, by its distance from the end. "
+    "Where a curve falls away, the model sees only the last words."
 )
+GATES_LESSON = "The RNN forgets, while training has opened the LSTM's forget gate."
+CAVEATS = {
+    "pooled": "the curve is flat because of pooling over time, not because the cell remembers.",
+    "two-way": "reading backwards too gives the first words a short path to the verdict.",
+    "hints": "n-gram hints raise the accuracy of any cell.",
+    "guessing": "hardly better than guessing, so the curve shows little of what a cell can learn.",
+}
+SHORT_TEXTS = "These texts are too short to show what a long memory gains. Try long ones, such as imdb."
 
 
 @dataclass(frozen=True)
@@ -22,15 +34,63 @@ class Curve:
     name: str
     sizes: list[float]  # at 0, 1, 2 … steps back, as shares of the largest; fewer than STEPS_BACK for short texts
     accuracy: float | None = None  # a trained run's, on its test split
+    cell: str | None = None  # a trained run's
+    caveats: tuple[str, ...] = ()  # keys of CAVEATS
 
     @classmethod
-    def of(cls, name: str, sizes: list[float], accuracy: float | None = None) -> Self:
-        return cls(name, [size / max(sizes) for size in sizes], accuracy)
+    def of(
+        cls,
+        name: str,
+        sizes: list[float],
+        accuracy: float | None = None,
+        cell: str | None = None,
+        caveats: tuple[str, ...] = (),
+    ) -> Self:
+        return cls(name, [size / max(sizes) for size in sizes], accuracy, cell, caveats)
 
     @property
     def reach(self) -> int:
         """The most steps back at which the gradient is not yet FAINT."""
         return max(back for back, size in enumerate(self.sizes) if size >= FAINT)
+
+
+def shortcuts(config: RecurrentConfig) -> tuple[str, ...]:
+    """The keys of CAVEATS for whatever spares a model's cell from remembering."""
+    present = {
+        "pooled": config.readout != "last" or config.piece > 0,  # the pieces' last states are pooled too
+        "two-way": config.bidirectional,
+        "hints": config.hints > 0,
+    }
+    return tuple(name for name, found in present.items() if found)
+
+
+def caveats(config: RecurrentConfig, result: Result) -> tuple[str, ...]:
+    """A run is guessing if it mends under a tenth of the mistakes that the commonest label would make."""
+    accuracy, baseline = result.test_accuracy, result.majority_baseline
+    if accuracy is not None and baseline is not None and accuracy - baseline < (1 - baseline) / 10:
+        return *shortcuts(config), "guessing"
+    return shortcuts(config)
+
+
+def explanation(curves: list[Curve]) -> str:
+    """How to read the curves. It says that the RNN forgets and the LSTM does not only where they show it."""
+    if not any(curve.cell for curve in curves):
+        return FRESH_LESSON
+    rnns, lstms = ([c.reach for c in curves if c.cell == cell and not c.caveats] for cell in ("rnn", "lstm"))
+    if rnns and lstms and max(rnns) < LONG_TEXT <= min(lstms):
+        return f"{TRAINED_LESSON} {GATES_LESSON}"
+    return TRAINED_LESSON
+
+
+def warnings(curves: list[Curve]) -> list[str]:
+    """Why the curves may mislead, in a sentence for each reason."""
+    found = []
+    for caveat, text in CAVEATS.items():
+        if names := [curve.name for curve in curves if caveat in curve.caveats]:
+            found.append(f"{', '.join(names)}: {text}")
+    if any(len(curve.sizes) < LONG_TEXT for curve in curves):
+        found.append(SHORT_TEXTS)
+    return found
 
 
 def figures(curves: list[Curve]) -> list[list[str]]:

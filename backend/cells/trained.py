@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from backend.cells.curve import STEPS_BACK, Curve
+from backend.cells.curve import STEPS_BACK, Curve, caveats
 from backend.errors import UserError
 from backend.models.recurrent import RecurrentModel
 from backend.progress import Progress, silent
@@ -34,7 +34,8 @@ def trained_curve(run: Run, progress: Progress = silent) -> Curve:
         raise UserError(f"No gradient of run '{run.name}' reaches its tokens, so there is nothing to plot.")
     # Each text counts the same. A median would be 0 wherever pooling passes over most texts' token.
     shares = (ends / ends.sum(axis=1, keepdims=True)).mean(axis=0)
-    return Curve.of(run.name, shares.tolist(), run.finished().test_accuracy)
+    result = run.finished()
+    return Curve.of(run.name, shares.tolist(), result.test_accuracy, model.config.cell, caveats(model.config, result))
 
 
 def _long_texts(tokens: Tokens) -> Tokens:

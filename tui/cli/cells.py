@@ -10,7 +10,7 @@ import click
 
 from backend.cells.case import NO_MISTAKE, SETTINGS, Case
 from backend.cells.catalog import KINDS, MISTAKES
-from backend.cells.curve import FRESH_LESSON, TRAINED_LESSON, figures
+from backend.cells.curve import explanation, figures, warnings
 from backend.cells.flow import curves_of
 from backend.cells.report import Comparison, Report, worst
 from tui.cli.common import Command, json_option, say, say_json, say_table
@@ -49,7 +49,13 @@ Examples:
 @click.option("--device", default="cpu", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
 @click.option("--trace", is_flag=True, help="Show every step's gates and states, and every gradient.")
 @click.option("--flow", is_flag=True, help="Also show gradient size against steps back in time, for fresh weights.")
-@click.option("--run", "names", metavar="RUN", multiple=True, help="Show that for a trained run. Repeat to compare.")
+@click.option(
+    "--run",
+    "names",
+    metavar="RUN",
+    multiple=True,
+    help="Show that for a trained run; it is flat if the run pools over time. Repeat to compare.",
+)
 @json_option
 def command(
     file: str | None,
@@ -96,7 +102,10 @@ def command(
             say("\nGradient size against steps back in time, with the largest as 1")
             table = figures(curves)
             say_table(table, "<" + ">" * (len(table[0]) - 1))
-            say(fill(TRAINED_LESSON if runs else FRESH_LESSON, 80))
+            for paragraph in (explanation(curves), *warnings(curves)):
+                say(fill(paragraph, 80))
+            if not runs or any("pooled" in curve.caveats for curve in curves):
+                say("To train an RNN and an LSTM that must remember, press 4 and then p in the app.")
     if not passed:
         raise SystemExit(1)
 

@@ -42,6 +42,7 @@ class _Page(VerticalScroll):
 class CellsScreen(Page):
     """A cell written from its equations runs beside torch's, with the same weights and inputs. Step through time to
     see each gate and state on both sides, plant a mistake to see where the check catches it, or check your own cell.
+    To see why an LSTM beats an RNN, train a small pair on the open data and compare how far back each remembers.
     """
 
     DEFAULT_CSS = """
@@ -76,6 +77,7 @@ class CellsScreen(Page):
         Binding("g", "plot(True)", "Why LSTM", tooltip="Plot gradient size against steps back in time"),
         Binding("g", "plot(False)", "Check", tooltip="Go back from the plot to the check"),
         Binding("o", "own", "Own cell", tooltip="Check a cell from a Python file of yours"),
+        Binding("p", "pair", "Train RNN and LSTM", tooltip="Train a small RNN and LSTM, and plot what they remember"),
         Binding("s", "settings", "Settings", tooltip="Change sizes, seed, dtype and device"),
         Binding("t", "teaching_case", "Reset", tooltip="Go back to the teaching case"),
     ]
@@ -115,6 +117,9 @@ class CellsScreen(Page):
 
     def runs_changed(self) -> None:
         self.query_one(Flow).follow_runs()
+
+    def logs_changed(self) -> None:
+        self.query_one(Flow).follow_pair()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         narrow, plotting = self.has_class("-narrow"), self.has_class("-plotting")
@@ -280,6 +285,11 @@ class CellsScreen(Page):
 
     def action_weights(self) -> None:
         self.query_one(Flow).choose()
+
+    def action_pair(self) -> None:
+        if self.has_class("-narrow"):
+            self.action_plot(True)
+        self.query_one(Flow).train_pair()
 
 
 def _cycle(cell: str) -> list[str]:

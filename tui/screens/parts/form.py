@@ -117,7 +117,7 @@ class Form(Panel):
         field = self.field
         text = PRESETS[self.model].summary + "." if field == MODEL else HELP.get(field)
         if field == START and isinstance(self.config, RecurrentConfig) and self.config.hints:
-            text = "To compare cells, train classic-rnn and classic-lstm: here n-gram hints hide the gap."
+            text = "To compare cells, press 4, then p: here pooling and hints hide the gap."
         if field == DEVICE and not self.config.uses_device:
             text = "This model trains on the CPU, whichever device is chosen."
         self._help.update(safe(text or self.config.settings()[field].help), layout=False)
