@@ -19,7 +19,7 @@ TRAINED_LESSON = (
     "How much a word can sway the verdict, by its distance from the end. "
     "Where a curve falls away, the model sees only the last words."
 )
-GATES_LESSON = "The RNN forgets, while training has opened the LSTM's forget gate."
+GATES_LESSON = "The RNN forgets, while the LSTM's gates have learnt to remember."
 CAVEATS = {
     "pooled": "the curve is flat because of pooling over time, not because the cell remembers.",
     "two-way": "reading backwards too gives the first words a short path to the verdict.",

@@ -1,10 +1,13 @@
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import pytest
 
 from backend.cells.case import Case
 from backend.cells.catalog import KINDS
+from backend.data.source import Source
 from backend.runs import store
+from backend.training.devices import cpu
+from backend.training.queue import Turn
 from tests.backend.cells.test_flow import train
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
@@ -12,8 +15,8 @@ RNN = "import torch\ndef rnn_cell(x, h, w_ih, w_hh, b_ih, b_hh):\n    {}\n"
 
 
 @asynccontextmanager
-async def cells(size=(80, 24)):
-    async with running(size=size) as pilot:
+async def cells(size=(80, 24), source=None):
+    async with running(source, size) as pilot:
         await press(pilot, "4")
         yield pilot
 
@@ -111,7 +114,7 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
         assert "fresh weights" in shown(pilot)
         await press(pilot, "w", *runs[0].name, "enter")
         assert runs[0].name in shown(pilot) and runs[1].name not in shown(pilot) and "trained on demo" in shown(pilot)
-        await press(pilot, "w", "down", "enter")
+        await press(pilot, "w", *"Newest", "enter")
         for run in runs:
             assert any(
                 run.name in line and f"{run.result().test_accuracy:.1%}" in line for line in shown(pilot).split("\n")
@@ -121,3 +124,93 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
         assert "fresh weights" in shown(pilot)
         await press(pilot, "g")
         assert "Step 1 of 3" in shown(pilot)
+
+
+@contextmanager
+def busy_cpu():
+    """Runs stay in the queue meanwhile."""
+    turn = Turn(cpu())
+    turn.take(lambda: None)
+    try:
+        yield
+    finally:
+        turn.leave()
+
+
+def plots_the_pair(pilot):
+    lines, runs = shown(pilot).split("\n"), store.all_runs()
+    assert sorted(run.name for run in runs) == ["lesson-lstm", "lesson-rnn"]
+    rows = [(run.name, "step", f"{run.result().test_accuracy:.1%}") for run in runs]
+    return all(any(all(part in line for part in row) for line in lines) for row in rows)
+
+
+async def test_one_key_trains_the_pair_and_plots_it_and_then_reuses_it():
+    async with cells(source=Source("demo")) as pilot:
+        pilot.app.device = "cpu"
+        await press(pilot, "g")
+        assert "p Train RNN and LSTM" in shown(pilot)
+        with busy_cpu():
+            await press(pilot, "p", "p")
+            assert shown(pilot).count("queued") >= 2 and "too short" in shown(pilot)
+        await until(pilot, "trained on demo")
+        pilot.app.clear_notifications()
+        await settle(pilot)
+        assert plots_the_pair(pilot) and "too short" in shown(pilot)
+
+        await press(pilot, "w", "enter")
+        assert "fresh weights" in shown(pilot)
+        await press(pilot, "g", "p")
+        assert plots_the_pair(pilot)
+
+
+async def test_a_stopped_pair_is_reported_and_goes_on():
+    async with cells((200, 50), Source("demo")) as pilot:
+        pilot.app.device = "cpu"
+        with busy_cpu():
+            await press(pilot, "w", *"Train", "enter", "3", "S", "4")
+            await until(pilot, "lesson-rnn was stopped. Press p to go on.")
+            await until(pilot, "lesson-lstm was stopped.")
+        await press(pilot, "p")
+        await until(pilot, "trained on demo")
+        pilot.app.clear_notifications()
+        await settle(pilot)
+        assert plots_the_pair(pilot)
+
+
+async def test_a_failed_or_deleted_run_of_the_pair_is_reported():
+    async with cells((200, 50), Source("demo")) as pilot:
+        pilot.app.device = "cuda:99"
+        await press(pilot, "p")
+        await until(pilot, lambda: [info.state.status for info in pilot.app.runs] == ["failed"] * 2)
+        pilot.app.clear_notifications()
+        await until(pilot, "lesson-rnn failed. There is no device")
+        store.delete(store.find("lesson-lstm"))
+        await until(pilot, "lesson-lstm was deleted")
+
+
+async def test_the_pair_needs_data():
+    async with cells() as pilot:
+        await press(pilot, "g", "p")
+        await until(pilot, "No data is open. Press 1")
+        assert not store.all_runs()
+
+
+async def test_a_long_wait_is_asked_about_first(monkeypatch):
+    monkeypatch.setattr("backend.cells.lesson.STEPS_A_MINUTE", 100)
+    async with cells(source=Source("demo")) as pilot:
+        await press(pilot, "p")
+        assert "This data is large" in shown(pilot)
+        await press(pilot, "enter")
+        assert "fresh weights" in shown(pilot) and not store.all_runs()
+
+
+async def test_pooled_runs_are_marked_and_never_stand_for_their_cell():
+    plain, pooled = train("classic-rnn", epochs=1, hidden=8), train("rnn", epochs=1)
+    async with cells() as pilot:
+        await press(pilot, "g", "w")
+        assert any(f" {pooled.name}" in line and "flat by pooling" in line for line in shown(pilot).split("\n"))
+        await press(pilot, *"Newest", "enter")
+        assert plain.name in shown(pilot) and f" {pooled.name}" not in shown(pilot)
+        await press(pilot, "w", *pooled.name, "enter")
+        assert f"{pooled.name}: the curve is flat because of pooling" in shown(pilot)
+        assert "p trains an RNN and an LSTM" in shown(pilot)

@@ -77,9 +77,9 @@ class CellsScreen(Page):
         Binding("g", "plot(True)", "Why LSTM", tooltip="Plot gradient size against steps back in time"),
         Binding("g", "plot(False)", "Check", tooltip="Go back from the plot to the check"),
         Binding("o", "own", "Own cell", tooltip="Check a cell from a Python file of yours"),
-        Binding("p", "pair", "Train RNN and LSTM", tooltip="Train a small RNN and LSTM, and plot what they remember"),
         Binding("s", "settings", "Settings", tooltip="Change sizes, seed, dtype and device"),
         Binding("t", "teaching_case", "Reset", tooltip="Go back to the teaching case"),
+        Binding("p", "pair", "Train RNN and LSTM", tooltip="Train a small RNN and LSTM, and plot what they remember"),
     ]
 
     def __init__(self, name: str | None = None) -> None:

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from backend.cells import trained
-from backend.cells.curve import Curve, figures
+from backend.cells.curve import GATES_LESSON, SHORT_TEXTS, Curve, caveats, explanation, figures, shortcuts, warnings
 from backend.cells.flow import curves_of
 from backend.data.source import Source
 from backend.errors import UserError
@@ -42,6 +44,37 @@ def test_a_trained_curve_counts_back_from_the_end_of_short_texts():
 def test_pooling_gives_every_distance_a_gradient():
     (curve,) = curves_of([train("rnn")], 0)
     assert min(curve.sizes) > 0.01
+    assert "flat because of pooling" in warnings([curve])[0]
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, ()),
+        ({"readout": "max"}, ("pooled",)),
+        ({"piece": 8}, ("pooled",)),
+        ({"bidirectional": True, "hints": 1}, ("two-way", "hints")),
+    ],
+)
+def test_whatever_spares_the_cell_from_remembering_is_named(changes, expected):
+    assert shortcuts(PRESETS["classic-rnn"].config.changed(changes)) == expected
+
+
+def test_a_run_that_hardly_beats_the_commonest_label_is_guessing():
+    run = train("classic-rnn", epochs=1, hidden=8)
+    for baseline, accuracy, expected in [(0.5, 0.52, ("guessing",)), (0.5, 0.6, ()), (0.96, 0.98, ())]:
+        result = replace(run.result(), majority_baseline=baseline, test_accuracy=accuracy)
+        assert caveats(run.spec.config, result) == expected
+
+
+def test_the_lesson_is_drawn_only_from_curves_that_show_it():
+    steep, flat = [0.5**back for back in range(101)], [1.0] * 101
+    rnn, lstm = Curve("a", steep, 0.6, "rnn"), Curve("b", flat, 0.9, "lstm")
+    assert GATES_LESSON in explanation([rnn, lstm]) and not warnings([rnn, lstm])
+    short = replace(lstm, sizes=flat[:20])
+    for other in (replace(lstm, caveats=("pooled",)), replace(lstm, sizes=steep), short):
+        assert GATES_LESSON not in explanation([rnn, other])
+    assert warnings([short]) == [SHORT_TEXTS]
 
 
 @pytest.mark.parametrize("changes", [{"readout": "last", "piece": 0}, {"piece": 4, "bidirectional": True, "layers": 2}])

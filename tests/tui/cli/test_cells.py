@@ -46,6 +46,9 @@ def test_gradient_flow_for_fresh_and_trained_weights():
     assert sentilab("train", "demo", "--model", "gru", "--epochs", 1, "--name", "mine").exit_code == 0
     (curve,) = json.loads(sentilab("cells", "--cell", "rnn", "--run", "mine", "--json").stdout)["flow"]
     assert (curve["name"], max(curve["sizes"])) == ("mine", 1)
+    assert curve["caveats"][:2] == ["pooled", "hints"]
+    said = " ".join(sentilab("cells", "--cell", "rnn", "--run", "mine").stdout.split())
+    assert "mine: the curve is flat because of pooling" in said and "press 4 and then p" in said
 
 
 @pytest.mark.parametrize(

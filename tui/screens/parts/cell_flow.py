@@ -32,7 +32,7 @@ MOST_RUNS = 4
 MEASURING = "Measuring gradients"
 PAIR_HINT = key_hints(("p", "trains an RNN and an LSTM that must remember, and plots them."))
 WAITING = "Both must answer from their last state alone. Their gradients follow when both are done."
-SHORTCUTS = {"pooled": "pools: flat curve", "two-way": "reads both ways", "hints": "has n-gram hints"}
+SHORTCUTS = {"pooled": "flat by pooling", "two-way": "reads both ways", "hints": "n-gram hints"}
 
 
 class Flow(Vertical):
@@ -73,7 +73,7 @@ class Flow(Vertical):
         trained, corpus = self._trained(), self._page.app.corpus
         choices: list[tuple[Row, Callable[[], None]]] = [
             (("", "Fresh weights", "", "", "", ""), partial(self._plot, [])),
-            (("", "Train RNN and LSTM (p)", "", "", "", muted("shows forgetting")), self.train_pair),
+            (("", "Train RNN and LSTM", "", "", "", muted("the lesson: p")), self.train_pair),
         ]
         plain = [run for run, config in trained.items() if not shortcuts(config)]
         on_this_data = [run for run in plain if corpus and run.spec.source == corpus.source.absolute()]
@@ -92,8 +92,8 @@ class Flow(Vertical):
             if index is not None:
                 choices[index][1]()
 
-        columns = [Column(width=1), Column(), Column(width=12), Column(width=8), Column(width=6, right=True)]
-        pick = Pick("Add or remove weights", [*columns, Column(width=17)], [row for row, _ in choices])
+        columns = [Column(width=1), Column(), Column(width=12), Column(width=12), Column(width=6, right=True)]
+        pick = Pick("Add or remove weights", [*columns, Column(width=15)], [row for row, _ in choices])
         self.app.push_screen(pick, chosen)
 
     def train_pair(self) -> None:
@@ -119,8 +119,8 @@ class Flow(Vertical):
 
         if ask:
             question = (
-                f"This data is large: a single epoch of each run takes about {lesson.minutes:.0f} minutes in all on "
-                "two cores. A sample of it, or imdb, shows the same in a minute or two."
+                f"This data is large: even with one epoch, the pair takes about {lesson.minutes:.0f} minutes on two "
+                "cores. On imdb, or on a sample of this data, it takes a minute or two."
             )
             self.app.push_screen(Confirm("Train RNN and LSTM", question, "Train them"), start)
         else:
@@ -149,7 +149,7 @@ class Flow(Vertical):
         chart.retitle("Validation accuracy, while the pair trains")
         chart.x_label = "epochs"
         curves = {run: log.curves.get(("accuracy", "validation"), []) if log else [] for run, log in logs.items()}
-        epochs = max(log.epochs or 1 if log else 1 for log in logs.values())
+        epochs = max((log.epochs for log in logs.values() if log and log.epochs), default=1)
         chart.show([Series(run.name, points) for run, points in curves.items()], x_range=(0, epochs))
 
         bars = self.query_one(Bars)

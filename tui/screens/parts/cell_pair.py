@@ -22,7 +22,7 @@ def start(lesson: Lesson) -> list[Run]:
 
 
 def progress_bar(run: Run, info: RunInfo | None, log: Reading | None, colour: str) -> Bar:
-    share = log.done or 0.0 if log else 0.0
+    share = log.done if log and log.done else 0.0
     if info is None:
         text = "starting" if run.folder.exists() else "gone"
     elif info.result:
