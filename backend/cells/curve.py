@@ -26,7 +26,7 @@ CAVEATS = {
     "hints": "n-gram hints raise the accuracy of any cell.",
     "guessing": "hardly better than guessing, so the curve shows little of what a cell can learn.",
 }
-SHORT_TEXTS = "These texts are too short to show what a long memory gains. Try long ones, such as imdb."
+SHORT_TEXTS = "The texts are too short to show what a long memory gains. Try long ones, such as imdb."
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ def warnings(curves: list[Curve]) -> list[str]:
     for caveat, text in CAVEATS.items():
         if names := [curve.name for curve in curves if caveat in curve.caveats]:
             found.append(f"{', '.join(names)}: {text}")
-    if any(len(curve.sizes) < LONG_TEXT for curve in curves):
-        found.append(SHORT_TEXTS)
+    if short := [curve.name for curve in curves if len(curve.sizes) < LONG_TEXT]:
+        found.append(SHORT_TEXTS if len(short) == len(curves) else f"{', '.join(short)}: {SHORT_TEXTS}")
     return found
 
 

@@ -74,7 +74,7 @@ def test_the_lesson_is_drawn_only_from_curves_that_show_it():
     short = replace(lstm, sizes=flat[:20])
     for other in (replace(lstm, caveats=("pooled",)), replace(lstm, sizes=steep), short):
         assert GATES_LESSON not in explanation([rnn, other])
-    assert warnings([short]) == [SHORT_TEXTS]
+    assert (warnings([short]), warnings([rnn, short])) == ([SHORT_TEXTS], [f"b: {SHORT_TEXTS}"])
 
 
 @pytest.mark.parametrize("changes", [{"readout": "last", "piece": 0}, {"piece": 4, "bidirectional": True, "layers": 2}])
