@@ -1,38 +1,72 @@
 """Numba, as every kernel here uses it."""
 
+import hashlib
+import shutil
+import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+from platformdirs import user_cache_path
 
 from backend.progress import Progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+PACKAGE = Path(__file__).parent
+KEEP_SECONDS = 7 * 24 * 3600  # for the caches of other versions, which another process may still use
 
-
-class _QuickCache(FunctionCache):
-    """Numba's cache, beside the source or, where that is read-only, in the user's cache folder.
-
-    Before it loads anything, Numba's own imports its whole compiler and SciPy, which takes longer than training on a
-    small data set. Kernels that allocate nothing need neither.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+_configuring = threading.Lock()  # modules are imported on several threads
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and run without the GIL. A kernel makes no arrays: its caller passes them in.
+    """Compile on first use, cache the machine code, and run without the GIL."""
+    with _configuring:
+        folder, usual = _cache_folder(), numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = folder or usual  # the decorator reads it; other Numba code keeps its own cache
+        try:
+            return numba.njit(
+                function, cache=folder is not None, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
+            )
+        finally:
+            numba.config.CACHE_DIR = usual
 
-    The cache notices changes to a kernel's own file only, not to the kernels or constants that it imports.
+
+@cache
+def _cache_folder() -> str | None:
+    """A folder for this version of the package's source, in the first place that can be written.
+
+    Numba notices changes to a kernel's own file only, yet compiles in the kernels and constants that it imports.
     """
-    compiled = numba.njit(nogil=True, _nrt=False, error_model="numpy", fastmath={"reassoc", "contract"})(function)
-    compiled._cache = _QuickCache(function)
-    return compiled
+    version = _source_digest()
+    for place in filter(None, [numba.config.CACHE_DIR, PACKAGE / "__pycache__", user_cache_path("sentilab")]):
+        folder = Path(place, "sentilab-kernels", version)
+        with suppress(OSError):
+            if not folder.exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                _remove_old_caches(folder.parent)
+            tempfile.TemporaryFile(dir=folder).close()
+            return str(folder)
+    return None
+
+
+def _source_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(PACKAGE.rglob("[!.]*.py")):  # an editor's lock files begin with a dot
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _remove_old_caches(parent: Path) -> None:
+    for folder in parent.iterdir():
+        with suppress(FileNotFoundError):  # another process was quicker
+            if time.time() - folder.stat().st_mtime > KEEP_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
