@@ -1,6 +1,5 @@
 """Running the app as a process, which ends promptly however its terminal goes."""
 
-import gc
 import os
 import select
 import signal
@@ -28,14 +27,10 @@ def run(app: App) -> NoReturn:
         if terminal.poll()[0][1] & select.POLLHUP:
             os._exit(128 + signal.SIGHUP)
 
-    async def collect_again(pilot: object) -> None:
-        gc.freeze()  # what exists now stays, so no collection needs to pause for it
-        gc.enable()
-
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, end)
     threading.Thread(target=await_hangup, daemon=True).start()
     sys.setswitchinterval(SWITCH_INTERVAL)
-    app.run(auto_pilot=collect_again)
+    app.run()
     sys.stdout.flush()
     os._exit(app.return_code or 0)  # an ordinary exit would wait for the thread pools of cancelled work

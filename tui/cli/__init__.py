@@ -1,7 +1,5 @@
 """The headless commands. Each lives in the module of its name, and imports the backend only when it runs."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -76,9 +74,6 @@ def main(ctx: click.Context) -> None:
 
     DATA is imdb, demo, a Hugging Face data set, a file or a folder. RUN is a run's name or its folder.
     """
-    # Imports make many objects and little garbage. Looking through them, at the start and again at the end, is slow.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     tune_libraries()
     if ctx.invoked_subcommand is None:
         ctx.invoke(import_module("tui.cli.open").command)

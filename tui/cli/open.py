@@ -1,6 +1,5 @@
 """`sentilab open`, and plain `sentilab`."""
 
-import gc
 import os
 
 import click
@@ -26,7 +25,6 @@ def command(source: Source, ascii_only: bool) -> None:
             "The app needs a terminal for its input, output and standard error (over SSH, use ssh -t). These commands "
             "need none: inspect, vocab, train, resume, runs, eval, predict, cells and reproduce. See sentilab --help."
         )
-    gc.disable()  # until the first frame, since starting makes little garbage; see tui.terminal
     from tui.app import SentilabApp
 
     SentilabApp(source, ascii_only).run_to_exit()

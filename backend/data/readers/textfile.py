@@ -81,8 +81,6 @@ class TextFile:
 
     def blocks(self, start: int = 0, report: bool = False, checked: bool = True) -> Iterator[bytes]:
         """UTF-8 without a byte order mark, cut only at line ends, from offset `start` of it."""
-        # Once glibc has freed a large allocation, it reuses the pages of smaller ones (mallopt(3), M_MMAP_THRESHOLD).
-        np.empty(min(self.size, 15 * BLOCK_BYTES), np.uint8)
         rest, offset = b"", 0
         for data in chain(self._utf8(f"Reading {self.name}" if report else None), [None]):
             if data is None:
