@@ -68,7 +68,9 @@ class Ngrams:
         With `anchored`, the words that open a text also make n-grams of their own.
         """
         progress("Finding n-grams", 0.0)
-        vocabulary = Vocabulary(Vocabulary.of(tokens, least_count=least_count).words + [START] * anchored)
+        vocabulary = Vocabulary.of(tokens, least_count=least_count)
+        if anchored:
+            vocabulary = Vocabulary([*vocabulary.words, START])
         seen = "".join([" ", *Vocabulary.of(tokens).words]) if characters else ""
         alphabet = np.array(sorted(map(ord, set(seen))), np.uint32)
         longest = np.repeat(np.array([words, characters], np.uint8), [len(vocabulary), len(alphabet)])

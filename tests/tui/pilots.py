@@ -53,5 +53,5 @@ async def write(pilot, text):
 
 
 def shown(pilot):
-    """The screen as plain text, as the terminal would get it."""
+    """The screen as plain text, as the terminal would get it. Textual's only public export is an SVG picture."""
     return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())

@@ -12,7 +12,8 @@ from tui.widgets.text import fit, muted, safe
 def bar(share: float, width: int, colour: str = "$primary") -> Content:
     """A share from 0 to 1 as a thick line on a thin one, `width` columns in all."""
     whole, half = divmod(round(2 * width * min(1.0, max(0.0, share))), 2)
-    return Content.assemble(("━" * whole + "╸" * half, colour), ("┈" * (width - whole - half), "$border-blurred"))
+    filled = "━" * whole + ("╸" if half else "")
+    return Content.assemble((filled, colour), ("┈" * (width - len(filled)), "$border-blurred"))
 
 
 class Bar(NamedTuple):
@@ -43,6 +44,7 @@ class Bars(Lines):
 
     def draw(self, width: int, height: int) -> list[Content]:
         shown = self.bars[: height - 1] if 0 < height < len(self.bars) else self.bars
-        return bar_lines(shown, width) + [muted(f"and {len(self.bars) - len(shown):,} more")] * (
-            len(shown) < len(self.bars)
-        )
+        lines = bar_lines(shown, width)
+        if hidden := len(self.bars) - len(shown):
+            lines.append(muted(f"and {hidden:,} more"))
+        return lines

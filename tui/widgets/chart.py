@@ -93,7 +93,9 @@ class Chart(Lines):
             for n, series in enumerate(self.series)
             if series.name and len(series.points)
         ]
-        caption = Content("  ").join(parts + [muted(f"→ {self.x_label}")] * bool(self.x_label and self.series))
+        if self.x_label and self.series:
+            parts.append(muted(f"→ {self.x_label}"))
+        caption = Content("  ").join(parts)
         if not caption.is_same(self._caption):  # setting it repaints the whole panel
             self._caption, self.border_subtitle = caption, caption or None
         self.redraw()
@@ -105,35 +107,35 @@ class Chart(Lines):
             message = "" if any(curves) else self.empty
             return [Content()] * ((height - 1) // 2) + [fit(muted(message.center(width)), width)]
 
-        from textual_plotext import Plot
+        import plotext
 
         xs, ys = zip(*(point for curve in curves for point in curve), strict=True)
-        floor = (0.0,) * any(series.filled for series in picture.series)
+        floor = (0.0,) if any(series.filled for series in picture.series) else ()
         xs += _scaled(picture.x_range or (), picture.log_x)
         ys += _scaled(picture.y_range or (), picture.log_y) + floor
         counts = all(x.is_integer() for x in map(float, xs))  # there is no word 1.5
         across = axis(min(xs), max(xs), width // 9, picture.log_x, whole=counts)
         up = axis(min(ys), max(ys), min(height - 1, clamp(height // 2, 5, 8)), picture.log_y, widen=True)
-        plot = Plot()
-        plot._limit_size(False, False)  # type: ignore[attr-defined]  # or it keeps within the first terminal size
-        plot.plotsize(width, height)
-        plot.theme("clear")
-        plot.frame(False)
-        plot.xlim(across.low, across.high)
-        plot.ylim(up.low, up.high)
-        plot.xticks(across.ticks, across.labels)
-        plot.yticks(up.ticks, [f"{label} " for label in up.labels])
+        plotext.clear_figure()  # there is one figure for all charts, so only the event loop's thread may draw
+        plotext.limit_size(False, False)  # or it keeps within the size that it finds for the terminal
+        plotext.plotsize(width, height)
+        plotext.theme("clear")
+        plotext.frame(False)
+        plotext.xlim(across.low, across.high)
+        plotext.ylim(up.low, up.high)
+        plotext.xticks(across.ticks, across.labels)
+        plotext.yticks(up.ticks, [f"{label} " for label in up.labels])
         for n, (series, curve) in enumerate(zip(picture.series, curves, strict=True)):
             if not curve:
                 continue
             curve = reduced(curve, (across.high - across.low) / width / 2)
             mark, colour = self._mark(n), FIRST_CODE + n
             line = "hd" if series.filled else mark if self._ascii else "braille"
-            plot.plot(*zip(*curve, strict=True), marker=line, color=colour, fillx=series.filled)
+            plotext.plot(*zip(*curve, strict=True), marker=line, color=colour, fillx=series.filled)
             if mark and not self._ascii and not series.filled:
                 spaced = _spaced(curve, (across.high - across.low) / MARKS_PER_CURVE)
-                plot.scatter(*zip(*spaced, strict=True), marker=mark, color=colour)
-        return [_themed(line) for line in plot.build().split("\n")[:height]]
+                plotext.scatter(*zip(*spaced, strict=True), marker=mark, color=colour)
+        return [_themed(line) for line in plotext.build().split("\n")[:height]]
 
     def _prepared(self, series: Series) -> Sequence[Point]:
         log_x, log_y = self._picture.log_x, self._picture.log_y

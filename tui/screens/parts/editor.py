@@ -36,7 +36,8 @@ class Editor(TextArea):
 
     def __init__(self, placeholder: str) -> None:
         self.shades: Sequence[Span] = ()  # in order, by place in `text`
-        self._rows: list[tuple[int, int, int]] | None = None  # of each wrapped row: its line, start and end
+        self._rows: list[tuple[int, int, int]] = []  # of each wrapped row: its line, start and end
+        self._rows_of: tuple[int, list[str]] | None = None  # the width and the lines that they were made for
         self._line_starts: list[int] = []
         self._strips: LRUCache[object, Strip] = LRUCache(256)
         self._titles = Content()
@@ -96,9 +97,8 @@ class Editor(TextArea):
         super().notify_style_update()
         self._strips.clear()
 
-    def _refresh_size(self) -> None:  # `TextArea` calls this after every edit, undo and wrapping
-        self._rows = None
-        super()._refresh_size()
+    def on_resize(self) -> None:
+        self._rows_of = None  # `TextArea`, whose turn comes next, only now wraps to the new width
 
     def render_line(self, y: int) -> Strip:
         rows, y = self._wrapped(), y + self.scroll_offset.y
@@ -109,7 +109,8 @@ class Editor(TextArea):
         return strip
 
     def _wrapped(self) -> list[tuple[int, int, int]]:
-        if self._rows is None:
+        if self._rows_of != (self.wrap_width, self.document.lines):
+            self._rows_of = self.wrap_width, list(self.document.lines)
             self._rows, self._line_starts = [], [0]
             for number, line in enumerate(self.document.lines):
                 breaks = [0, *self.wrapped_document.get_offsets(number), len(line) + 1]  # one more, for the cursor
