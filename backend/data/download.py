@@ -1,95 +1,130 @@
-"""The process in which `datasets` loads a hub data set: `download.py NAME CONFIG START_TIME`.
+"""The process in which `datasets` loads a hub data set: `download.py NAME CONFIG ANSWER_SECONDS STALL_SECONDS`.
 
-It prints JSON lines: `stage` and `done` at least ten times a second, and at last `files`, `unreachable` or `error`.
+It prints JSON lines: `stage` and `done` ten times a second, and at last `files`, `unreachable` or `error`.
 """
 
 import json
-import logging
 import os
-import re
 import sys
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TextIO
 
-ANSWER_SECONDS = 4.0  # of silence before any data flows, counted from the user's request
-DOWNLOAD_SECONDS = 30.0  # of silence in mid-download, where patience saves the bytes already fetched
+import huggingface_hub
+
+Outcome = dict[str, Any]
+SILENT: Outcome = {"unreachable": "it does not answer"}
 
 
-class Pulse(logging.Handler):
-    """Hears each answer from the hub and each step of a progress bar."""
+class Exchange:
+    """A request, and its response once that begins. Their types differ between versions of the hub's library."""
 
-    def __init__(self, start: float, out: TextIO) -> None:
-        super().__init__()
-        self.out = out
-        self.stage = "Contacting the hub"
-        self.done: float | None = None
-        self.deadline = max(start + ANSWER_SECONDS, time.time() + ANSWER_SECONDS / 2)  # Imports can be slow.
+    def __init__(self) -> None:
+        self.response: Any = None
+        self._received, self._heard = 0, time.monotonic()
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if re.search(r"HTTP/[\d.]+\"? [234]\d\d", record.getMessage()):
-            self.deadline = max(self.deadline, time.time() + ANSWER_SECONDS)
+    def begin(self, response: Any) -> None:
+        self.response, self._heard = response, time.monotonic()
 
-    def display(self, bar: Any) -> None:
-        if bar.unit == "B" and not re.search(r"README|ya?ml|infos\.json", bar.desc) and bar.n:
-            self.stage, patience = f"Downloading {bar.desc.rstrip(': ')}", DOWNLOAD_SECONDS
-        elif bar.desc.startswith("Generating"):
-            self.stage, patience = "Preparing the data", float("inf")
-        else:
-            return
-        self.done = min(bar.n / bar.total, 1) if bar.total else None
-        self.deadline = time.time() + patience
-        self.report()
+    @property
+    def is_open(self) -> bool:
+        return self.response is None or not self.response.is_closed
 
-    def report(self) -> None:
-        print(json.dumps({"stage": self.stage, "done": self.done}) + "\n", end="", file=self.out, flush=True)
+    def silent_seconds(self) -> float:
+        if self.response is not None and self.response.num_bytes_downloaded > self._received:
+            self._received, self._heard = self.response.num_bytes_downloaded, time.monotonic()
+        return time.monotonic() - self._heard
 
 
-def load(name: str, config: str | None) -> dict[str, Any]:
-    import datasets
+class Traffic:
+    """Follows the hub's HTTP client through its event hooks.
 
-    builder = datasets.load_dataset_builder(name, config)
-    if builder.name == "csv" and not datasets.config.HF_HUB_OFFLINE:  # NA, None and null are texts like any other
-        builder = datasets.load_dataset_builder(name, config, keep_default_na=False, na_values=[""])
-    builder.download_and_prepare()
-    splits = builder.as_dataset().items()
-    return {"files": {str(split): [file["filename"] for file in rows.cache_files] for split, rows in splits}}
+    The files on disk would not do: they grow by 10 MB at a time, so a slow link would look like a stalled one.
+    """
+
+    def __init__(self) -> None:
+        self._latest: dict[int, Exchange] = {}  # of each thread
+        usual = huggingface_hub.get_session()
+        hooks = {
+            "request": [*usual.event_hooks["request"], self._on_request],
+            "response": [*usual.event_hooks["response"], self._on_response],
+        }
+        huggingface_hub.set_client_factory(lambda: type(usual)(event_hooks=hooks, follow_redirects=True, timeout=None))
+
+    def _on_request(self, request: Any) -> None:
+        self._latest[threading.get_ident()] = Exchange()
+
+    def _on_response(self, response: Any) -> None:
+        self._latest[threading.get_ident()].begin(response)
+
+    def open_exchanges(self) -> list[Exchange]:
+        return [exchange for exchange in self._latest.copy().values() if exchange.is_open]
+
+    def silent_seconds(self) -> float:
+        """The longest that a request has now gone without a byte. A wait for a lock or a retry is no request."""
+        return max((exchange.silent_seconds() for exchange in self.open_exchanges()), default=0)
+
+    def done(self) -> float | None:
+        """The share that has come of the files now under way."""
+        responses = [exchange.response for exchange in self.open_exchanges() if exchange.response is not None]
+        size = sum(int(response.headers.get("Content-Length", 0)) for response in responses)
+        return min(1, sum(response.num_bytes_downloaded for response in responses) / size) if size else None
+
+    def is_rate_limited(self) -> bool:
+        responses = (exchange.response for exchange in self._latest.copy().values())
+        return any(response is not None and response.status_code == 429 for response in responses)
 
 
-def run(name: str, config: str | None, start: float, out: TextIO) -> dict[str, Any]:
-    import datasets
-    import huggingface_hub
-    from tqdm import tqdm
+class Download:
+    def __init__(self, name: str, config: str | None, out: TextIO) -> None:
+        self._name, self._config, self._out = name, config, out
+        self._traffic = Traffic()
+        self._has_builder = False
 
-    pulse = Pulse(start, out)
-    for client in map(logging.getLogger, ("httpx", "httpx2", "urllib3")):
-        client.setLevel(logging.DEBUG)
-        client.addHandler(pulse)
-    tqdm.display = lambda bar, *args, **kwargs: pulse.display(bar)
-    huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE = 1 << 16  # By default, a bar moves only every 10 MB.
-    datasets.config.USE_PARQUET_EXPORT = False  # That asks a second server, which mirrors do not have.
+    def run(self, answer_seconds: float, stall_seconds: float) -> Outcome:
+        if not huggingface_hub.constants.HF_HUB_OFFLINE:
+            probe = self._watch(probe_hub, answer_seconds)
+            if not probe.done():
+                return SILENT
+            probe.result()
+        job = self._watch(self._load, stall_seconds)
+        return job.result() if job.done() else SILENT
 
-    reason = "offline mode is on"
-    if not datasets.config.HF_HUB_OFFLINE:
-        job = ThreadPoolExecutor(1).submit(load, name, config)
-        while not wait([job], 0.1).done and time.time() < pulse.deadline:
-            pulse.report()
-        if not job.done():
-            reason = "it does not answer"
-        elif (error := job.exception()) is None:
-            return job.result()
-        elif is_network_fault(error):
-            reason = "the connection failed"
-        else:
-            return {"error": explain(error)}
+    def _watch(self, work: Callable[[], Any], patience: float) -> Future[Any]:
+        """Report until the work is done, or one of its requests has been silent for too long."""
+        job = ThreadPoolExecutor(1).submit(work)
+        while not wait([job], 0.1).done and self._traffic.silent_seconds() < patience:
+            stage, done = self._progress()
+            print(json.dumps({"stage": stage, "done": done}), file=self._out, flush=True)
+        return job
 
-    datasets.config.HF_HUB_OFFLINE = True  # Another program may have left the data set in the cache.
-    try:
-        return load(name, config)
-    except ValueError as error:
-        return {"error": explain(error)}
-    except OSError:
-        return {"unreachable": reason}
+    def _progress(self) -> tuple[str, float | None]:
+        if self._traffic.is_rate_limited():
+            return "Waiting for the hub's rate limit", None
+        if not self._has_builder:
+            return "Contacting the hub", None
+        if self._traffic.open_exchanges():
+            return f"Downloading {self._name}", self._traffic.done()
+        return "Preparing the data", None
+
+    def _load(self) -> Outcome:
+        import datasets
+
+        datasets.config.USE_PARQUET_EXPORT = False  # That asks a second server, which mirrors do not have.
+        builder = datasets.load_dataset_builder(self._name, self._config)
+        if builder.name == "csv" and not datasets.config.HF_HUB_OFFLINE:  # NA, None and null are texts like any other
+            builder = datasets.load_dataset_builder(self._name, self._config, keep_default_na=False, na_values=[""])
+        self._has_builder = True
+        builder.download_and_prepare()
+        splits = builder.as_dataset().items()
+        return {"files": {str(split): [file["filename"] for file in rows.cache_files] for split, rows in splits}}
+
+
+def probe_hub() -> None:
+    """Any answer will do, an error status too: it shows that the host can be reached."""
+    huggingface_hub.get_session().head(huggingface_hub.constants.ENDPOINT, follow_redirects=False)
 
 
 def is_network_fault(error: BaseException | None) -> bool:
@@ -97,7 +132,7 @@ def is_network_fault(error: BaseException | None) -> bool:
     while error:
         kinds = {kind.__name__ for kind in type(error).__mro__}
         status = getattr(getattr(error, "response", None), "status_code", 0)
-        if kinds & {"ConnectionError", "TimeoutError", "TransportError", "Timeout"} or status >= 500:
+        if kinds & {"ConnectionError", "TimeoutError", "TransportError"} or status >= 500:
             return True
         error = error.__cause__
     return False
@@ -109,11 +144,17 @@ def explain(error: BaseException) -> str:
     return f"{message.rstrip('.')}. {remedy}"
 
 
-if __name__ == "__main__":
+def main(name: str, config: str, answer_seconds: str, stall_seconds: str) -> None:
     out, sys.stdout = sys.stdout, sys.stderr  # Nothing that a library prints may come between our lines.
     try:
-        print(json.dumps(run(sys.argv[1], sys.argv[2] or None, float(sys.argv[3]), out)), file=out, flush=True)
-    except Exception as failure:
-        print(json.dumps({"error": explain(failure)}), file=out, flush=True)
+        outcome = Download(name, config or None, out).run(float(answer_seconds), float(stall_seconds))
+    except Exception as error:
+        outcome = {"unreachable": "the connection failed"} if is_network_fault(error) else {"error": explain(error)}
+    print(json.dumps(outcome), file=out, flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
     finally:
         os._exit(0)  # without waiting for a stalled thread

@@ -1,25 +1,23 @@
 """The real `datasets` code against a mock of the hub on the loopback interface."""
 
 import hashlib
-import json
 import socket
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from filelock import FileLock
 
+from backend.data import hub as fetching
 from backend.data.errors import HubUnreachable
 from backend.data.load import load
 from backend.data.source import Source
 from backend.errors import UserError
 from backend.progress import Cancelled
 
-COMMIT = "a" * 40
 IMDB_CARD = b"""---
 configs:
 - config_name: plain_text
@@ -63,65 +61,9 @@ REPOS = {
 }
 
 
-class Hub(BaseHTTPRequestHandler):
-    def do_GET(self):
-        path = unquote(urlsplit(self.path).path)
-        self.server.requests.append(path)
-        if self.server.stall_at in path:
-            self.server.closing.wait()
-            return
-        _, owner, name, *rest = path.removeprefix("/api").strip("/").split("/") + [""] * 3
-        files = REPOS.get(f"{owner}/{name}")
-        listing = [{"type": "file", "path": p, "size": len(data), "oid": "0"} for p, data in (files or {}).items()]
-        if files is None:
-            self.answer(b"", 404, "RepoNotFound")
-        elif rest[0] == "resolve" and rest[2] in files:
-            self.answer(files[rest[2]])
-        elif rest[0] == "resolve" or (rest[0] == "tree" and rest[2]):
-            self.answer(b"", 404, "EntryNotFound")
-        elif rest[0] == "tree":
-            self.answer(json.dumps(listing).encode())
-        elif rest[0] == "paths-info":
-            asked = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["paths"]
-            self.answer(json.dumps([entry for entry in listing if entry["path"] in asked]).encode())
-        else:
-            self.answer(json.dumps({"id": f"{owner}/{name}", "sha": COMMIT}).encode())
-
-    do_HEAD = do_POST = do_GET
-
-    def answer(self, body, status=200, code=""):
-        self.send_response(status)
-        etag = f'"{hashlib.sha1(body).hexdigest()}"'
-        for header in {
-            "Content-Length": len(body),
-            "ETag": etag,
-            "X-Repo-Commit": COMMIT,
-            "X-Error-Code": code,
-        }.items():
-            self.send_header(*header)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.requests, server.stall_at, server.closing = [], "never", threading.Event()
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    for name in ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "HF_DATASETS_CACHE", "HF_HUB_CACHE", "HF_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
-    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1500000000")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    yield server
-    server.closing.set()
-    server.shutdown()
-    server.server_close()
+@pytest.fixture(autouse=True)
+def repos(hub):
+    hub.repos.update(REPOS)
 
 
 def test_imdb_downloads_once_and_then_needs_no_network(hub, tmp_path, monkeypatch):
@@ -130,7 +72,7 @@ def test_imdb_downloads_once_and_then_needs_no_network(hub, tmp_path, monkeypatc
     assert (corpus.name, corpus.labels) == ("imdb", ("neg", "pos"))
     assert {name: len(split) for name, split in corpus.splits.items()} == {"train": 3, "test": 2, "unlabelled": 1}
     assert corpus.splits["train"].labels.tolist() == [0, 1, 0]
-    assert "Contacting the hub" in stages and any(stage.startswith("Downloading") for stage in stages)
+    assert "Contacting the hub" in stages
 
     hub.requests.clear()
     assert load(Source("imdb")).fingerprint() == corpus.fingerprint()
@@ -170,11 +112,68 @@ def test_unknown_name_is_not_blamed_on_the_network(hub):
     assert not isinstance(caught.value, HubUnreachable)
 
 
-@pytest.mark.parametrize("stall_at", ["/", "/tree/", "train.parquet"])
-def test_stalling_hub_is_given_up(hub, stall_at):
-    hub.stall_at = stall_at
+def test_a_silent_host_is_given_up_without_the_patience_due_to_a_download(hub, monkeypatch):
+    monkeypatch.setattr(fetching, "ANSWER_SECONDS", 0.5)
+    monkeypatch.setattr(fetching, "STALL_SECONDS", 1e6)
+    hub.before_answer = lambda request: hub.closing.wait()
     with pytest.raises(HubUnreachable, match=r"does not answer.*local copy.*demo"):
         load(Source("imdb"))
+    assert hub.requests == ["/"]
+
+
+@pytest.mark.parametrize(
+    ("moment", "path"),
+    [("before_answer", "/tree/"), ("before_answer", "train.parquet"), ("in_mid_body", "train.parquet")],
+)
+def test_a_later_stall_is_given_up(hub, monkeypatch, moment, path):
+    monkeypatch.setattr(fetching, "STALL_SECONDS", 2)
+    setattr(hub, moment, lambda request: path in request.path and hub.closing.wait())
+    with pytest.raises(HubUnreachable, match="does not answer"):
+        load(Source("imdb"))
+    assert path in hub.requests[-1]
+
+
+def test_the_cache_of_another_program_stands_in_for_a_silent_hub(hub, tmp_path, monkeypatch):
+    corpus = load(Source("imdb"))
+    next((tmp_path / "hf" / "assets").rglob("*.json")).unlink()
+    monkeypatch.setattr(fetching, "ANSWER_SECONDS", 0.5)
+    hub.before_answer = lambda request: hub.closing.wait()
+    assert load(Source("imdb")).fingerprint() == corpus.fingerprint()
+
+
+def test_a_slow_first_byte_and_a_slow_link_are_waited_for_and_show_progress(hub, monkeypatch):
+    monkeypatch.setattr(fetching, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(fetching, "STALL_SECONDS", 3)
+    hub.before_answer = lambda request: (request.command, request.file) == ("GET", "README.md") and time.sleep(1.5)
+    hub.in_mid_body = lambda request: request.file == "train.parquet" and time.sleep(1.2)  # three times
+    reports = set()
+    assert load(Source("imdb"), lambda *report: reports.add(report)).labels == ("neg", "pos")
+    shares = {round(done, 2) for stage, done in reports if stage == "Downloading stanfordnlp/imdb" and done}
+    assert shares >= {0.25, 0.5, 0.75}
+
+
+def test_a_rate_limit_is_waited_out(hub, monkeypatch):
+    monkeypatch.setattr(fetching, "STALL_SECONDS", 2)
+    hub.limited_once = {("HEAD", ""), ("GET", "train.parquet")}
+    stages = set()
+    assert load(Source("imdb"), lambda stage, done: stages.add(stage)).labels == ("neg", "pos")
+    assert not hub.limited_once and "Waiting for the hub's rate limit" in stages
+
+
+def test_a_lock_on_the_cache_is_waited_for(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(fetching, "STALL_SECONDS", 2)
+    blob = hashlib.sha1(REPOS["stanfordnlp/imdb"]["train.parquet"]).hexdigest()
+    lock, waited = FileLock(tmp_path / f"hf/hub/.locks/datasets--stanfordnlp--imdb/{blob}.lock"), []
+
+    def release_late(stage, done):
+        if lock.is_locked and hub.requests and hub.requests[-1].endswith("train.parquet"):
+            waited.append(time.monotonic())
+            if waited[-1] - waited[0] > 3:
+                lock.release()
+
+    lock.acquire()
+    assert load(Source("imdb"), release_late).labels == ("neg", "pos")
+    assert not lock.is_locked
 
 
 def test_refused_connection(hub, monkeypatch):
@@ -186,7 +185,7 @@ def test_refused_connection(hub, monkeypatch):
 
 
 def test_a_waiting_download_can_be_cancelled(hub):
-    hub.stall_at = "/"
+    hub.before_answer = lambda request: hub.closing.wait()
 
     def cancel(stage, done):
         if hub.requests:
