@@ -1,32 +1,53 @@
 """The app as a real process on a pseudo-terminal."""
 
-import json
+import os
 import re
 import signal
 import subprocess
 import sys
-import time
+import termios
 
 import pytest
 
 from backend.runs import store
 from backend.runs.run import LIVE
+from backend.training import devices
+from backend.training.queue import Turn
 from bench.terminals import SENTILAB, Terminal
+from tests.commands import wait_for
 
 DEMO = (*SENTILAB, "open", "demo")
 LEAVE_THE_ALTERNATE_SCREEN = b"\x1b[?1049l"
-NOTE_IMPORTS = """
-import json, sys
-from textual.app import App
+# Importing any of these waits until a file exists.
+HOLD_IMPORTS = """
+import os, sys, time
+from importlib.machinery import PathFinder, SourceFileLoader
 from tui.cli import main
 
-def display(app, screen, update, original=App._display):
-    if update is not None and not app._batch_count and not noted:
-        noted.append(open(note, "w").write(json.dumps(list(sys.modules))))
-    original(app, screen, update)
+HEAVY = {"numpy", "pyarrow", "numba", "torch", "sklearn", "datasets", "plotext", "tui.screens.train"}
 
-noted, note, App._display = [], sys.argv[1], display
+class Held(PathFinder):
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        if name in HEAVY and (spec := super().find_spec(name, path, target)):
+            spec.loader = WaitingLoader(name, spec.origin)
+            return spec
+
+class WaitingLoader(SourceFileLoader):  # a finder may not wait: it holds the lock on all imports
+    def exec_module(self, module):
+        while not os.path.exists(sys.argv[1]):
+            time.sleep(0.01)
+        super().exec_module(module)
+
+sys.meta_path.insert(0, Held)
 main([])
+"""
+NAME_THE_TERMINAL = """
+import os
+from tui.cli import main
+
+print(os.ttyname(0), flush=True)
+main(["open", "demo"])
 """
 STUCK = """
 import time
@@ -39,17 +60,32 @@ main(["open", "demo"])
 """
 
 
+@pytest.fixture
+def busy_cpu():
+    """The test holds the CPU's queue, so no run on it can begin, let alone end, before `leave`."""
+    turn = Turn(devices.cpu())
+    turn.take(lambda: None)
+    yield turn
+    turn.leave()
+
+
+def exit_status(terminal):
+    """Once all its output is read."""
+    wait_for(lambda: terminal.read(0.05) == 0 and terminal.process.poll() is not None, 30)
+    terminal.read(0.05)
+    return terminal.process.returncode
+
+
 def test_without_a_terminal_it_points_to_the_commands():
     ended = subprocess.run([sys.executable, *SENTILAB], capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert ended.returncode == 2 and "needs a terminal" in ended.stderr and "predict" in ended.stderr
 
 
 def test_the_first_frame_needs_no_heavy_library_and_then_imdb_is_tried(tmp_path):
-    with Terminal("-c", NOTE_IMPORTS, str(tmp_path / "modules"), HF_HOME=str(tmp_path)) as terminal:
+    with Terminal("-c", HOLD_IMPORTS, str(tmp_path / "release"), HF_HOME=str(tmp_path)) as terminal:
+        terminal.expect("Classify")
+        (tmp_path / "release").touch()
         terminal.expect("The hub cannot be reached")
-    modules = set(json.loads((tmp_path / "modules").read_text()))
-    assert "tui.screens.data" in modules and "tui.screens.train" not in modules
-    assert not modules & {"numpy", "pyarrow", "numba", "torch", "sklearn", "datasets", "plotext"}
 
 
 def test_at_rest_it_sends_nothing_even_with_a_text_cursor():
@@ -73,8 +109,7 @@ def test_quitting_does_not_wait_for_stuck_work():
     with Terminal("-c", STUCK) as terminal:
         terminal.expect("esc cancels")
         terminal.expect("", "q")
-        terminal.read(0.5)
-        assert terminal.process.wait(30) == 0
+        assert exit_status(terminal) == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
@@ -82,22 +117,24 @@ def test_a_signal_ends_it_and_restores_the_terminal(number):
     with Terminal(*DEMO) as terminal:
         terminal.expect("median")
         terminal.process.send_signal(number)
-        terminal.read(1.5)
-        assert terminal.process.wait(30) == 128 + number
+        assert exit_status(terminal) == 128 + number
         assert LEAVE_THE_ALTERNATE_SCREEN in terminal.output
 
 
 def test_a_signal_ends_it_while_the_terminal_is_stalled():
-    with Terminal(*DEMO) as terminal:
+    with Terminal("-c", NAME_THE_TERMINAL) as terminal:
         terminal.expect("median")
+        device = os.open(terminal.text().split()[0], os.O_RDWR | os.O_NOCTTY)
+        termios.tcflow(device, termios.TCOOFF)  # every write now blocks
+        os.close(device)
         terminal.expect("", "j" * 300)
-        time.sleep(2)  # nobody reads, so the output backs up
         terminal.process.terminate()
-        assert terminal.process.wait(30) == 128 + signal.SIGTERM
+        assert exit_status(terminal) == 128 + signal.SIGTERM
+        assert LEAVE_THE_ALTERNATE_SCREEN not in terminal.output
 
 
 @pytest.mark.parametrize("controlling", [True, False])
-def test_a_closed_terminal_ends_it_and_its_run_finishes(controlling):
+def test_a_closed_terminal_ends_it_and_its_run_finishes(controlling, busy_cpu):
     with Terminal(*DEMO, controlling=controlling) as terminal:
         terminal.expect("median")
         terminal.expect("New run", "3")
@@ -105,8 +142,9 @@ def test_a_closed_terminal_ends_it_and_its_run_finishes(controlling):
         terminal.hang_up()
         assert terminal.process.wait(30) == 128 + signal.SIGHUP
     (run,) = store.all_runs()
-    while run.state().status in LIVE:
-        time.sleep(0.1)
+    assert run.state().status == "queued"
+    busy_cpu.leave()
+    wait_for(lambda: run.state().status not in LIVE)
     assert run.state().status == "done"
 
 

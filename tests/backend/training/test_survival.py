@@ -1,13 +1,12 @@
 """Real processes, killed, signalled and cut off from their terminals."""
 
-import os
-import pty
 import random
 import resource
 import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -19,7 +18,8 @@ from backend.runs import saved, store
 from backend.runs.events import Follower
 from backend.runs.run import Run, Spec
 from backend.training import launch
-from tests.commands import SENTILAB, refusal, run, run_json, wait_for
+from bench.terminals import Terminal
+from tests.commands import refusal, run, run_json, wait_for
 
 LSTM = ["--model", "lstm", "--epochs", "12", "--patience", "0", "--dropout", "0.1", "--device", "cpu"]
 LONG = {
@@ -28,13 +28,29 @@ LONG = {
     "dotprod": ["--model", "dotprod", "--epochs", "60", "--patience", "0", "--device", "cpu"],
     "ensemble": ["--model", "ensemble", "--epochs", "30", "--device", "cpu"],
 }
-# The real command, but with a checkpoint after every step, so that kills also land inside writes.
-EAGER = [
-    sys.executable,
-    "-c",
-    "from backend.training import recorder; recorder.CHECKPOINT_SECONDS = recorder.REPORT_SECONDS = 0\n"
-    "from tui.cli import main; main()",
-]
+# The real command, but it cannot end before a test has acted: from a share of the training on, it repeats its last
+# report, and so still obeys signals, until the file `release` exists.
+HELD = """
+import time
+from backend.runs.store import home
+from backend.training import recorder
+from tui.cli import main
+
+def progress(self, stage, done, texts=0, report=recorder.Recorder.progress):
+    report(self, stage, done, texts)
+    while stage.startswith("Training") and (done or 0) >= {share} and not (home() / "release").exists():
+        time.sleep(0.01)
+        report(self, stage, done)
+
+recorder.Recorder.progress = progress
+recorder.REPORT_SECONDS, recorder.CHECKPOINT_SECONDS = 0, {checkpoint_seconds}
+main()
+"""
+
+
+def held(share, checkpoint_seconds=0):
+    """Arguments for Python. By default every step makes a checkpoint, so that kills also land inside writes."""
+    return "-c", HELD.format(share=share, checkpoint_seconds=checkpoint_seconds)
 
 
 def named(name):
@@ -52,8 +68,15 @@ def reached(run, share):
     wait_for(lambda: log.poll() and log.stage.startswith("Training") and (log.done or 0) >= share)
 
 
-def start(*arguments, command=EAGER):
-    return subprocess.Popen([*command, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+@contextmanager
+def started(*arguments):
+    """Python with these arguments, killed at the end of the block."""
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def status_becomes(run, status):
@@ -64,11 +87,9 @@ def test_killed_at_twenty_moments_it_ends_with_the_same_weights():
     run("train", "demo", *LSTM, "--name", "whole")
     chance, arguments = random.Random(0), ["train", "demo", *LSTM, "--name", "broken"]
     for share in sorted(chance.uniform(0.02, 0.85) for _ in range(20)):
-        process = start(*arguments)
-        reached(named("broken"), share)
-        time.sleep(chance.uniform(0, 0.01))
-        process.kill()
-        process.wait()
+        with started(*held(share + 0.05), *arguments):
+            reached(named("broken"), share)
+            time.sleep(chance.uniform(0, 0.01))
         assert named("broken").state().status == "interrupted"
         arguments = ["resume", "broken"]
     assert run_json(*arguments)["test_accuracy"] == named("whole").result().test_accuracy
@@ -82,11 +103,10 @@ def test_killed_at_twenty_moments_it_ends_with_the_same_weights():
 @pytest.mark.parametrize(("model", "number"), [*zip(LONG, [signal.SIGINT, signal.SIGTERM] * 2, strict=True)])
 def test_a_signal_checkpoints_first(model, number):
     run("train", "demo", *LONG[model], "--name", "whole")
-    never_by_time = [*EAGER[:2], EAGER[2].replace("recorder.CHECKPOINT_SECONDS = ", "")]
-    process = start("train", "demo", *LONG[model], "--name", "broken", command=never_by_time)
-    reached(named("broken"), 0.2)
-    process.send_signal(number)
-    assert process.wait() == 130
+    with started(*held(0.5, checkpoint_seconds=1e9), "train", "demo", *LONG[model], "--name", "broken") as process:
+        reached(named("broken"), 0.2)
+        process.send_signal(number)
+        assert process.wait(60) == 130
     assert {r["run"]: r["status"] for r in run_json("runs")} == {"whole": "done", "broken": "interrupted"}
     assert (named("broken").folder / saved.CHECKPOINT).exists()
     run("resume", "broken")
@@ -96,10 +116,8 @@ def test_a_signal_checkpoints_first(model, number):
 def test_changed_data_is_refused(tmp_path):
     data = tmp_path / "data.tsv"
     data.write_bytes(original := (Path(launch.__file__).parents[1] / "data" / "demo.tsv").read_bytes())
-    process = start("train", data, *LONG["ngram"], "--name", "broken")
-    reached(named("broken"), 0.05)
-    process.kill()
-    process.wait()
+    with started(*held(0.5), "train", data, *LONG["ngram"], "--name", "broken"):
+        reached(named("broken"), 0.05)
     data.write_bytes(original.replace(b"boring", b"BORING", 1))
     assert "has changed" in refusal("resume", "broken")
     data.write_bytes(original)
@@ -108,24 +126,20 @@ def test_changed_data_is_refused(tmp_path):
 
 @pytest.mark.parametrize("fate", ["closed", "stalled"])
 def test_the_run_finishes_without_its_terminal(fate):
-    terminal, device = pty.openpty()
-    name = os.ttyname(device)
-    process = subprocess.Popen(
-        [*SENTILAB, "train", "demo", *LSTM, "--name", "far"],
-        stdin=device, stdout=device, stderr=device, start_new_session=True,
-        preexec_fn=lambda: os.close(os.open(name, os.O_RDWR)),  # makes it the controlling terminal
-    )  # fmt: skip
-    os.close(device)
-    wait_for((named("far").folder / "events.jsonl").exists)
-    if fate == "closed":
-        os.close(terminal)
-    else:
-        os.write(terminal, b"\x13")  # Ctrl+S: every write now blocks
-    assert named("far").state().status != "done"
-    status_becomes(named("far"), "done")
-    if fate == "stalled":
-        os.close(terminal)
-    process.wait(30)
+    with Terminal(*held(0.1, checkpoint_seconds=15), "train", "demo", *LSTM, "--name", "far") as terminal:
+        terminal.expect("far: Training")
+        if fate == "closed":
+            terminal.hang_up()
+        else:
+            terminal.expect("", "\x13")  # Ctrl+S: every write now blocks
+            wait_for(lambda: terminal.read(0.5) == 0)
+        assert named("far").state().status == "running"
+        (store.home() / "release").touch()
+        status_becomes(named("far"), "done")
+        if fate == "stalled":
+            assert terminal.process.poll() is None
+            terminal.hang_up()
+        terminal.process.wait(30)
 
 
 def test_a_full_disk_interrupts():
@@ -137,10 +151,12 @@ def test_a_full_disk_interrupts():
     assert weights("full") == weights("whole")
 
 
-def test_runs_queue_pause_stop_and_leave_no_process():
-    first = launch.start(
-        Spec("lstm", PRESETS["lstm"].config.changed({"epochs": 1000, "patience": 0}), Source("demo"), device="cpu")
-    )
+def test_runs_queue_pause_stop_and_leave_no_process(request):
+    endless = PRESETS["lstm"].config.changed(
+        {"epochs": 1000, "patience": 0, "hidden": 512, "layers": 2}
+    )  # outlasts the timeout
+    first = launch.start(Spec("lstm", endless, Source("demo"), device="cpu"))
+    request.addfinalizer(lambda: first.request("stop"))
     reached(first, 0)
     second = launch.start(Spec("nb", PRESETS["nb"].config, Source("demo")))
     log = Follower(second)
