@@ -28,7 +28,9 @@ def scan(codes: np.ndarray, kinds: np.ndarray, starts: np.ndarray, ends: np.ndar
         kind = kinds[codes[np.uint64(at)]]
         end, mixed = at, np.int64(0)
         if kind <= MARK:
-            while kind <= HIDDEN or (kind != SPACE and _inside_word(codes, kinds, end)):
+            while kind <= HIDDEN or (
+                kind != SPACE and _inside_word(kinds[codes[end - 1]], codes[end], kind, kinds[codes[end + 1]])
+            ):
                 mixed = _mix(mixed, codes[np.uint64(end)])
                 end += 1
                 kind = kinds[codes[np.uint64(end)]]
@@ -51,12 +53,11 @@ def _mix(mixed: np.int64, code: np.uint32) -> np.int64:
 
 
 @kernel
-def _inside_word(codes: np.ndarray, kinds: np.ndarray, at: int) -> bool:
-    """Whether the punctuation here belongs to its word, as in didn't, 3.5 and 7/10."""
-    if kinds[codes[at]] == APOSTROPHE:
-        return kinds[codes[at + 1]] == LETTER
-    between_digits = kinds[codes[at - 1]] == DIGIT and kinds[codes[at + 1]] == DIGIT
-    return between_digits and (codes[at] == 44 or 46 <= codes[at] <= 47 or codes[at] == 58)  # , . / :
+def _inside_word(kind_before: int, code: int, kind: int, kind_after: int) -> bool:
+    """Whether punctuation belongs to its word, as in didn't, 3.5 and 7/10. Arrays would cost a reference count."""
+    if kind == APOSTROPHE:
+        return kind_after == LETTER
+    return kind_before == DIGIT and kind_after == DIGIT and (code == 44 or 46 <= code <= 47 or code == 58)  # , . / :
 
 
 @kernel
