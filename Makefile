@@ -2,14 +2,34 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 DATA ?= $(SENTILAB_TEST_DATA)
+TESTS ?= -n 2 --dist worksteal
+NEWEST_PYTHON ?= 3.15
+UV = build/uv/bin/uv
 
-.PHONY: run test lint bench install pins
+.PHONY: run test test-oldest test-newest lint bench install pins
 
 run: install
 	@$(BIN)/sentilab
 
 test: install
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q $(TESTS)
+
+# The lower bounds of pyproject.toml, on the oldest Python. The second step adds the test tools, which have no bounds.
+test-oldest: $(UV)
+	$(UV) venv -q --clear --python 3.11 build/oldest
+	$(UV) pip install --python build/oldest --resolution lowest-direct -e .
+	$(UV) pip install -q --python build/oldest -e '.[dev]'
+	build/oldest/bin/pytest -q $(TESTS)
+
+# The newest releases that pyproject.toml allows, on the newest Python. uv fetches a Python that is missing.
+test-newest: $(UV)
+	$(UV) venv -q --clear --python $(NEWEST_PYTHON) build/newest
+	$(UV) pip install --python build/newest -e '.[dev]'
+	build/newest/bin/pytest -q $(TESTS)
+
+$(UV):
+	$(PYTHON) -m venv build/uv
+	build/uv/bin/pip install -q uv
 
 lint: install
 	$(BIN)/ruff check .
