@@ -8,6 +8,7 @@ from textual.app import App
 from textual.content import Content
 
 from tests.tui.pilots import NASTY, NASTY_SHOWN, shown
+from tui.screens.parts.editor import Editor
 from tui.themes import TERMINAL
 from tui.widgets.axes import axis, reduced, smoothed
 from tui.widgets.bars import Bar, Bars, bar
@@ -153,6 +154,33 @@ async def test_a_chart_draws_awkward_points_at_any_size(points, log):
         assert "●" in shown(pilot)
         for size in [(14, 3), (3, 1), (300, 70)]:
             assert len(chart.draw(*size)) <= size[1]
+
+
+async def test_a_chart_can_outgrow_the_terminal_that_it_started_in(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("LINES", "24")
+    chart = Chart()
+    async with Showing(chart).run_test():
+        chart.show([Series("", [(0, 0), (1, 1)])])
+        assert [line.cell_length for line in chart.draw(200, 50)] == [200] * 50
+
+
+async def test_the_editor_wraps_anew_after_an_edit_an_undo_and_a_resize():
+    editor = Editor("")
+    async with Showing(editor).run_test(size=(40, 10)) as pilot:
+
+        async def words_per_row():
+            await pilot.pause()
+            return [row.count("abcdefghi") for row in shown(pilot).split("\n") if "abcdefghi" in row]
+
+        editor.put("abcdefghi " * 5)
+        assert await words_per_row() == [3, 2]
+        editor.put("abcdefghi\n" * 3)
+        assert await words_per_row() == [1, 1, 1]
+        editor.undo()
+        assert await words_per_row() == [3, 2]
+        await pilot.resize_terminal(80, 10)
+        assert await words_per_row() == [5]
 
 
 async def test_a_chart_repaints_only_what_changed(monkeypatch):
