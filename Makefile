@@ -31,11 +31,13 @@ $(UV):
 	$(PYTHON) -m venv build/uv
 	build/uv/bin/pip install -q uv
 
+# mypy and import-linter know nothing of package-dir, so they get the source laid out as it is installed.
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	rm -rf build/layout && mkdir -p build/layout && cp -Rp sentilab build/layout && cp -Rp backend tui build/layout/sentilab
+	cd build/layout && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
+	cd build/layout && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
 
 bench: install
 	$(BIN)/pip install -q -c requirements.txt -e '.[bench]'
@@ -48,7 +50,7 @@ $(VENV)/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -r requirements.txt
 	$(BIN)/pip install -q --no-deps -e .
-	$(BIN)/python -m compileall -q backend tui sentilab.py
+	$(BIN)/python -m compileall -q backend tui sentilab
 	touch $@
 
 # Pins the versions now installed. torch's own dependencies differ by platform and build, so they are left to it.

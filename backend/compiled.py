@@ -15,7 +15,7 @@ import numba
 from numba.core import event
 from platformdirs import user_cache_path
 
-from backend.progress import Progress
+from sentilab.backend.progress import Progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 PACKAGE = Path(__file__).parent

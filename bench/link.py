@@ -16,12 +16,12 @@ from collections.abc import Callable, Iterator
 
 import psutil
 
-from backend.data.source import Source
-from backend.models.presets import PRESETS
-from backend.runs import store
-from backend.runs.events import EventWriter
-from backend.runs.run import LIVE, Spec
 from bench.terminals import SENTILAB, Terminal
+from sentilab.backend.data.source import Source
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.runs import store
+from sentilab.backend.runs.events import EventWriter
+from sentilab.backend.runs.run import LIVE, Spec
 
 BARE = """
 from textual.app import App

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from backend.cpus import usable_cpus
+from sentilab.backend.cpus import usable_cpus
 
 SENTILAB = str(Path(sys.executable).with_name("sentilab"))
 

@@ -13,14 +13,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from backend.cpus import tune_libraries
-from backend.data.load import load
-from backend.data.source import Source
-from backend.data.splits import partition
-from backend.models import base
-from backend.models.presets import PRESETS
-from backend.text.tokenizer import tokenize
 from bench.measure import hardware, print_table
+from sentilab.backend.cpus import tune_libraries
+from sentilab.backend.data.source import Source
+from sentilab.backend.data.splits import partition
+from sentilab.backend.io.load import load
+from sentilab.backend.models import base
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.text.tokenizer import tokenize
 
 
 def packed_seconds(rows, config, batches):

@@ -14,13 +14,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from backend.cpus import tune_libraries
-from backend.data.load import load
-from backend.data.source import Source
 from bench.measure import hardware, print_table
+from sentilab.backend.cpus import tune_libraries
+from sentilab.backend.data.source import Source
+from sentilab.backend.io.load import load
 
 READERS = [  # imports, and the call
-    ("import backend.data.readers.delimited; from backend.data.load import load, Source", "load(Source(path))"),
+    (
+        "import sentilab.backend.io.readers.delimited; from sentilab.backend.io.load import load, Source",
+        "load(Source(path))",
+    ),
     ("import pandas", "pandas.read_csv(path)"),
 ]
 TIMER = "import sys, time; path = sys.argv[1]; {}; start = time.perf_counter(); {}; print(time.perf_counter() - start)"

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Self
 
 ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$]*[A-Za-z]")
-SENTILAB = ("-m", "tui.cli")
+SENTILAB = ("-m", "sentilab")
 
 
 class Terminal:

@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from backend.data.source import Source
-from tui import themes
-from tui.app import SentilabApp
+from sentilab.backend.data.source import Source
+from sentilab.tui import themes
+from sentilab.tui.app import SentilabApp
 
 PICTURE = Path(__file__).with_name("screenshot.svg")
 SIZE = (120, 34)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-SENTILAB = [sys.executable, "-m", "tui.cli"]
+SENTILAB = [sys.executable, "-m", "sentilab"]
 
 
 def run(*arguments, status=0, **options):

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from backend.data.corpus import Corpus, SourceFile, Split
-from backend.data.source import Source
+from sentilab.backend.data.corpus import Corpus, SourceFile, Split
+from sentilab.backend.data.source import Source
 
 
 def split_of(texts, labels=None, start=0):

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import sentilab
-from backend.runs import rows, store
+from sentilab.backend.runs import rows, store
 from tests.commands import run_json
 from tests.tui.conftest import write_rows
 

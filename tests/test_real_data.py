@@ -3,7 +3,7 @@
 import pytest
 
 import sentilab
-from backend.models.presets import CLASSICS, PRESETS
+from sentilab.backend.models.presets import CLASSICS, PRESETS
 from tests.commands import run_json
 
 PEERS = {"sst2": 0.8276, "trec": 0.8960, "banking77": 0.9136, "waimai": 0.8907}  # scikit-learn or fastText

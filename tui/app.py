@@ -15,25 +15,25 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
-from backend.data.source import Source
-from tui import terminal, themes
-from tui.ascii import AsciiFilter
-from tui.dialogs import Choice, Report
-from tui.frame import SCREENS
-from tui.keys import Action, actions, help_text
-from tui.plain import percent
-from tui.screens.base import Page
-from tui.state import SharedState
-from tui.typeahead import OrderedKeys
-from tui.visits import Visit
-from tui.watcher import RunInfo
+from sentilab.backend.data.source import Source
+from sentilab.tui import terminal, themes
+from sentilab.tui.ascii import AsciiFilter
+from sentilab.tui.dialogs import Choice, Report
+from sentilab.tui.frame import SCREENS
+from sentilab.tui.keys import Action, actions, help_text
+from sentilab.tui.plain import percent
+from sentilab.tui.screens.base import Page
+from sentilab.tui.state import SharedState
+from sentilab.tui.typeahead import OrderedKeys
+from sentilab.tui.visits import Visit
+from sentilab.tui.watcher import RunInfo
 
 if TYPE_CHECKING:
-    from tui.screens.data import DataScreen
+    from sentilab.tui.screens.data.screen import DataScreen
 
 
 def _page(name: str) -> Page:
-    return getattr(import_module(f"tui.screens.{name}"), f"{name.title()}Screen")(name=name)
+    return getattr(import_module(f"sentilab.tui.screens.{name}.screen"), f"{name.title()}Screen")(name=name)
 
 
 class SentilabApp(SharedState, OrderedKeys):

@@ -11,10 +11,10 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from backend.errors import UserError, describe
-from tui.widgets.inputs import TextBox
-from tui.widgets.rows import Column, RowList
-from tui.widgets.text import Reader, safe
+from sentilab.backend.errors import UserError, describe
+from sentilab.tui.widgets.inputs import TextBox
+from sentilab.tui.widgets.rows import Column, RowList
+from sentilab.tui.widgets.text import Reader, safe
 
 Answer = TypeVar("Answer")
 

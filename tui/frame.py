@@ -7,11 +7,11 @@ from textual.content import Content
 from textual.style import Style
 from textual.timer import Timer
 
-from tui.plain import duration
-from tui.state import SharedState
-from tui.widgets.bars import bar
-from tui.widgets.lines import Lines
-from tui.widgets.text import fit, key_hints, muted, safe
+from sentilab.tui.plain import duration
+from sentilab.tui.state import SharedState
+from sentilab.tui.widgets.bars import bar
+from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
 SCREENS = ("data", "vocab", "train", "cells", "classify", "runs")
 ALWAYS = ("help", "quit", "command_palette")  # the last gives way first

@@ -9,7 +9,7 @@ from typing import Any
 
 from textual.message_pump import MessagePump
 
-from backend.progress import Cancelled, Progress
+from sentilab.backend.progress import Cancelled, Progress
 
 UNNOTICED = 0.2  # seconds: a job that ends sooner never shows in the bar
 

@@ -26,7 +26,7 @@ def actions(screen: Screen) -> Iterator[Action]:
     seen = set()
     for node in (screen, *screen.query("*"), screen.app):
         for owner in type(node).__mro__:
-            if owner.__module__.startswith("tui.") and owner not in seen:
+            if owner.__module__.startswith("sentilab.tui.") and owner not in seen:
                 seen.add(owner)
                 section = vars(owner).get("KEYS_TITLE", "This screen")
                 for binding in vars(owner).get("BINDINGS", ()):

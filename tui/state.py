@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any
 from textual.app import App
 from textual.reactive import var
 
-from backend.data.source import Source
-from backend.runs.run import Run
-from tui.jobs import Jobs
-from tui.plain import printable
-from tui.watcher import Reading, RunInfo, Watcher, still_there
+from sentilab.backend.data.source import Source
+from sentilab.backend.runs.run import Run
+from sentilab.tui.jobs import Jobs
+from sentilab.tui.plain import printable
+from sentilab.tui.watcher import Reading, RunInfo, Watcher, still_there
 
 if TYPE_CHECKING:
-    from backend.data.corpus import Corpus
+    from sentilab.backend.data.corpus import Corpus
 
 
 class SharedState(App[None]):
-    """Any screen may set `device`, and call `choose_run`. `tui.screens.base.Page` turns changes into method calls."""
+    """Any screen may set `device`, and call `choose_run`. `Page` turns changes into method calls."""
 
     corpus: "var[Corpus | None]" = var(None, always_update=True)  # None until loaded
     opening: var[Source | None] = var(None)  # the source that is being loaded
-    device: var[str] = var("auto")  # for `backend.training.devices.choose`
+    device: var[str] = var("auto")  # for `sentilab.backend.training.devices.choose`
     runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.look()` after changing one
     logs: var[dict[Run, Reading]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
     chosen_run: var[Run | None] = var(None)  # the finished run that Classify asks

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from textual.theme import Theme
 
-from backend.files import write_json
-from backend.runs.store import home
+from sentilab.backend.files import write_json
+from sentilab.backend.runs.store import home
 
 # The colours of a chart's curves and of labels, in order.
 SERIES = ("$primary", "$accent", "$success", "$secondary", "$error", "$warning")

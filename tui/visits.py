@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from backend.runs.run import Run, Spec
+from sentilab.backend.runs.run import Run, Spec
 
 
 class Visit:

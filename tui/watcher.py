@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from backend.errors import UserError
-from backend.runs.events import Follower, Stage
-from backend.runs.origin import label_column
-from backend.runs.run import LIVE, Result, Run, State
-from backend.runs.store import runs_folder
-from tui.plain import percent
+from sentilab.backend.errors import UserError
+from sentilab.backend.runs.events import Follower, Stage
+from sentilab.backend.runs.origin import label_column
+from sentilab.backend.runs.run import LIVE, Result, Run, State
+from sentilab.backend.runs.store import runs_folder
+from sentilab.tui.plain import percent
 
 if TYPE_CHECKING:
-    from backend.data.corpus import Corpus
+    from sentilab.backend.data.corpus import Corpus
 
 SECONDS_BETWEEN = 0.5
 TURNS_PER_LOG = 2  # each reading redraws the charts, which is most of what crosses the link

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.models.base import Phrases
-from backend.models.classifier import Classifier
-from backend.models.linear import LinearModel
-from backend.text.tokenizer import locate, tokenize
-from backend.text.tokens import Tokens, ranges
+from sentilab.backend.models.base import Phrases
+from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.models.linear import LinearModel
+from sentilab.backend.text.tokenizer import locate, tokenize
+from sentilab.backend.text.tokens import Tokens, ranges
 
 MOST_LABELS = 3  # the likeliest ones are explained
 MOST_PHRASES = 12

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from backend.analysis.vocabulary import Study
-from backend.models.configs import RecurrentConfig
-from backend.models.network import Network
-from backend.models.recurrent import RecurrentModel
-from backend.text.batching import MOST_TOKENS
-from backend.text.tokenizer import locate, tokenize
-from backend.text.vocabulary import UNK, Vocabulary
+from sentilab.backend.analysis.vocabulary import Study
+from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.network import Network
+from sentilab.backend.models.recurrent import RecurrentModel
+from sentilab.backend.text.batching import MOST_TOKENS
+from sentilab.backend.text.tokenizer import locate, tokenize
+from sentilab.backend.text.vocabulary import UNK, Vocabulary
 
 MOST_CHARACTERS = 20_000  # of a text, that are traced
 READOUTS = {

@@ -7,16 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from backend.compiled import announcing_compilation
-from backend.data.corpus import Corpus
-from backend.data.splits import partition
-from backend.models.counts import log_count_ratios
-from backend.models.settings import SEED, Config
-from backend.progress import Progress, silent
-from backend.text.ngrams import Ngrams
-from backend.text.tokenizer import locate, tokenize
-from backend.text.tokens import Tokens
-from backend.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from sentilab.backend.compiled import announcing_compilation
+from sentilab.backend.data.corpus import Corpus
+from sentilab.backend.data.splits import partition
+from sentilab.backend.models.counts import log_count_ratios
+from sentilab.backend.models.settings import SEED, Config
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.text.ngrams import Ngrams
+from sentilab.backend.text.tokenizer import locate, tokenize
+from sentilab.backend.text.tokens import Tokens
+from sentilab.backend.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
 
 MOST_COUNTS = 20_000_000  # n-grams times labels, when looking for telling ones
 

@@ -5,11 +5,11 @@ from functools import partial
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from backend.cells.case import Case
-from backend.cells.report import Comparison
-from backend.cells.tensors import Draws, compare, gradients, leaf
-from backend.models.recurrence import CELLS, Recurrence
-from backend.progress import Progress
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.report import Comparison
+from sentilab.backend.cells.tensors import Draws, compare, gradients, leaf
+from sentilab.backend.models.recurrence import CELLS, Recurrence
+from sentilab.backend.progress import Progress
 
 LAYOUTS = {
     "1-layer one-way": (1, False),

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from backend.cells.catalog import KINDS, MISTAKES
-from backend.errors import UserError
-from backend.models.settings import Setting, checked
+from sentilab.backend.cells.catalog import KINDS, MISTAKES
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.settings import Setting, checked
 
 NO_MISTAKE = "none"
 SETTINGS = {

@@ -7,16 +7,16 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from backend.cells import reference
-from backend.cells.batching import check_batching
-from backend.cells.case import Case
-from backend.cells.catalog import KINDS, WEIGHTS, signature
-from backend.cells.planted import planted
-from backend.cells.report import Report, Step
-from backend.cells.scratch import SCRATCH, Cell, Values
-from backend.cells.tensors import Draws, compare, corner, gradients, leaf
-from backend.models.recurrence import CELLS
-from backend.progress import Progress, silent
+from sentilab.backend.cells import reference
+from sentilab.backend.cells.batching import check_batching
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.catalog import KINDS, WEIGHTS, signature
+from sentilab.backend.cells.planted import planted
+from sentilab.backend.cells.report import Report, Step
+from sentilab.backend.cells.scratch import SCRATCH, Cell, Values
+from sentilab.backend.cells.tensors import Draws, compare, corner, gradients, leaf
+from sentilab.backend.models.recurrence import CELLS
+from sentilab.backend.progress import Progress, silent
 
 
 def check(case: Case, progress: Progress = silent) -> Report:

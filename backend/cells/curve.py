@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from backend.models.configs import RecurrentConfig
-from backend.runs.run import Result
+from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.runs.run import Result
 
 STEPS_BACK = 100
 MARKED = (10, 50, 100)  # the steps back that tables show

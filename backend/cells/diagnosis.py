@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from backend.cells.report import Comparison, Report
+from sentilab.backend.cells.report import Comparison, Report
 
 SQUASHES: dict[str, Callable[[float], float]] = {"sigmoid": lambda x: (1 + math.tanh(x / 2)) / 2, "tanh": math.tanh}
 

@@ -3,13 +3,13 @@
 from functools import partial
 from typing import cast
 
-from backend.cells.case import Case
-from backend.cells.curve import STEPS_BACK, Curve
-from backend.cells.tensors import Draws, gradients
-from backend.models.configs import RecurrentConfig
-from backend.models.presets import PRESETS
-from backend.models.recurrence import CELLS
-from backend.progress import Progress, silent
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.curve import STEPS_BACK, Curve
+from sentilab.backend.cells.tensors import Draws, gradients
+from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.recurrence import CELLS
+from sentilab.backend.progress import Progress, silent
 
 TEXTS, STEPS = 32, 2 * STEPS_BACK  # the first half only lets the state settle
 FORGET_BIAS = 3.0

@@ -1,6 +1,6 @@
 """Loads and calls the cells in a learner's file, and points at the line when one goes wrong.
 
-This runs the file's code, so it belongs in a process of its own: see `backend.cells.own`.
+This runs the file's code, so it belongs in a process of its own: see `sentilab.backend.cells.own`.
 """
 
 import inspect
@@ -17,13 +17,13 @@ from typing import Any
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from backend.cells.case import Case
-from backend.cells.catalog import KINDS, signature
-from backend.cells.check import check_cell
-from backend.cells.diagnosis import diagnose
-from backend.cells.report import Report
-from backend.cells.scratch import Values
-from backend.errors import UserError, describe
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.catalog import KINDS, signature
+from sentilab.backend.cells.check import check_cell
+from sentilab.backend.cells.diagnosis import diagnose
+from sentilab.backend.cells.report import Report
+from sentilab.backend.cells.scratch import Values
+from sentilab.backend.errors import UserError, describe
 
 LEAVE_THE_GRAPH = {"detach", "detach_", "item", "tolist", "numpy", "tensor", "__float__", "__get__"}  # the last: .data
 

@@ -5,15 +5,15 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from backend.cells.curve import LONG_TEXT
-from backend.models.presets import PRESETS
-from backend.progress import Progress, silent
-from backend.runs import store
-from backend.runs.origin import origin
-from backend.runs.run import Run, Spec
+from sentilab.backend.cells.curve import LONG_TEXT
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.runs import store
+from sentilab.backend.runs.origin import origin
+from sentilab.backend.runs.run import Run, Spec
 
 if TYPE_CHECKING:
-    from backend.data.corpus import Corpus
+    from sentilab.backend.data.corpus import Corpus
 
 MODELS = {"classic-rnn": "lesson-rnn", "classic-lstm": "lesson-lstm"}  # with the names of their runs
 SMALL = {
@@ -59,7 +59,7 @@ def plan(corpus: "Corpus", seed: int, device: str = "auto", progress: Progress =
     """Both runs get the same settings: enough epochs to learn, as far as a minute allows, and at least one."""
     import numpy as np
 
-    from backend.text.tokenizer import tokenize
+    from sentilab.backend.text.tokenizer import tokenize
 
     train = corpus.splits["train"]
     sample = train.take(np.random.default_rng(0).permutation(len(train))[:SAMPLE])

@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from backend.cells.case import NO_MISTAKE, Case
-from backend.cells.report import Report
-from backend.errors import UserError
-from backend.progress import Progress, silent
+from sentilab.backend.cells.case import NO_MISTAKE, Case
+from sentilab.backend.cells.report import Report
+from sentilab.backend.errors import UserError
+from sentilab.backend.progress import Progress, silent
 
 MOST_BYTES = 1_000_000
 MOST_SECONDS = 60
@@ -71,7 +71,7 @@ def _wait(command: list[str], output: int, name: str, progress: Progress) -> int
 
 def _answer(question: str, answer: str) -> None:
     """The child's side. It answers with the reports, or with a message."""
-    from backend.cells.learner import check_cells
+    from sentilab.backend.cells.learner import check_cells
 
     path, cases, most, seconds = pickle.loads(Path(question).read_bytes())
 

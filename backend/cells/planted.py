@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from backend.cells.case import Case
-from backend.cells.catalog import WEIGHTS
-from backend.cells.scratch import SCRATCH, Cell, Values
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.catalog import WEIGHTS
+from sentilab.backend.cells.scratch import SCRATCH, Cell, Values
 
 
 def planted(case: Case) -> Cell:

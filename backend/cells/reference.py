@@ -5,8 +5,8 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from backend.cells.catalog import KINDS
-from backend.cells.scratch import Values
+from sentilab.backend.cells.catalog import KINDS
+from sentilab.backend.cells.scratch import Values
 
 FAR = 60.0  # a sigmoid or tanh of ±FAR is at its limit, even in float64
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from backend.cells.case import Case
+from sentilab.backend.cells.case import Case
 
 CORNER = (4, 8)  # the rows and columns that are kept of each tensor, to be shown
 

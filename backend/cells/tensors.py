@@ -7,8 +7,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from backend.cells.case import Case
-from backend.cells.report import CORNER, Comparison
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.report import CORNER, Comparison
 
 Module = TypeVar("Module", bound=nn.Module)
 

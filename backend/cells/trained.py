@@ -3,15 +3,15 @@
 import numpy as np
 import torch
 
-from backend.cells.curve import STEPS_BACK, Curve, caveats
-from backend.errors import UserError
-from backend.models.recurrent import RecurrentModel
-from backend.progress import Progress, silent
-from backend.runs.origin import open_data
-from backend.runs.run import Run
-from backend.runs.saved import load_model
-from backend.text.tokenizer import tokenize
-from backend.text.tokens import Tokens
+from sentilab.backend.cells.curve import STEPS_BACK, Curve, caveats
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.recurrent import RecurrentModel
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.runs.origin import open_data
+from sentilab.backend.runs.run import Run
+from sentilab.backend.runs.saved import load_model
+from sentilab.backend.text.tokenizer import tokenize
+from sentilab.backend.text.tokens import Tokens
 
 TEXTS, SAMPLE = 128, 2000  # measured, and looked through for long ones
 MOST_TOKENS = 500  # a longer text loses its start

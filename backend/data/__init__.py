@@ -1,1 +1,1 @@
-"""From a hub name, file or folder to one corpus."""
+"""The data set: its rows and their identity, splits, leakage and health."""

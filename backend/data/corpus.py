@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from backend.cpus import in_parallel
-from backend.data import arrays
-from backend.data.identity import row_ids, text_hashes
-from backend.data.source import Source
+from sentilab.backend.cpus import in_parallel
+from sentilab.backend.data import arrays
+from sentilab.backend.data.identity import row_ids, text_hashes
+from sentilab.backend.data.source import Source
 
 UNLABELLED = -1
 UNBALANCED = 1.5  # from this imbalance on
@@ -69,7 +69,7 @@ class Corpus:
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     group_column: str | None = None
-    label_type: str = "str"  # one of `labels.TYPES`
+    label_type: str = "str"  # one of `LABEL_TYPES`
     blank_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # positions of such rows
 
     def ids(self, rows: Split) -> np.ndarray:
@@ -100,7 +100,7 @@ class Corpus:
 
     @cached_property
     def _signatures(self) -> np.ndarray:
-        from backend.data import leakage, signatures  # they import Numba
+        from sentilab.backend.data import leakage, signatures  # they import Numba
 
         found = signatures.signatures(self._all_rows.texts)
         by_position = np.zeros((self.files[-1].positions.stop, found.shape[1]), np.uint64)

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from backend.data import leakage
-from backend.data.arrays import is_blank, to_numpy
-from backend.data.corpus import UNBALANCED, Corpus, Split
-from backend.data.errors import counted, listed, quoted
+from sentilab.backend.data import leakage
+from sentilab.backend.data.arrays import is_blank, to_numpy
+from sentilab.backend.data.corpus import UNBALANCED, Corpus, Split
+from sentilab.backend.wording import counted, listed, quoted
 
 RARE = 5  # a label with fewer training rows than this
 

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from backend.data import arrays
-from backend.data.identity import text_hashes
-from backend.data.signatures import ANCHORS, BODY, GROUP, NONE, TAILS, WHOLE
+from sentilab.backend.data import arrays
+from sentilab.backend.data.identity import text_hashes
+from sentilab.backend.data.signatures import ANCHORS, BODY, GROUP, NONE, TAILS, WHOLE
 
 
 def with_groups(signatures: np.ndarray, groups: pa.ChunkedArray) -> np.ndarray:

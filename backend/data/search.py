@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from backend.data.arrays import to_numpy
-from backend.data.corpus import Split
+from sentilab.backend.data.arrays import to_numpy
+from sentilab.backend.data.corpus import Split
 
 MAX_QUERY = 10_000  # characters of a query that count; Arrow's matcher fails on patterns far longer
 

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from backend.compiled import kernel
-from backend.cpus import in_parallel
-from backend.data import arrays
-from backend.data.identity import scrambled, text_hashes
+from sentilab.backend.compiled import kernel
+from sentilab.backend.cpus import in_parallel
+from sentilab.backend.data import arrays
+from sentilab.backend.data.identity import scrambled, text_hashes
 
 PREFIX_WORDS, PREFIX_BYTES = 4, 40  # the most that a short prefix has
 LONG = 30  # letters; in a shorter text, one word or sign can turn the meaning

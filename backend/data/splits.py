@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from backend.data import leakage, splits_by_position
-from backend.data.arrays import first_occurrences
-from backend.data.corpus import SPLITS, Corpus, Split
-from backend.data.identity import scrambled
-from backend.data.labels import TYPES
-from backend.errors import UserError
+from sentilab.backend.data import leakage, splits_by_position
+from sentilab.backend.data.arrays import first_occurrences
+from sentilab.backend.data.corpus import SPLITS, Corpus, Split
+from sentilab.backend.data.identity import scrambled
+from sentilab.backend.errors import UserError
+from sentilab.backend.targets.base import LABEL_TYPES
 
 TEST_SHARE = 0.2
 TEST_SEED = -1  # The same for every run, so that runs on one data set compare.
@@ -49,7 +49,7 @@ def partition(corpus: Corpus, validation: float, seed: int, method: Method = "co
         splits |= {name: pool.take(some) for name, some in {**indices, "train": rows}.items()}
 
     # scikit-learn orders a model's labels as `sorted` does.
-    is_learnt, value = np.bincount(pool.labels, minlength=len(corpus.labels)) > 0, TYPES[corpus.label_type]
+    is_learnt, value = np.bincount(pool.labels, minlength=len(corpus.labels)) > 0, LABEL_TYPES[corpus.label_type]
     order = sorted(
         range(len(corpus.labels)),
         key=lambda code: (not is_learnt[code], value(corpus.labels[code]) if method == "content" else code),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from backend.data.identity import scrambled
+from sentilab.backend.data.identity import scrambled
 
 
 def hold_out(keys: np.ndarray, labels: np.ndarray, share: float, seed: int, kept: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from backend.models.settings import SEED, Config
-from backend.text.tokens import Tokens
+from sentilab.backend.models.settings import SEED, Config
+from sentilab.backend.text.tokens import Tokens
 
 Arrays = dict[str, np.ndarray]
 
@@ -115,11 +115,11 @@ class Task:
 
 
 def fit(config: Config, task: Task) -> Fitted:
-    return import_module(f"backend.models.{config.family}").fit(config, task)
+    return import_module(f"sentilab.backend.models.{config.family}").fit(config, task)
 
 
 def load(config: Config, arrays: Arrays) -> Model:
-    return import_module(f"backend.models.{config.family}").load(config, arrays)
+    return import_module(f"sentilab.backend.models.{config.family}").load(config, arrays)
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

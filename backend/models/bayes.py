@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from backend.models.base import Fitted, Task
-from backend.models.configs import BayesConfig
-from backend.models.counts import features
-from backend.models.linear import LinearModel, load
+from sentilab.backend.models.base import Fitted, Task
+from sentilab.backend.models.configs import BayesConfig
+from sentilab.backend.models.counts import features
+from sentilab.backend.models.linear import LinearModel, load
 
 __all__ = ["fit", "load"]
 

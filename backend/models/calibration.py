@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.models.base import softmax
+from sentilab.backend.models.base import softmax
 
 SLOPE_PRIOR = 20.0  # keeps the slope near 0 unless the validation rows say otherwise
 

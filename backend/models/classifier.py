@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.errors import UserError
-from backend.models import base
-from backend.models.base import Model, Task, softmax
-from backend.models.calibration import Calibration
-from backend.models.linear import LinearModel
-from backend.models.settings import Config
-from backend.progress import Progress, silent
-from backend.text.tokenizer import Texts, tokenize
-from backend.text.tokens import Tokens, blocks
+from sentilab.backend.errors import UserError
+from sentilab.backend.models import base
+from sentilab.backend.models.base import Model, Task, softmax
+from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.linear import LinearModel
+from sentilab.backend.models.settings import Config
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.text.tokenizer import Texts, tokenize
+from sentilab.backend.text.tokens import Tokens, blocks
 
 TOKENS_AT_ONCE = 1 << 22
 
@@ -31,7 +31,7 @@ class Classifier:
     model: Model
     calibration: Calibration
     shares: list[float]  # of the labels among the training rows
-    label_type: str = "str"  # what the labels are in Python; see `backend.data.labels`
+    label_type: str = "str"  # what the labels are in Python; see `sentilab.backend.io.labels`
 
     def predict(self, texts: Texts, progress: Progress = silent) -> Predictions:
         return self.predict_tokens(tokenize(texts, self.tokenizer, progress), progress)

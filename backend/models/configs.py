@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from backend.errors import UserError
-from backend.models.settings import Config, setting
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.settings import Config, setting
 
 MOST_FEATURES = 100_000_000
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.errors import UserError
-from backend.models.base import Task
-from backend.models.configs import CountsConfig
-from backend.models.linear import columns
-from backend.text.ngrams import Bags, Ngrams
-from backend.text.tokens import Tokens
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.base import Task
+from sentilab.backend.models.configs import CountsConfig
+from sentilab.backend.models.linear import columns
+from sentilab.backend.text.ngrams import Bags, Ngrams
+from sentilab.backend.text.tokens import Tokens
 
 MOST_WEIGHTS = 400_000_000  # n-grams times labels: the limit for a model that was told which n-grams to keep
 AFFORDABLE_WEIGHTS = 50_000_000  # and for one that chooses them itself

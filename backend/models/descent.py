@@ -15,10 +15,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam  # the functional form: making an Optimizer imports torch's compiler, for a second
 
-from backend.errors import UserError
-from backend.models.base import Arrays, Rows, Task, prefixed, under
-from backend.models.configs import DescentConfig
-from backend.models.lanes import Lanes
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.base import Arrays, Rows, Task, prefixed, under
+from sentilab.backend.models.configs import DescentConfig
+from sentilab.backend.models.lanes import Lanes
 
 PROBE_ROWS = 256  # between epochs, the validation curve follows a fixed sample
 DIVERGED = 1e4  # a mean loss that no working model has

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from backend.models.base import Fitted, Rows, Task
-from backend.models.configs import DotProductConfig
-from backend.models.counts import features
-from backend.models.linear import LinearModel, load
-from backend.text.tokens import offsets_of, ranges
+from sentilab.backend.models.base import Fitted, Rows, Task
+from sentilab.backend.models.configs import DotProductConfig
+from sentilab.backend.models.counts import features
+from sentilab.backend.models.linear import LinearModel, load
+from sentilab.backend.text.tokens import offsets_of, ranges
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -24,7 +24,7 @@ def fit(config: DotProductConfig, task: Task) -> Fitted:
     task.monitor.progress("Loading torch", None)
     import torch  # here, since a trained model predicts without it
 
-    from backend.models import descent
+    from sentilab.backend.models import descent
 
     texts = np.bincount(task.train.labels)
     inside = (found.totals + 1) / (texts + 1)

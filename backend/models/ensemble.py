@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.models import base
-from backend.models.base import Arrays, Fitted, Model, Phrases, Rows, Task, prefixed, softmax, under
-from backend.models.calibration import Calibration
-from backend.models.configs import EnsembleConfig, NgramConfig, RecurrentConfig
-from backend.models.settings import Config
-from backend.text.tokens import Tokens
+from sentilab.backend.models import base
+from sentilab.backend.models.base import Arrays, Fitted, Model, Phrases, Rows, Task, prefixed, softmax, under
+from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.configs import EnsembleConfig, NgramConfig, RecurrentConfig
+from sentilab.backend.models.settings import Config
+from sentilab.backend.text.tokens import Tokens
 
 ENDING = 50  # tokens
 USUAL_SHARES = {"ngram": 0.75, "ending": 0.15, "lstm": 0.1}  # few validation rows move the blend little from these

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.models.base import Arrays, Task
-from backend.models.counts import affordable, least_count, smoothed_ratios
-from backend.text.ngrams import Ngrams
-from backend.text.tokens import Tokens, ranges
+from sentilab.backend.models.base import Arrays, Task
+from sentilab.backend.models.counts import affordable, least_count, smoothed_ratios
+from sentilab.backend.text.ngrams import Ngrams
+from sentilab.backend.text.tokens import Tokens, ranges
 
 FOLDS = 10
 SMOOTHING = 8

@@ -10,7 +10,7 @@ from typing import Self
 
 import torch
 
-from backend.cpus import Answer, Item, thread_count, usable_cpus
+from sentilab.backend.cpus import Answer, Item, thread_count, usable_cpus
 
 
 class Lanes:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.models.base import Arrays, Phrases
-from backend.models.settings import Config
-from backend.text.ngrams import Bags, Ngrams
-from backend.text.tokens import Tokens
+from sentilab.backend.models.base import Arrays, Phrases
+from sentilab.backend.models.settings import Config
+from sentilab.backend.text.ngrams import Bags, Ngrams
+from sentilab.backend.text.tokens import Tokens
 
 
 @dataclass(frozen=True)

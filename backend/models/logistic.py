@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from backend.models.base import Fitted, Task
-from backend.models.configs import LogisticConfig
-from backend.models.counts import features, log_count_ratios
-from backend.models.linear import LinearModel, columns, load
+from sentilab.backend.models.base import Fitted, Task
+from sentilab.backend.models.configs import LogisticConfig
+from sentilab.backend.models.counts import features, log_count_ratios
+from sentilab.backend.models.linear import LinearModel, columns, load
 
 __all__ = ["fit", "load"]
 

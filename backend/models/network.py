@@ -6,16 +6,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from backend.cpus import has_bf16
-from backend.models.configs import RecurrentConfig
-from backend.models.recurrence import Recurrence
-from backend.text.vocabulary import PAD, RESERVED, UNK
+from sentilab.backend.cpus import has_bf16
+from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.recurrence import Recurrence
+from sentilab.backend.text.vocabulary import PAD, RESERVED, UNK
 
 SUM_SCALE = 0.3
 
 
 class Batch(NamedTuple):
-    """Some pieces of text, as a `backend.text.batching.Plan` lays them out."""
+    """Some pieces of text, as a `sentilab.backend.text.batching.Plan` lays them out."""
 
     ids: Tensor  # of all the texts, and then PAD
     hints: Tensor | None  # a row for each of those

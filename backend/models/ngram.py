@@ -7,14 +7,14 @@ cross-validation on the training rows of five public data sets.
 
 import numpy as np
 
-from backend.cpus import in_parallel
-from backend.models.base import Arrays, Fitted, Rows, Task, prefixed
-from backend.models.configs import NgramConfig
-from backend.models.counts import affordable, is_small, least_count, smoothed_ratios
-from backend.models.linear import LinearModel, columns, label_scores, load, norms
-from backend.models.svm import Problem, Solver
-from backend.text.ngrams import Bags, Ngrams
-from backend.text.tokens import Tokens
+from sentilab.backend.cpus import in_parallel
+from sentilab.backend.models.base import Arrays, Fitted, Rows, Task, prefixed
+from sentilab.backend.models.configs import NgramConfig
+from sentilab.backend.models.counts import affordable, is_small, least_count, smoothed_ratios
+from sentilab.backend.models.linear import LinearModel, columns, label_scores, load, norms
+from sentilab.backend.models.svm import Problem, Solver
+from sentilab.backend.text.ngrams import Bags, Ngrams
+from sentilab.backend.text.tokens import Tokens
 
 __all__ = ["fit", "load"]
 

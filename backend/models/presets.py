@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from backend.errors import UserError
-from backend.models.configs import (
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.configs import (
     BayesConfig,
     DotProductConfig,
     EnsembleConfig,
@@ -12,7 +12,7 @@ from backend.models.configs import (
     NgramConfig,
     RecurrentConfig,
 )
-from backend.models.settings import Config
+from sentilab.backend.models.settings import Config
 
 DEFAULT_MODEL = "ngram"
 

@@ -8,15 +8,15 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from backend.models import descent
-from backend.models.base import Arrays, Fitted, Phrases, Rows, Task, prefixed, under
-from backend.models.configs import RecurrentConfig
-from backend.models.hints import Hints, count_hints
-from backend.models.lanes import Lanes
-from backend.models.network import Batch, Network
-from backend.text import batching
-from backend.text.tokens import Tokens
-from backend.text.vocabulary import PAD, RESERVED, Vocabulary
+from sentilab.backend.models import descent
+from sentilab.backend.models.base import Arrays, Fitted, Phrases, Rows, Task, prefixed, under
+from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.hints import Hints, count_hints
+from sentilab.backend.models.lanes import Lanes
+from sentilab.backend.models.network import Batch, Network
+from sentilab.backend.text import batching
+from sentilab.backend.text.tokens import Tokens
+from sentilab.backend.text.vocabulary import PAD, RESERVED, Vocabulary
 
 PATH_POINTS = 16  # of integrated gradients
 WIDE = 64  # a narrower network gains little from more threads, and on a busy machine loses much

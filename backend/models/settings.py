@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
-from backend.errors import UserError
+from sentilab.backend.errors import UserError
 
 TOKENIZERS = ("default", "classic-words", "classic-punct")
 AUTO = "auto"
@@ -75,7 +75,7 @@ def setting(default: Any, help: str, *allowed: Any, formerly: Any = MISSING) -> 
 class Config:
     """The settings that every model has."""
 
-    family: ClassVar[str]  # the module under backend.models that fits and loads such a model
+    family: ClassVar[str]  # the module under sentilab.backend.models that fits and loads such a model
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
     reads_unlabelled: ClassVar[bool] = False
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.compiled import kernel
-from backend.models.base import Arrays
-from backend.text.ngrams import Bags, add_row
+from sentilab.backend.compiled import kernel
+from sentilab.backend.models.base import Arrays
+from sentilab.backend.text.ngrams import Bags, add_row
 
 BIAS_SPREAD = 0.03
 

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from backend.analysis.explain import explain
-from backend.cpus import ahead
-from backend.data import arrays
-from backend.data.batch import TextBatch
-from backend.data.tables import with_column, with_places
-from backend.models.classifier import Classifier, Predictions
-from backend.text.tokenizer import tokenize
+from sentilab.backend.analysis.explain import explain
+from sentilab.backend.cpus import ahead
+from sentilab.backend.data import arrays
+from sentilab.backend.io.batch import TextBatch
+from sentilab.backend.io.tables import with_column, with_places
+from sentilab.backend.models.classifier import Classifier, Predictions
+from sentilab.backend.text.tokenizer import tokenize
 
 
 def with_answers(

@@ -7,21 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from backend.analysis.metrics import Scores
-from backend.analysis.overlap import USUAL_OVERLAP, Overlap
-from backend.compiled import announcing_compilation
-from backend.data import leakage
-from backend.data.corpus import Corpus, Split
-from backend.data.errors import counted, listed
-from backend.data.labels import label_key
-from backend.data.load import load
-from backend.data.names import is_positional
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.progress import Progress, silent
-from backend.runs import origin, saved
-from backend.runs.rows import RowRecord, ScoredRows, known_record
-from backend.runs.run import Run
+from sentilab.backend.analysis.overlap import USUAL_OVERLAP, Overlap
+from sentilab.backend.compiled import announcing_compilation
+from sentilab.backend.data import leakage
+from sentilab.backend.data.corpus import Corpus, Split
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.io.labels import label_key
+from sentilab.backend.io.load import load
+from sentilab.backend.io.names import is_positional
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.runs import origin, saved
+from sentilab.backend.runs.rows import RowRecord, ScoredRows, known_record
+from sentilab.backend.runs.run import Run
+from sentilab.backend.targets.metrics import Scores
+from sentilab.backend.wording import counted, listed
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from backend.runs.run import Run
+from sentilab.backend.runs.run import Run
 
 MOST_POINTS = 512  # per curve; more than any terminal has dots across
 READ_AT_ONCE = 1 << 18  # bytes

@@ -1,7 +1,7 @@
 """Bringing a run's JSON files up to today's format, in memory. A finished run's folder is never rewritten.
 
 A step only fills in what is missing, so it does no harm to a file that has been through it. A setting that a stored run
-lacks needs no step: see `setting` in `backend.models.settings`.
+lacks needs no step: see `setting` in `sentilab.backend.models.settings`.
 """
 
 from collections.abc import Callable

@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
-from backend.analysis.metrics import Scores
-from backend.data import arrays
-from backend.data.tables import source_rows, with_column
-from backend.runs.rows import ScoredRows
+from sentilab.backend.data import arrays
+from sentilab.backend.io.tables import source_rows, with_column
+from sentilab.backend.runs.rows import ScoredRows
+from sentilab.backend.targets.metrics import Scores
 
 
 def mistakes_table(scores: Scores, scored: ScoredRows) -> pa.Table:

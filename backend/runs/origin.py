@@ -5,13 +5,13 @@ import json
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from backend.errors import UserError
-from backend.files import atomic, write_json
-from backend.progress import Progress, silent
-from backend.runs.run import Run
+from sentilab.backend.errors import UserError
+from sentilab.backend.files import atomic, write_json
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.runs.run import Run
 
 if TYPE_CHECKING:
-    from backend.data.corpus import Corpus
+    from sentilab.backend.data.corpus import Corpus
 
 ORIGIN, OWN_ROWS = "data.json", "data.jsonl"
 
@@ -53,9 +53,9 @@ def keeps_rows(run: Run) -> bool:
 
 def keep_rows(run: Run, corpus: "Corpus") -> None:
     """Texts that came from Python have no other home, so the run keeps them, in their order."""
-    from backend.data.labels import TYPES
+    from sentilab.backend.targets.base import LABEL_TYPES
 
-    values = [*map(TYPES[corpus.label_type], corpus.labels), None]  # the last is that of UNLABELLED
+    values = [*map(LABEL_TYPES[corpus.label_type], corpus.labels), None]  # the last is that of UNLABELLED
     columns = (zip(s.positions.tolist(), s.texts.to_pylist(), s.labels, strict=True) for s in corpus.splits.values())
     with atomic(run.folder / OWN_ROWS) as file:
         for _, text, code in heapq.merge(*columns):
@@ -63,7 +63,7 @@ def keep_rows(run: Run, corpus: "Corpus") -> None:
 
 
 def open_data(run: Run, progress: Progress = silent, keep_columns: bool = False) -> "Corpus":
-    from backend.data.load import from_lists, load
+    from sentilab.backend.io.load import from_lists, load
 
     if keeps_rows(run):
         with run.reading(OWN_ROWS), (run.folder / OWN_ROWS).open("rb") as file:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from backend.data import export
-from backend.data.locate import DEMO, Part, SplitChoice, in_folder
-from backend.data.names import split_named
-from backend.data.source import Source
-from backend.errors import OutputExists, UserError
-from backend.files import atomic
-from backend.runs import store
-from backend.runs.run import Run
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import OutputExists, UserError
+from sentilab.backend.files import atomic
+from sentilab.backend.io import export
+from sentilab.backend.io.locate import DEMO, Part, SplitChoice, in_folder
+from sentilab.backend.io.names import split_named
+from sentilab.backend.runs import store
+from sentilab.backend.runs.run import Run
 
 
 @contextmanager

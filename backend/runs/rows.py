@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.data import leakage
-from backend.data.corpus import Corpus, Split
-from backend.data.identity import find_ids
-from backend.data.splits import Partition, partition
-from backend.errors import UserError
-from backend.progress import Progress, silent
-from backend.runs import origin, saved
-from backend.runs.run import ROWS, Run
+from sentilab.backend.data import leakage
+from sentilab.backend.data.corpus import Corpus, Split
+from sentilab.backend.data.identity import find_ids
+from sentilab.backend.data.splits import Partition, partition
+from sentilab.backend.errors import UserError
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.runs import origin, saved
+from sentilab.backend.runs.run import ROWS, Run
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from backend.analysis.overlap import Overlap
-from backend.data.source import Source
-from backend.errors import UserError, describe
-from backend.files import write_json
-from backend.models.presets import FAMILIES
-from backend.models.settings import SEED, Config
-from backend.runs import checksums, locks
-from backend.runs.checksums import Checksum
-from backend.runs.migrations import FORMAT, migrated
+from sentilab.backend.analysis.overlap import Overlap
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError, describe
+from sentilab.backend.files import write_json
+from sentilab.backend.models.presets import FAMILIES
+from sentilab.backend.models.settings import SEED, Config
+from sentilab.backend.runs import checksums, locks
+from sentilab.backend.runs.checksums import Checksum
+from sentilab.backend.runs.migrations import FORMAT, migrated
 
 MODEL, SCORES, ROWS, CHECKPOINT = (f"{name}.safetensors" for name in ("model", "scores", "rows", "checkpoint"))
 TRACEBACK = "traceback.txt"
@@ -38,7 +38,7 @@ class Spec:
     seed: int = SEED
     device: str = "auto"
     created: float = field(default_factory=time.time)
-    split_method: Literal["content", "position"] = "content"  # see `backend.data.splits`
+    split_method: Literal["content", "position"] = "content"  # see `sentilab.backend.data.splits`
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from backend.analysis.metrics import Scores
-from backend.errors import UserError
-from backend.files import atomic
-from backend.models import base
-from backend.models.base import Arrays
-from backend.models.calibration import Calibration
-from backend.models.classifier import Classifier
-from backend.runs.run import CHECKPOINT, MODEL, SCORES, Run
+from sentilab.backend.errors import UserError
+from sentilab.backend.files import atomic
+from sentilab.backend.models import base
+from sentilab.backend.models.base import Arrays
+from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.runs.run import CHECKPOINT, MODEL, SCORES, Run
+from sentilab.backend.targets.metrics import Scores
 
 
 def save_model(run: Run, classifier: Classifier) -> None:

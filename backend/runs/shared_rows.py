@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.analysis.metrics import Scores
-from backend.data.errors import counted
-from backend.data.labels import label_key
-from backend.errors import UserError
-from backend.progress import Progress, silent
-from backend.runs import saved
-from backend.runs.origin import origin
-from backend.runs.rows import known_record
-from backend.runs.run import Run
+from sentilab.backend.errors import UserError
+from sentilab.backend.io.labels import label_key
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.runs import saved
+from sentilab.backend.runs.origin import origin
+from sentilab.backend.runs.rows import known_record
+from sentilab.backend.runs.run import Run
+from sentilab.backend.targets.metrics import Scores
+from sentilab.backend.wording import counted
 
 
 class Incomparable(UserError):

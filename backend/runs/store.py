@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from backend.errors import UserError
-from backend.files import write_json
-from backend.runs.run import Run, Spec
+from sentilab.backend.errors import UserError
+from sentilab.backend.files import write_json
+from sentilab.backend.runs.run import Run, Spec
 
 NAME = re.compile(r"\w[\w.+ -]{0,59}(?<![ .])")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.text.tokens import offsets_of, ranges
+from sentilab.backend.text.tokens import offsets_of, ranges
 
 MOST_TOKENS = 1 << 17  # in a padded batch, unless one text alone has more
 

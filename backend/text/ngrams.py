@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from backend.compiled import kernel
-from backend.cpus import in_parallel
-from backend.progress import Progress, silent
-from backend.text.tokenizer import code_points
-from backend.text.tokens import Tokens, blocks, offsets_of, ranges
-from backend.text.trie import BREAK, Trie
-from backend.text.vocabulary import Vocabulary
+from sentilab.backend.compiled import kernel
+from sentilab.backend.cpus import in_parallel
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.text.tokenizer import code_points
+from sentilab.backend.text.tokens import Tokens, blocks, offsets_of, ranges
+from sentilab.backend.text.trie import BREAK, Trie
+from sentilab.backend.text.vocabulary import Vocabulary
 
 Answer = TypeVar("Answer")
 START = "\n"  # a word that stands before every text, if the vocabulary has it; no token can be white space

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from backend.text import scanner
+from sentilab.backend.text import scanner
 
 FILLER = "\uffff"  # a non-character that stands where a rewrite took something out
 

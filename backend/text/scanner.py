@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from backend.compiled import kernel
-from backend.text.table import GOLDEN
+from sentilab.backend.compiled import kernel
+from sentilab.backend.text.table import GOLDEN
 
 UNSEEN = 0  # not classified yet
 LETTER, DIGIT = 1, 2  # runs of these are words

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from backend.compiled import kernel
+from sentilab.backend.compiled import kernel
 
 ABSENT = -1  # every bit is set, so `x | n >> 31` is ABSENT if n is, and else x
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, as a signed integer

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from backend.cpus import in_parallel
-from backend.progress import Progress, silent
-from backend.text import scanner
-from backend.text.rules import RULES
-from backend.text.table import Table
-from backend.text.tokens import Tokens, offsets_of
+from sentilab.backend.cpus import in_parallel
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.text import scanner
+from sentilab.backend.text.rules import RULES
+from sentilab.backend.text.table import Table
+from sentilab.backend.text.tokens import Tokens, offsets_of
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from backend.compiled import kernel
+from sentilab.backend.compiled import kernel
 
 BLOCK = 1 << 18  # items handled at a time: few enough to stay in the cache
 

@@ -9,11 +9,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from backend.compiled import kernel
-from backend.cpus import in_parallel, thread_count
-from backend.progress import Progress
-from backend.text.table import ABSENT, Table
-from backend.text.tokens import BLOCK
+from sentilab.backend.compiled import kernel
+from sentilab.backend.cpus import in_parallel, thread_count
+from sentilab.backend.progress import Progress
+from sentilab.backend.text.table import ABSENT, Table
+from sentilab.backend.text.tokens import BLOCK
 
 BREAK = -1
 

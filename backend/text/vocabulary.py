@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from backend.compiled import kernel
-from backend.text.tokens import Tokens
+from sentilab.backend.compiled import kernel
+from sentilab.backend.text.tokens import Tokens
 
 UNKNOWN = -1
 PAD, UNK = 0, 1  # a network's first ids

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from backend.cpus import usable_cpus
-from backend.errors import UserError
+from sentilab.backend.cpus import usable_cpus
+from sentilab.backend.errors import UserError
 
 
 @dataclass(frozen=True)

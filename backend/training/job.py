@@ -6,18 +6,18 @@ from dataclasses import asdict
 
 import numpy as np
 
-from backend.analysis.metrics import Scores
-from backend.analysis.overlap import Overlap
-from backend.compiled import announcing_compilation
-from backend.data import leakage
-from backend.data.errors import counted
-from backend.files import write_json
-from backend.models import classifier
-from backend.runs import checksums, origin, saved
-from backend.runs.rows import RowRecord, save_record
-from backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, Result, Run, Spec
-from backend.training.recorder import Recorder
-from backend.training.workspace import Prepared, Workspace
+from sentilab.backend.analysis.overlap import Overlap
+from sentilab.backend.compiled import announcing_compilation
+from sentilab.backend.data import leakage
+from sentilab.backend.files import write_json
+from sentilab.backend.models import classifier
+from sentilab.backend.runs import checksums, origin, saved
+from sentilab.backend.runs.rows import RowRecord, save_record
+from sentilab.backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, Result, Run, Spec
+from sentilab.backend.targets.metrics import Scores
+from sentilab.backend.training.recorder import Recorder
+from sentilab.backend.training.workspace import Prepared, Workspace
+from sentilab.backend.wording import counted
 
 
 def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -> None:

@@ -7,12 +7,12 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.runs import store
-from backend.runs.run import RESUMABLE, Run, Spec
-from backend.training.reproduce import recipes
-from backend.training.thread import Owned
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.runs import store
+from sentilab.backend.runs.run import RESUMABLE, Run, Spec
+from sentilab.backend.training.reproduce import recipes
+from sentilab.backend.training.thread import Owned
 
 
 def start(spec: Spec, name: str | None = None) -> Run:
@@ -54,8 +54,14 @@ def _detach(runs: Sequence[Owned]) -> list[Run]:
     owners = [owner for _, owner in runs]
     try:
         worker = subprocess.Popen(
-            # -P: a folder named backend in the user's directory must not stand in for ours.
-            [sys.executable, "-P", "-m", "backend.training.worker", *(f"{owner}:{run.folder}" for run, owner in runs)],
+            # -P: no module in the user's directory may stand in for one of ours or of a library.
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "sentilab.backend.training.worker",
+                *(f"{owner}:{run.folder}" for run, owner in runs),
+            ],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from backend.runs import locks
-from backend.runs.store import home
-from backend.training.devices import Device
+from sentilab.backend.runs import locks
+from sentilab.backend.runs.store import home
+from sentilab.backend.training.devices import Device
 
 
 class Turn:

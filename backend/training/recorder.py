@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from backend.models.base import Arrays, Monitor, prefixed, under
-from backend.progress import Cancelled
-from backend.runs import saved
-from backend.runs.events import EventWriter
-from backend.runs.run import Run
-from backend.training.queue import Turn
+from sentilab.backend.models.base import Arrays, Monitor, prefixed, under
+from sentilab.backend.progress import Cancelled
+from sentilab.backend.runs import saved
+from sentilab.backend.runs.events import EventWriter
+from sentilab.backend.runs.run import Run
+from sentilab.backend.training.queue import Turn
 
 CHECKPOINT_SECONDS = 15.0
 REPORT_SECONDS = 0.25

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.models.presets import CLASSICS, PRESETS
-from backend.runs.run import Run, Spec
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.presets import CLASSICS, PRESETS
+from sentilab.backend.runs.run import Run, Spec
 
 SEEDS = (42, 43, 44)  # a recipe that is unstable by nature runs with all of them
 

@@ -10,16 +10,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from backend.errors import UserError, describe
-from backend.progress import Cancelled
-from backend.runs.events import EventWriter
-from backend.runs.run import TRACEBACK, Run, Spec
-from backend.training import devices
-from backend.training.queue import Turn, waiting_for
+from sentilab.backend.errors import UserError, describe
+from sentilab.backend.progress import Cancelled
+from sentilab.backend.runs.events import EventWriter
+from sentilab.backend.runs.run import TRACEBACK, Run, Spec
+from sentilab.backend.training import devices
+from sentilab.backend.training.queue import Turn, waiting_for
 
 if TYPE_CHECKING:
-    from backend.data.corpus import Corpus
-    from backend.training.workspace import Workspace
+    from sentilab.backend.data.corpus import Corpus
+    from sentilab.backend.training.workspace import Workspace
 
 Owned = tuple[Run, int]  # a run, and the descriptor that holds its lock
 
@@ -42,8 +42,8 @@ class Training(threading.Thread):
             os.close(self._owner)
 
     def _train(self) -> None:
-        from backend.training.job import carry_out
-        from backend.training.recorder import Recorder
+        from sentilab.backend.training.job import carry_out
+        from sentilab.backend.training.recorder import Recorder
 
         with ExitStack() as stack:
             log = EventWriter(self._run)
@@ -92,7 +92,7 @@ def train(runs: Sequence[Owned], corpus: "Corpus | None" = None, watch: Callable
     """
     interrupt, threads = threading.Event(), []
     with _checkpoint_on_signals(interrupt):
-        from backend.training.workspace import Workspace
+        from sentilab.backend.training.workspace import Workspace
 
         workspace = Workspace(corpus)
         for owned in runs:

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from backend.cpus import tune_libraries
-from backend.runs.run import Run
-from backend.training.thread import recording_crashes, train
+from sentilab.backend.cpus import tune_libraries
+from sentilab.backend.runs.run import Run
+from sentilab.backend.training.thread import recording_crashes, train
 
 if __name__ == "__main__":
     tune_libraries()

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from backend.data import arrays, leakage
-from backend.data.corpus import Corpus, Split
-from backend.data.splits import Partition, partition
-from backend.errors import UserError
-from backend.models.base import Monitor, Rows, Task
-from backend.progress import Progress
-from backend.runs import origin
-from backend.runs.run import Run, Spec
-from backend.text.tokenizer import tokenize
-from backend.text.tokens import Tokens
+from sentilab.backend.data import arrays, leakage
+from sentilab.backend.data.corpus import Corpus, Split
+from sentilab.backend.data.splits import Partition, partition
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.base import Monitor, Rows, Task
+from sentilab.backend.progress import Progress
+from sentilab.backend.runs import origin
+from sentilab.backend.runs.run import Run, Spec
+from sentilab.backend.text.tokenizer import tokenize
+from sentilab.backend.text.tokens import Tokens
 
 MOST_SCORES = 500_000_000  # rows times labels
 

@@ -6,21 +6,21 @@ from subprocess import check_output
 
 import pytest
 
-import backend
+import sentilab.backend
 
 MODULES = {
     "constants.py": "STEP = 1",
     "inner.py": """
-from backend.compiled import kernel
+from sentilab.backend.compiled import kernel
 
 @kernel
 def scaled(x):
     return x * 10
 """,
     "outer.py": """
-from backend.compiled import kernel
-from backend.constants import STEP
-from backend.inner import scaled
+from sentilab.backend.compiled import kernel
+from sentilab.backend.constants import STEP
+from sentilab.backend.inner import scaled
 
 @kernel
 def answer(x):
@@ -29,8 +29,8 @@ def answer(x):
 }
 ASK = """
 import numba
-from backend.compiled import announcing_compilation
-from backend.outer import answer
+from sentilab.backend.compiled import announcing_compilation
+from sentilab.backend.outer import answer
 
 assert not numba.config.CACHE_DIR
 with announcing_compilation(lambda stage, done: print(stage)):
@@ -41,8 +41,9 @@ with announcing_compilation(lambda stage, done: print(stage)):
 @pytest.fixture
 def package(tmp_path):
     """A copy of the backend, with new kernels in it."""
-    copy = tmp_path / "backend"
-    shutil.copytree(Path(backend.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    copy = tmp_path / "sentilab" / "backend"
+    shutil.copytree(Path(sentilab.backend.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    (copy.parent / "__init__.py").touch()
     for name, source in MODULES.items():
         (copy / name).write_text(source)
     return copy
@@ -52,7 +53,7 @@ def ask(package):
     """The answer in a new process, and whether that announced compilation."""
     home = package.parent / "user"
     environment = {**os.environ, "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache"), "NUMBA_CACHE_DIR": ""}
-    printed = check_output([sys.executable, "-B", "-c", ASK], cwd=package.parent, env=environment, text=True)
+    printed = check_output([sys.executable, "-B", "-c", ASK], cwd=package.parents[1], env=environment, text=True)
     return int(printed.split()[-1]), "Compiling" in printed
 
 

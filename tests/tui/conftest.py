@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import sentilab
-from backend.runs import store
+from sentilab.backend.runs import store
 from tests.tui.pilots import NASTY
 
 

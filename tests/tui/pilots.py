@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from tui.app import SentilabApp
+from sentilab.tui.app import SentilabApp
 
 NASTY = "a [/b] [SPOILER] \x1b[31mred"
 NASTY_SHOWN = "a [/b] [SPOILER] ␛[31mred"

@@ -2,12 +2,12 @@ from contextlib import asynccontextmanager, contextmanager
 
 import pytest
 
-from backend.cells.case import Case
-from backend.cells.catalog import KINDS
-from backend.data.source import Source
-from backend.runs import store
-from backend.training.devices import cpu
-from backend.training.queue import Turn
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.catalog import KINDS
+from sentilab.backend.data.source import Source
+from sentilab.backend.runs import store
+from sentilab.backend.training.devices import cpu
+from sentilab.backend.training.queue import Turn
 from tests.backend.cells.test_flow import train
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
@@ -196,7 +196,7 @@ async def test_the_pair_needs_data():
 
 
 async def test_a_long_wait_is_asked_about_first(monkeypatch):
-    monkeypatch.setattr("backend.cells.lesson.STEPS_A_MINUTE", 100)
+    monkeypatch.setattr("sentilab.backend.cells.lesson.STEPS_A_MINUTE", 100)
     async with cells(source=Source("demo")) as pilot:
         await press(pilot, "p")
         assert "This data is large" in shown(pilot)

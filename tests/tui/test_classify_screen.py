@@ -10,16 +10,16 @@ from click.testing import CliRunner
 from textual import events
 
 import sentilab
-from backend.analysis.explain import QUICK_CHARACTERS
-from backend.data.load import load
-from backend.data.source import Source
-from backend.data.splits import partition
-from backend.runs import store
+from sentilab.backend.analysis.explain import QUICK_CHARACTERS
+from sentilab.backend.data.source import Source
+from sentilab.backend.data.splits import partition
+from sentilab.backend.io.load import load
+from sentilab.backend.runs import store
+from sentilab.tui.cli import predict
+from sentilab.tui.plain import percent
+from sentilab.tui.screens.classify import asking, editor
+from sentilab.tui.visits import ClassifyText
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
-from tui.cli import predict
-from tui.plain import percent
-from tui.screens.parts import asking, editor
-from tui.visits import ClassifyText
 
 REVIEW = "a wonderful film with a boring end qzxv"
 

@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
-from backend.data.source import Source
+from sentilab.backend.data.source import Source
+from sentilab.tui.visits import ShowRows
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
-from tui.visits import ShowRows
 
 ROWS = [(f"{'Fine' if n % 4 else 'Dull'} film number {n}.", "good" if n % 4 else "bad") for n in range(40)]
 

@@ -3,7 +3,7 @@
 import pytest
 
 import sentilab
-from backend.data.source import Source
+from sentilab.backend.data.source import Source
 from tests.tui.conftest import write_rows
 from tests.tui.pilots import press, running, settle, shown, until
 

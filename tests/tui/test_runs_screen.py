@@ -10,12 +10,12 @@ import pytest
 from click.testing import CliRunner
 
 import sentilab
-from backend.runs import saved, store
-from backend.runs.rows import test_rows as rows_tested_on
+from sentilab.backend.runs import saved, store
+from sentilab.backend.runs.rows import test_rows as rows_tested_on
+from sentilab.tui import loaded
+from sentilab.tui.cli import eval as eval_command
+from sentilab.tui.plain import percent
 from tests.tui.pilots import NASTY_SHOWN, press, running, settle, shown, until, write
-from tui.cli import eval as eval_command
-from tui.plain import percent
-from tui.screens.parts import loaded
 
 
 async def look(pilot, name, view="Scores"):

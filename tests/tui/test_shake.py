@@ -8,17 +8,17 @@ import psutil
 import pytest
 from textual import events
 
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.models.presets import PRESETS
-from backend.progress import Cancelled
-from backend.runs.run import Spec
-from backend.training import launch
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.progress import Cancelled
+from sentilab.backend.runs.run import Spec
+from sentilab.backend.training import launch
+from sentilab.tui.jobs import Jobs
+from sentilab.tui.screens.base import Page
+from sentilab.tui.visits import ClassifyText, WatchRun
 from tests.tui.conftest import write_rows
 from tests.tui.pilots import NASTY, press, running, shown, until
-from tui.jobs import Jobs
-from tui.screens.base import Page
-from tui.visits import ClassifyText, WatchRun
 
 SEEDS = [int(seed) for seed in os.environ.get("SENTILAB_SHAKE_SEEDS", "1").split()]
 MOVES = 150

@@ -5,14 +5,14 @@ import threading
 import pytest
 from textual import events
 
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.progress import Cancelled
-from backend.runs import store
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.progress import Cancelled
+from sentilab.backend.runs import store
+from sentilab.tui.dialogs import Confirm, Prompt
+from sentilab.tui.frame import SCREENS
+from sentilab.tui.keys import actions, help_text
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
-from tui.dialogs import Confirm, Prompt
-from tui.frame import SCREENS
-from tui.keys import actions, help_text
 
 
 def abandoned(spec):
@@ -172,7 +172,7 @@ async def test_ascii_can_be_asked_for_and_switched():
 
 async def test_random_keys_on_the_data_and_train_screens_do_no_harm(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("backend.training.launch.start", lambda spec, name: abandoned(spec))
+    monkeypatch.setattr("sentilab.backend.training.launch.start", lambda spec, name: abandoned(spec))
     keys = [*"13113jklhxsvwmd/?ot", "enter", "enter", "escape", "escape", "tab", "down", "end", "right", "backspace"]
     chance = random.Random(0)
     async with running(Source("demo")) as pilot:

@@ -9,11 +9,11 @@ import termios
 
 import pytest
 
-from backend.runs import store
-from backend.runs.run import LIVE
-from backend.training import devices
-from backend.training.queue import Turn
 from bench.terminals import SENTILAB, Terminal
+from sentilab.backend.runs import store
+from sentilab.backend.runs.run import LIVE
+from sentilab.backend.training import devices
+from sentilab.backend.training.queue import Turn
 from tests.commands import wait_for
 
 DEMO = (*SENTILAB, "open", "demo")
@@ -22,9 +22,9 @@ LEAVE_THE_ALTERNATE_SCREEN = b"\x1b[?1049l"
 HOLD_IMPORTS = """
 import os, sys, time
 from importlib.machinery import PathFinder, SourceFileLoader
-from tui.cli import main
+from sentilab.tui.cli import main
 
-HEAVY = {"numpy", "pyarrow", "numba", "torch", "sklearn", "datasets", "plotext", "tui.screens.train"}
+HEAVY = {"numpy", "pyarrow", "numba", "torch", "sklearn", "datasets", "plotext", "sentilab.tui.screens.train.screen"}
 
 class Held(PathFinder):
     @classmethod
@@ -44,7 +44,7 @@ main([])
 """
 NAME_THE_TERMINAL = """
 import os
-from tui.cli import main
+from sentilab.tui.cli import main
 
 print(os.ttyname(0), flush=True)
 main(["open", "demo"])
@@ -52,10 +52,10 @@ main(["open", "demo"])
 STUCK = """
 import time
 from concurrent.futures import ThreadPoolExecutor
-import backend.data.load
-from tui.cli import main
+import sentilab.backend.io.load
+from sentilab.tui.cli import main
 
-backend.data.load.load = lambda *_: ThreadPoolExecutor().submit(time.sleep, 600).result()
+sentilab.backend.io.load.load = lambda *_: ThreadPoolExecutor().submit(time.sleep, 600).result()
 main(["open", "demo"])
 """
 

@@ -4,14 +4,14 @@ from dataclasses import asdict
 
 import pytest
 
-from backend.data.source import Source
-from backend.files import write_json
-from backend.models.presets import CLASSICS, PRESETS
-from backend.runs import checksums, store
-from backend.runs.events import EventWriter
-from backend.runs.run import LIVE, Result, Spec
+from sentilab.backend.data.source import Source
+from sentilab.backend.files import write_json
+from sentilab.backend.models.presets import CLASSICS, PRESETS
+from sentilab.backend.runs import checksums, store
+from sentilab.backend.runs.events import EventWriter
+from sentilab.backend.runs.run import LIVE, Result, Spec
+from sentilab.tui.visits import TrainAgain, WatchRun
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
-from tui.visits import TrainAgain, WatchRun
 
 DEMO = Source("demo")
 

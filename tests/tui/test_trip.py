@@ -1,7 +1,7 @@
 """The whole way through the app, by its keys alone."""
 
-from backend.data.source import Source
-from backend.runs import store
+from sentilab.backend.data.source import Source
+from sentilab.backend.runs import store
 from tests.tui.pilots import press, running, shown, until, write
 
 DEMO = Source("demo")

@@ -7,10 +7,10 @@ import threading
 import pytest
 from textual import events
 
-from backend.analysis import vocabulary
-from backend.data.source import Source
+from sentilab.backend.analysis import vocabulary
+from sentilab.backend.data.source import Source
+from sentilab.tui.widgets.chart import Chart
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
-from tui.widgets.chart import Chart
 
 SIZES = [(80, 24), (200, 50)]
 TRAIN = [(f"It was NOT  good, take{n}", "bad") if n % 2 else (f"A good film, take{n}", "good") for n in range(20)]
@@ -179,7 +179,7 @@ async def test_random_keys_sizes_and_data_never_break_it(tmp_path):
 def test_numba_is_imported_on_a_thread_and_torch_only_for_the_pipeline():
     script = """
 import asyncio, sys, threading
-from backend.data.source import Source
+from sentilab.backend.data.source import Source
 from tests.tui.pilots import press, running
 
 on_main = {}

@@ -7,16 +7,16 @@ from rich.cells import cell_len
 from textual.app import App
 from textual.content import Content
 
+from sentilab.tui.screens.classify.editor import Editor
+from sentilab.tui.themes import TERMINAL
+from sentilab.tui.widgets.axes import axis, reduced, smoothed
+from sentilab.tui.widgets.bars import Bar, Bars, bar
+from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.inputs import Menu, TextBox
+from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.rows import Column, RowList
+from sentilab.tui.widgets.text import LONGEST_SHOWN, Empty, Reader, fit, safe
 from tests.tui.pilots import NASTY, NASTY_SHOWN, shown
-from tui.screens.parts.editor import Editor
-from tui.themes import TERMINAL
-from tui.widgets.axes import axis, reduced, smoothed
-from tui.widgets.bars import Bar, Bars, bar
-from tui.widgets.chart import Chart, Series
-from tui.widgets.inputs import Menu, TextBox
-from tui.widgets.panel import Panel
-from tui.widgets.rows import Column, RowList
-from tui.widgets.text import LONGEST_SHOWN, Empty, Reader, fit, safe
 
 numbers = st.floats(-1e9, 1e9)
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from backend.cpus import tune_libraries
-from backend.errors import UserError, describe
-from tui.plain import printable
+from sentilab.backend.cpus import tune_libraries
+from sentilab.backend.errors import UserError, describe
+from sentilab.tui.plain import printable
 
 COMMANDS = ("open", "inspect", "vocab", "train", "resume", "runs", "eval", "predict", "cells", "reproduce")
 
@@ -37,7 +37,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return import_module(f"tui.cli.{name}").command if name in COMMANDS else None
+        return import_module(f"sentilab.tui.cli.{name}").command if name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -76,4 +76,4 @@ def main(ctx: click.Context) -> None:
     """
     tune_libraries()
     if ctx.invoked_subcommand is None:
-        ctx.invoke(import_module("tui.cli.open").command)
+        ctx.invoke(import_module("sentilab.tui.cli.open").command)

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from backend.cells.case import NO_MISTAKE, SETTINGS, Case
-from backend.cells.catalog import KINDS, MISTAKES
-from backend.cells.curve import explanation, figures, warnings
-from backend.cells.flow import curves_of
-from backend.cells.report import Comparison, Report, worst
-from tui.cli.common import Command, json_option, say, say_json, say_table
-from tui.cli.reporter import Reporter
+from sentilab.backend.cells.case import NO_MISTAKE, SETTINGS, Case
+from sentilab.backend.cells.catalog import KINDS, MISTAKES
+from sentilab.backend.cells.curve import explanation, figures, warnings
+from sentilab.backend.cells.flow import curves_of
+from sentilab.backend.cells.report import Comparison, Report, worst
+from sentilab.tui.cli.common import Command, json_option, say, say_json, say_table
+from sentilab.tui.cli.reporter import Reporter
 
 SHOWN = 4  # values of a tensor on a line
 
@@ -70,19 +70,19 @@ def command(
 
     With FILE, check the cells in that Python file instead. The exit status is 1 if a check fails.
     """
-    from backend.runs.store import find
-    from backend.training.devices import choose
+    from sentilab.backend.runs.store import find
+    from sentilab.backend.training.devices import choose
 
     runs = [find(name) for name in names]
     changes = {name: value for name, value in settings.items() if value is not None}
     cases = [replace(case, device=choose(device).id) for case in _cases(changes)]
     with Reporter() as progress:
         if file is None:
-            from backend.cells.check import check
+            from sentilab.backend.cells.check import check
 
             reports, printed = [check(case, progress) for case in cases], ""
         else:
-            from backend.cells.own import check_file
+            from sentilab.backend.cells.own import check_file
 
             reports, printed = check_file(file, cases, progress)
         curves = curves_of(runs, cases[0].seed, progress) if flow or runs else []

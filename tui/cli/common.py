@@ -9,8 +9,8 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from backend.data.source import Source
-from tui.plain import printable
+from sentilab.backend.data.source import Source
+from sentilab.tui.plain import printable
 
 Command = Callable[..., None]
 
@@ -63,7 +63,7 @@ def data_options(required: bool = True, default: str | None = None) -> Callable[
 
 
 def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from backend.runs.store import all_runs
+    from sentilab.backend.runs.store import all_runs
 
     return [run.name for run in all_runs() if run.name.startswith(typed)]
 

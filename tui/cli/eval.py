@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from backend.data.errors import counted
-from backend.data.source import Source
-from backend.errors import UserError
-from tui.cli.common import data_options, json_option, run_argument, say, say_json, say_table
-from tui.cli.output import FORMATS, guard_notes, output, output_options
-from tui.cli.reporter import Reporter
-from tui.plain import percent
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.wording import counted
+from sentilab.tui.cli.common import data_options, json_option, run_argument, say, say_json, say_table
+from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
+from sentilab.tui.cli.reporter import Reporter
+from sentilab.tui.plain import percent
 
 if TYPE_CHECKING:
-    from backend.analysis.metrics import Scores
+    from sentilab.backend.targets.metrics import Scores
 
 
 @click.command(
@@ -49,9 +49,9 @@ def command(
 
     Rows of DATA that the run was trained on are left out.
     """
-    from backend.runs import evaluate, rows, saved, store
-    from backend.runs.mistakes import mistakes_table
-    from backend.runs.shared_rows import shared_rows
+    from sentilab.backend.runs import evaluate, rows, saved, store
+    from sentilab.backend.runs.mistakes import mistakes_table
+    from sentilab.backend.runs.shared_rows import shared_rows
 
     if wrong := [pair for pair in renames if "=" not in pair]:
         raise UserError(f"--map takes THEIRS=OURS, such as 0=neg, not '{wrong[0]}'.")

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backend.data.source import Source
-from tui.cli.common import data_options, json_option, say, say_json, say_table
-from tui.cli.reporter import Reporter
-from tui.plain import percent, printable
+from sentilab.backend.data.source import Source
+from sentilab.tui.cli.common import data_options, json_option, say, say_json, say_table
+from sentilab.tui.cli.reporter import Reporter
+from sentilab.tui.plain import percent, printable
 
 if TYPE_CHECKING:
-    from backend.data.health import Health
+    from sentilab.backend.data.health import Health
 
 MOST_LABELS = 30  # in the table; JSON has them all
 
@@ -21,8 +21,8 @@ MOST_LABELS = 30  # in the table; JSON has them all
 @json_option
 def command(source: Source, as_json: bool) -> None:
     """Show how data is read, and what is in it."""
-    from backend.data.health import health
-    from backend.data.load import load
+    from sentilab.backend.data.health import health
+    from sentilab.backend.io.load import load
 
     with Reporter() as progress:
         corpus = load(source, progress)

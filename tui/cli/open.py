@@ -4,9 +4,9 @@ import os
 
 import click
 
-from backend.data.source import Source
-from backend.errors import UserError
-from tui.cli.common import data_options
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.tui.cli.common import data_options
 
 
 @click.command(
@@ -25,6 +25,6 @@ def command(source: Source, ascii_only: bool) -> None:
             "The app needs a terminal for its input, output and standard error (over SSH, use ssh -t). These commands "
             "need none: inspect, vocab, train, resume, runs, eval, predict, cells and reproduce. See sentilab --help."
         )
-    from tui.app import SentilabApp
+    from sentilab.tui.app import SentilabApp
 
     SentilabApp(source, ascii_only).run_to_exit()

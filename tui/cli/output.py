@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backend.data.source import Source
-from backend.errors import OutputExists, UserError
-from tui.cli.common import Command
-from tui.plain import printable
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import OutputExists, UserError
+from sentilab.tui.cli.common import Command
+from sentilab.tui.plain import printable
 
 if TYPE_CHECKING:
-    from backend.data.export import Writer
-    from backend.runs.run import Run
+    from sentilab.backend.io.export import Writer
+    from sentilab.backend.runs.run import Run
 
 FORMATS = ".csv, .tsv, .xlsx, .jsonl or .parquet"
 
@@ -28,7 +28,7 @@ def output_options(command: Command) -> Command:
 @contextmanager
 def output(name: str, reads: Sequence[Source], runs: Sequence["Run"], force: bool, raw: bool) -> Iterator["Writer"]:
     """Enter it before the work, so that a refusal or a question comes first."""
-    from backend.runs.outputs import open_output
+    from sentilab.backend.runs.outputs import open_output
 
     with ExitStack() as stack:
         try:

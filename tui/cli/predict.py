@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from backend.cpus import ahead
-from backend.data.batch import TextBatch
-from backend.data.errors import counted
-from backend.data.pipes import STANDARD_INPUT, arriving_lines, rereadable
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.progress import Progress, silent
-from tui.cli.common import cell_width, header_option, json_option, run_argument, say, say_json, text_option
-from tui.cli.output import FORMATS, guard_notes, output, output_options
-from tui.cli.reporter import Reporter
-from tui.plain import percent, printable
+from sentilab.backend.cpus import ahead
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.io.batch import TextBatch
+from sentilab.backend.io.pipes import STANDARD_INPUT, arriving_lines, rereadable
+from sentilab.backend.progress import Progress, silent
+from sentilab.backend.wording import counted
+from sentilab.tui.cli.common import cell_width, header_option, json_option, run_argument, say, say_json, text_option
+from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
+from sentilab.tui.cli.reporter import Reporter
+from sentilab.tui.plain import percent, printable
 
 if TYPE_CHECKING:
-    from backend.models.classifier import Classifier
-    from backend.runs.run import Run
+    from sentilab.backend.models.classifier import Classifier
+    from sentilab.backend.runs.run import Run
 
 MOST_SHOWN = 80  # characters of a text, beside its answer
 
@@ -64,7 +64,7 @@ def command(
 
     A text with no token that the model knows gets no label.
     """
-    from backend.runs import store
+    from sentilab.backend.runs import store
 
     if texts and file:
         raise UserError("Give texts or --file, not both.")
@@ -89,13 +89,13 @@ def command(
             batches = ahead(_rows(run, source, progress, notes))  # read while the model loads
         else:
             batches = _numbered([list(texts)] if texts else arriving_lines(sys.stdin.fileno()))
-        from backend.compiled import announcing_compilation
-        from backend.runs.saved import load_model
+        from sentilab.backend.compiled import announcing_compilation
+        from sentilab.backend.runs.saved import load_model
 
         stack.enter_context(announcing_compilation(reporter))
         classifier = load_model(run)
         if out and writer:
-            from backend.runs.apply import with_answers
+            from sentilab.backend.runs.apply import with_answers
 
             for table in with_answers(classifier, batches, out.lower().endswith((".jsonl", ".ndjson")), explain):
                 writer.write(table)
@@ -107,8 +107,8 @@ def command(
 
 
 def _rows(run: "Run", source: Source, progress: Progress, notes: list[str]) -> Iterator[TextBatch]:
-    from backend.data.stream import stream
-    from backend.runs.origin import origin
+    from sentilab.backend.io.stream import stream
+    from sentilab.backend.runs.origin import origin
 
     known = origin(run)
     return stream(source, known.text_columns if known else (), progress, notes.append)
@@ -142,7 +142,7 @@ def _print(
 
 def _answers(classifier: "Classifier", texts: list[str], explained: bool) -> list[dict[str, Any]]:
     if explained:
-        from backend.analysis.explain import explain
+        from sentilab.backend.analysis.explain import explain
 
         return [asdict(explain(classifier, text)) for text in texts]
     answers = classifier.predict(texts)

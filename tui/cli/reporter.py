@@ -6,14 +6,14 @@ import threading
 import time
 from contextlib import suppress
 
-from tui.plain import printable
+from sentilab.tui.plain import printable
 
 SECONDS_BETWEEN_BARS = 0.1
 SECONDS_TO_FIRST_LINE, SECONDS_BETWEEN_LINES = 1.5, 5.0  # quick work leaves no line in a log
 
 
 class Reporter:
-    """A `backend.progress.Progress`. Use it in a `with` block, which clears the bar or ends the lines."""
+    """A `sentilab.backend.progress.Progress`. Use it in a `with` block, which clears the bar or ends the lines."""
 
     def __init__(self) -> None:
         self._bar = _Bar() if sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown") else None

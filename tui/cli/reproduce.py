@@ -3,11 +3,11 @@ from dataclasses import asdict
 
 import click
 
-from backend.data.source import Source
-from backend.models.presets import CLASSICS
-from tui.cli import watch
-from tui.cli.common import data_options, device_option, json_option, say, say_json, say_table
-from tui.plain import duration
+from sentilab.backend.data.source import Source
+from sentilab.backend.models.presets import CLASSICS
+from sentilab.tui.cli import watch
+from sentilab.tui.cli.common import data_options, device_option, json_option, say, say_json, say_table
+from sentilab.tui.plain import duration
 
 
 @click.command(
@@ -30,7 +30,7 @@ def command(source: Source, models: tuple[str, ...], device: str, as_json: bool)
 
     Exits with status 1 if one misses its figure.
     """
-    from backend.training import launch, reproduce, thread
+    from sentilab.backend.training import launch, reproduce, thread
 
     watch.outlive_the_terminal()
     specs = reproduce.recipes(source, device, models)

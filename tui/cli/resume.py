@@ -1,8 +1,8 @@
 import click
 
-from tui.cli import watch
-from tui.cli.common import json_option, run_argument
-from tui.cli.reporter import Reporter
+from sentilab.tui.cli import watch
+from sentilab.tui.cli.common import json_option, run_argument
+from sentilab.tui.cli.reporter import Reporter
 
 
 @click.command("resume", epilog="\b\nExample:\n  sentilab resume lstm-1")
@@ -10,8 +10,8 @@ from tui.cli.reporter import Reporter
 @json_option
 def command(run_name: str, as_json: bool) -> None:
     """Continue an interrupted run from its last checkpoint."""
-    from backend.runs import origin, store
-    from backend.training import launch
+    from sentilab.backend.runs import origin, store
+    from sentilab.backend.training import launch
 
     watch.outlive_the_terminal()
     run = store.find(run_name)

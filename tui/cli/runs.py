@@ -3,18 +3,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tui.cli.common import json_option, say, say_json, say_table
-from tui.plain import duration, percent
+from sentilab.tui.cli.common import json_option, say, say_json, say_table
+from sentilab.tui.plain import duration, percent
 
 if TYPE_CHECKING:
-    from backend.runs.run import Run
+    from sentilab.backend.runs.run import Run
 
 
 @click.command("runs", epilog="\b\nExample:\n  sentilab runs --json")
 @json_option
 def command(as_json: bool) -> None:
     """List the runs, newest first."""
-    from backend.runs import store
+    from sentilab.backend.runs import store
 
     runs = [_describe(run) for run in store.all_runs()]
     if as_json:
@@ -41,7 +41,7 @@ def command(as_json: bool) -> None:
 
 
 def _describe(run: "Run") -> dict[str, Any]:
-    from backend.runs.origin import label_column
+    from sentilab.backend.runs.origin import label_column
 
     state = run.state()
     facts = {"run": run.name, "folder": str(run.folder), **asdict(state)}

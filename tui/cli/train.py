@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from backend.data.source import Source
-from backend.models.presets import DEFAULT_MODEL, FAMILIES, PRESETS, preset
-from backend.models.settings import SEED
-from tui.cli import watch
-from tui.cli.common import Command, data_options, device_option, json_option
+from sentilab.backend.data.source import Source
+from sentilab.backend.models.presets import DEFAULT_MODEL, FAMILIES, PRESETS, preset
+from sentilab.backend.models.settings import SEED
+from sentilab.tui.cli import watch
+from sentilab.tui.cli.common import Command, data_options, device_option, json_option
 
 
 def setting_options(command: Command) -> Command:
@@ -56,9 +56,9 @@ def command(source: Source, model: str, name: str | None, seed: int, device: str
 
     The run goes on if the terminal closes. Ctrl+C saves a checkpoint, from which `sentilab resume` continues.
     """
-    from backend.data.corpus import UNBALANCED
-    from backend.runs.run import Spec
-    from backend.training import launch, thread
+    from sentilab.backend.data.corpus import UNBALANCED
+    from sentilab.backend.runs.run import Spec
+    from sentilab.backend.training import launch, thread
 
     watch.outlive_the_terminal()
     config = preset(model).config.changed({flag: value for flag, value in flags.items() if value is not None})

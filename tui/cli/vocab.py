@@ -2,11 +2,11 @@ from dataclasses import asdict
 
 import click
 
-from backend.data.source import Source
-from backend.models.settings import TOKENIZERS
-from tui.cli.common import data_options, json_option, say, say_json, say_table
-from tui.cli.reporter import Reporter
-from tui.plain import percent
+from sentilab.backend.data.source import Source
+from sentilab.backend.models.settings import TOKENIZERS
+from sentilab.tui.cli.common import data_options, json_option, say, say_json, say_table
+from sentilab.tui.cli.reporter import Reporter
+from sentilab.tui.plain import percent
 
 
 @click.command(
@@ -21,8 +21,8 @@ from tui.plain import percent
 @json_option
 def command(source: Source, tokenizer: str, top: int, telling: bool, as_json: bool) -> None:
     """Show the vocabulary of the training rows."""
-    from backend.analysis import vocabulary
-    from backend.data.load import load
+    from sentilab.backend.analysis import vocabulary
+    from sentilab.backend.io.load import load
 
     with Reporter() as progress:
         study = vocabulary.study(load(source, progress, unlabelled=False), tokenizer, progress)

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tui.cli.common import say, say_json, say_table
-from tui.cli.reporter import Reporter
-from tui.plain import duration, percent
+from sentilab.tui.cli.common import say, say_json, say_table
+from sentilab.tui.cli.reporter import Reporter
+from sentilab.tui.plain import duration, percent
 
 if TYPE_CHECKING:
-    from backend.data.corpus import Corpus
-    from backend.runs.run import Run, Spec
-    from backend.training.thread import Owned
+    from sentilab.backend.data.corpus import Corpus
+    from sentilab.backend.runs.run import Run, Spec
+    from sentilab.backend.training.thread import Owned
 
 
 def outlive_the_terminal() -> None:
@@ -25,9 +25,9 @@ def outlive_the_terminal() -> None:
 
 def read(spec: "Spec") -> "Corpus":
     """Before a run is made, so that bad data leaves no run behind."""
-    from backend.data.load import load
+    from sentilab.backend.io.load import load
 
-    threading.Thread(target=import_module, args=["backend.compiled"]).start()  # Numba loads while Arrow reads
+    threading.Thread(target=import_module, args=["sentilab.backend.compiled"]).start()  # Numba loads while Arrow reads
     with Reporter() as progress:
         corpus = load(spec.source, progress, unlabelled=spec.config.reads_unlabelled)
     for note in corpus.notes:
@@ -37,8 +37,8 @@ def read(spec: "Spec") -> "Corpus":
 
 def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
     """Exits if a signal interrupts the training."""
-    from backend.runs.events import Follower
-    from backend.training.thread import recording_crashes, train
+    from sentilab.backend.runs.events import Follower
+    from sentilab.backend.training.thread import recording_crashes, train
 
     logs = [Follower(run) for run, _ in runs]
 

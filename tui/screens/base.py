@@ -11,15 +11,15 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
-from backend.errors import describe
-from backend.progress import Cancelled, Progress
-from tui.frame import KeyBar, StatusBar, TabBar
-from tui.jobs import Job
-from tui.visits import Visit
-from tui.widgets.text import Empty, key_hints
+from sentilab.backend.errors import describe
+from sentilab.backend.progress import Cancelled, Progress
+from sentilab.tui.frame import KeyBar, StatusBar, TabBar
+from sentilab.tui.jobs import Job
+from sentilab.tui.visits import Visit
+from sentilab.tui.widgets.text import Empty, key_hints
 
 if TYPE_CHECKING:
-    from tui.app import SentilabApp
+    from sentilab.tui.app import SentilabApp
 
 Answer = TypeVar("Answer")
 SHARED = ("corpus", "device", "runs", "logs", "chosen_run")
@@ -33,7 +33,7 @@ class Page(Screen[None]):
       of up to 60 characters). Taken: 1-6 ? / q j k esc tab f2 f3. `check_action` hides a key that has no use now.
     - The screen has the class -narrow (under 110 columns) or -wide, and -short (under 34 lines) or -tall. Write
       DEFAULT_CSS as `MyScreen.-narrow #x {...}`. The frame leaves 21 lines of 24.
-    - `<name>_changed` is called for each of SHARED (see `tui.state.SharedState`) when the screen is first shown and
+    - `<name>_changed` is called for each of SHARED (see `SharedState`) when the screen is first shown and
       after each change. While the screen is hidden the calls wait, so it costs nothing.
     """
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from tui.widgets.lines import Lines
-from tui.widgets.text import fit, muted, safe
+from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.text import fit, muted, safe
 
 
 def bar(share: float, width: int, colour: str = "$primary") -> Content:
@@ -20,7 +20,7 @@ class Bar(NamedTuple):
     label: str
     share: float  # 0 to 1
     figure: str  # shown at the right
-    colour: str = "$primary"  # see `tui.themes.series_colour`
+    colour: str = "$primary"  # see `sentilab.tui.themes.series_colour`
 
 
 def bar_lines(bars: Sequence[Bar], width: int) -> list[Content]:

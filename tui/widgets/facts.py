@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from tui.widgets.lines import Lines
-from tui.widgets.text import fit, muted, safe
+from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.text import fit, muted, safe
 
 
 class Facts(Lines):

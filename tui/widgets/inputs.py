@@ -7,8 +7,8 @@ from textual import events
 from textual.binding import Binding
 from textual.widgets import Input, Select
 
-from tui.plain import printable
-from tui.widgets.text import safe
+from sentilab.tui.plain import printable
+from sentilab.tui.widgets.text import safe
 
 
 class TextBox(Input):

@@ -10,7 +10,7 @@ from textual.style import Style
 from textual.visual import Visual
 from textual.widget import Widget
 
-from tui.widgets.text import fit
+from sentilab.tui.widgets.text import fit
 
 
 def to_strip(widget: Widget, line: Content, width: int, style: Style | None = None) -> Strip:

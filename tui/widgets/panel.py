@@ -4,7 +4,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from tui.widgets.text import safe
+from sentilab.tui.widgets.text import safe
 
 
 class Panel(Vertical):

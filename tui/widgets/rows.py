@@ -13,8 +13,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
-from tui.widgets.lines import to_strip
-from tui.widgets.text import fit, muted
+from sentilab.tui.widgets.lines import to_strip
+from sentilab.tui.widgets.text import fit, muted
 
 Row = Sequence[str | Content]  # a cell per column; a `str` is shown as plain text
 GAP = 2

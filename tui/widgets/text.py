@@ -9,8 +9,8 @@ from textual.containers import VerticalScroll
 from textual.content import Content, Span
 from textual.widgets import Static
 
-from tui.plain import printable
-from tui.widgets.scrolling import SCROLL_KEYS
+from sentilab.tui.plain import printable
+from sentilab.tui.widgets.scrolling import SCROLL_KEYS
 
 LONGEST_SHOWN = 20_000  # characters that a reader lays out at once
 LONGEST_ROW = 300  # characters of a text that a list looks at

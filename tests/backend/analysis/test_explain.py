@@ -1,10 +1,10 @@
 import numpy as np
 
-from backend.analysis.explain import explain
-from backend.models import classifier
-from backend.models.base import Rows, Task
-from backend.models.presets import PRESETS
-from backend.text.tokenizer import tokenize
+from sentilab.backend.analysis.explain import explain
+from sentilab.backend.models import classifier
+from sentilab.backend.models.base import Rows, Task
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.text.tokenizer import tokenize
 
 
 def test_phrases_have_spaces_only_where_the_text_has():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from backend.analysis.metrics import Scores
+from sentilab.backend.targets.metrics import Scores
 
 
 def scores(truth, predicted, confidence=0.8):

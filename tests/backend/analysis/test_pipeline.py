@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backend.analysis.pipeline import MOST_CHARACTERS, pipeline
-from backend.analysis.vocabulary import study
-from backend.data.load import load
-from backend.data.source import Source
-from backend.models.configs import RecurrentConfig
-from backend.models.network import Network
-from backend.models.presets import PRESETS
+from sentilab.backend.analysis.pipeline import MOST_CHARACTERS, pipeline
+from sentilab.backend.analysis.vocabulary import study
+from sentilab.backend.data.source import Source
+from sentilab.backend.io.load import load
+from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.network import Network
+from sentilab.backend.models.presets import PRESETS
 
 CLASSIC = PRESETS["classic-lstm"].config
 CONFIGS = [preset.config for preset in PRESETS.values() if isinstance(preset.config, RecurrentConfig)]

@@ -7,14 +7,14 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.analysis.vocabulary import study, telling
-from backend.data.load import load
-from backend.data.source import Source
-from backend.data.splits import partition
-from backend.models.settings import SEED, TOKENIZERS
-from backend.progress import Cancelled
+from sentilab.backend.analysis.vocabulary import study, telling
+from sentilab.backend.data.source import Source
+from sentilab.backend.data.splits import partition
+from sentilab.backend.io.load import load
+from sentilab.backend.models.settings import SEED, TOKENIZERS
+from sentilab.backend.progress import Cancelled
+from sentilab.tui.cli import main
 from tests.corpora import corpus_of
-from tui.cli import main
 
 LABELS = ("unused", "bad", "good", "so-so")
 TEXTS = st.lists(st.sampled_from("abcd"), max_size=6).map(" ".join)

@@ -3,14 +3,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.cells import reference
-from backend.cells.case import Case
-from backend.cells.catalog import KINDS, MISTAKES, WEIGHTS
-from backend.cells.check import check, check_cell
-from backend.cells.scratch import SCRATCH
-from backend.errors import UserError
-from backend.models import recurrence
-from backend.progress import Cancelled
+from sentilab.backend.cells import reference
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.catalog import KINDS, MISTAKES, WEIGHTS
+from sentilab.backend.cells.check import check, check_cell
+from sentilab.backend.cells.scratch import SCRATCH
+from sentilab.backend.errors import UserError
+from sentilab.backend.models import recurrence
+from sentilab.backend.progress import Cancelled
 
 cases = st.builds(
     Case,

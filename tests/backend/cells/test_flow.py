@@ -4,16 +4,25 @@ import numpy as np
 import pytest
 import torch
 
-from backend.cells import trained
-from backend.cells.curve import GATES_LESSON, SHORT_TEXTS, Curve, caveats, explanation, figures, shortcuts, warnings
-from backend.cells.flow import curves_of
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.models.presets import PRESETS
-from backend.runs.run import Spec
-from backend.runs.saved import load_model
-from backend.text.tokenizer import tokenize
-from backend.training import launch, thread
+from sentilab.backend.cells import trained
+from sentilab.backend.cells.curve import (
+    GATES_LESSON,
+    SHORT_TEXTS,
+    Curve,
+    caveats,
+    explanation,
+    figures,
+    shortcuts,
+    warnings,
+)
+from sentilab.backend.cells.flow import curves_of
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.runs.run import Spec
+from sentilab.backend.runs.saved import load_model
+from sentilab.backend.text.tokenizer import tokenize
+from sentilab.backend.training import launch, thread
 
 
 def train(model, **changes):

@@ -6,13 +6,13 @@ import psutil
 import pytest
 import torch
 
-from backend.cells import own, scratch
-from backend.cells.case import Case
-from backend.cells.catalog import KINDS
-from backend.cells.learner import check_cells
-from backend.cells.own import check_file
-from backend.errors import UserError
-from backend.progress import Cancelled
+from sentilab.backend.cells import own, scratch
+from sentilab.backend.cells.case import Case
+from sentilab.backend.cells.catalog import KINDS
+from sentilab.backend.cells.learner import check_cells
+from sentilab.backend.cells.own import check_file
+from sentilab.backend.errors import UserError
+from sentilab.backend.progress import Cancelled
 
 ALL = [Case(cell) for cell in KINDS]
 RIGHT = "torch.tanh(w_ih @ x + b_ih + w_hh @ h + b_hh)"
@@ -103,7 +103,7 @@ def test_a_failure_points_at_the_suspect_line(write, line, where, hint):
 )
 def test_wrong_numbers_are_diagnosed(tmp_path, returned, hints):
     (path := tmp_path / "mine.py").write_text(
-        f"from backend.cells import scratch\ndef lstm_cell(*given):\n"
+        f"from sentilab.backend.cells import scratch\ndef lstm_cell(*given):\n"
         f"    right = scratch.lstm_cell(*given)\n    return {returned}"
     )
     (report,) = check_cells(path, ALL)

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from backend.cells.curve import GATES_LESSON, SHORT_TEXTS, explanation, shortcuts, warnings
-from backend.cells.flow import curves_of
-from backend.cells.lesson import free_name, plan
-from backend.data.load import from_lists, load
-from backend.data.source import Source
-from backend.training import launch, thread
+from sentilab.backend.cells.curve import GATES_LESSON, SHORT_TEXTS, explanation, shortcuts, warnings
+from sentilab.backend.cells.flow import curves_of
+from sentilab.backend.cells.lesson import free_name, plan
+from sentilab.backend.data.source import Source
+from sentilab.backend.io.load import from_lists, load
+from sentilab.backend.training import launch, thread
 
 
 def corpus_of(rows, words):

@@ -3,7 +3,7 @@ import sys
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from backend.data import arrays
+from sentilab.backend.data import arrays
 
 
 def test_is_blank_knows_every_space_that_arrow_does():

@@ -4,11 +4,11 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.data.corpus import Split
-from backend.data.health import health, length_histogram, lengths
-from backend.data.search import find
+from sentilab.backend.data.corpus import Split
+from sentilab.backend.data.health import health, length_histogram, lengths
+from sentilab.backend.data.search import find
+from sentilab.tui.cli import main
 from tests.corpora import split_of
-from tui.cli import main
 
 TRAIN = "text,label\ngood,pos\ngood,pos\nfine,pos\nfine,neg\n ,pos\nnice,pos\nwho knows,\n"
 TEST = "text,label\ngood,pos\nodd,\x1b[2J[/b]\n"

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.data.leakage import clusters, overlapping
-from backend.data.load import from_lists
-from backend.data.signatures import signatures
+from sentilab.backend.data.leakage import clusters, overlapping
+from sentilab.backend.data.signatures import signatures
+from sentilab.backend.io.load import from_lists
 
 LONG = "the soup was cold and the waiter did not seem to care"
 

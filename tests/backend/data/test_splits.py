@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.data.arrays import first_occurrences
-from backend.data.corpus import Split
-from backend.data.splits import partition
-from backend.errors import UserError
+from sentilab.backend.data.arrays import first_occurrences
+from sentilab.backend.data.corpus import Split
+from sentilab.backend.data.splits import partition
+from sentilab.backend.errors import UserError
 from tests.corpora import corpus_of, sentences
 
 

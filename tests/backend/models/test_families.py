@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from backend.analysis.explain import explain, trace
-from backend.data.load import load
-from backend.data.source import Source
-from backend.data.splits import partition
-from backend.models import base, classifier
-from backend.models.base import Rows, Task, softmax
-from backend.models.calibration import Calibration
-from backend.models.presets import PRESETS
-from backend.text.tokenizer import tokenize
+from sentilab.backend.analysis.explain import explain, trace
+from sentilab.backend.data.source import Source
+from sentilab.backend.data.splits import partition
+from sentilab.backend.io.load import load
+from sentilab.backend.models import base, classifier
+from sentilab.backend.models.base import Rows, Task, softmax
+from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.text.tokenizer import tokenize
 
 ORDINARY = [name for name, preset in PRESETS.items() if not preset.published]
 LINEAR = ["ngram", "nb", "logreg", "nbsvm", "dotprod"]

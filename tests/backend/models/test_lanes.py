@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from backend.models import base, lanes, network, recurrent
-from backend.models.configs import RecurrentConfig
-from backend.models.network import Network
-from backend.text.tokenizer import tokenize
+from sentilab.backend.models import base, lanes, network, recurrent
+from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.network import Network
+from sentilab.backend.text.tokenizer import tokenize
 
 CHANCE = np.random.default_rng(0)
 TEXTS = [" ".join(CHANCE.choice(list("abcdefgh"), size)) for size in [0, 0, 0, *CHANCE.integers(1, 90, 19)]]

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import sentilab
-from backend.errors import UserError
-from backend.models import classifier
-from backend.runs import saved, store
-from backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, TRACEBACK
+from sentilab.backend.errors import UserError
+from sentilab.backend.models import classifier
+from sentilab.backend.runs import saved, store
+from sentilab.backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, TRACEBACK
 from tests.commands import refusal, run_json
 
 FORMAT_1 = Path(__file__).with_name("stored") / "1"
@@ -70,8 +70,8 @@ def test_a_crash_keeps_its_traceback(monkeypatch):
 
 
 def test_so_does_a_crash_of_the_whole_process():
-    script = "import os; from backend.models import classifier; classifier.train = lambda *_: os.abort()\n"
-    script += "from tui.cli import main; main()"
+    script = "import os; from sentilab.backend.models import classifier; classifier.train = lambda *_: os.abort()\n"
+    script += "from sentilab.tui.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, "train", "demo", "--name", "crashed"], capture_output=True)
     assert done.returncode == -signal.SIGABRT
     assert TRACEBACK in store.find("crashed").state().message
@@ -82,7 +82,7 @@ def test_so_does_a_crash_of_the_whole_process():
 def test_a_second_ctrl_c_leaves_a_python_program_alive():
     script = """
 import os, signal, threading, time, sentilab
-from backend.models import classifier
+from sentilab.backend.models import classifier
 train, caught = classifier.train, threading.Event()
 def stuck(*arguments):
     while not caught.wait(0.1):

@@ -6,9 +6,9 @@ import random
 import pytest
 
 import sentilab
-from backend.data.source import Source
-from backend.runs import store
-from backend.runs.evaluate import evaluate
+from sentilab.backend.data.source import Source
+from sentilab.backend.runs import store
+from sentilab.backend.runs.evaluate import evaluate
 from tests.commands import refusal, run_json
 from tests.commands import run as command
 from tests.corpora import sentences

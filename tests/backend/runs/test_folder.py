@@ -7,13 +7,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sentilab
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.files import atomic
-from backend.models.presets import PRESETS
-from backend.runs import store
-from backend.runs.events import MOST_POINTS, EventWriter, Follower
-from backend.runs.run import FORMAT, Spec
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.files import atomic
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.runs import store
+from sentilab.backend.runs.events import MOST_POINTS, EventWriter, Follower
+from sentilab.backend.runs.run import FORMAT, Spec
 
 shared_home = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 

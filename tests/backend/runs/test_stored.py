@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import sentilab
-from backend.data.source import Source
-from backend.errors import UserError
-from backend.models.presets import FAMILIES
-from backend.runs import rows, saved, store
-from backend.runs.evaluate import evaluate
-from backend.runs.events import Follower
-from backend.runs.run import FORMAT
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.presets import FAMILIES
+from sentilab.backend.runs import rows, saved, store
+from sentilab.backend.runs.evaluate import evaluate
+from sentilab.backend.runs.events import Follower
+from sentilab.backend.runs.run import FORMAT
 from tests.commands import run, run_json
 from tests.tui.conftest import write_rows
 

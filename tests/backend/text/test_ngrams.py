@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from backend.text import batching
-from backend.text.ngrams import Ngrams
-from backend.text.tokenizer import tokenize
-from backend.text.tokens import offsets_of
+from sentilab.backend.text import batching
+from sentilab.backend.text.ngrams import Ngrams
+from sentilab.backend.text.tokenizer import tokenize
+from sentilab.backend.text.tokens import offsets_of
 
 text = st.lists(st.sampled_from(["a", "bb", "abc", "d", "née"]), max_size=12).map(" ".join)
 corpus = st.lists(text, min_size=1, max_size=8).filter(any)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.models.settings import TOKENIZERS
-from backend.text.tokenizer import locate, tokenize
-from backend.text.vocabulary import Vocabulary
+from sentilab.backend.models.settings import TOKENIZERS
+from sentilab.backend.text.tokenizer import locate, tokenize
+from sentilab.backend.text.vocabulary import Vocabulary
 
 PARTS = [
     *"ab AZ9_<>:;=-()'.,&\\\n\t",

@@ -12,13 +12,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from backend.data.source import Source
-from backend.models.presets import PRESETS
-from backend.runs import saved, store
-from backend.runs.events import Follower
-from backend.runs.run import Run, Spec
-from backend.training import launch
 from bench.terminals import Terminal
+from sentilab.backend.data.source import Source
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.runs import saved, store
+from sentilab.backend.runs.events import Follower
+from sentilab.backend.runs.run import Run, Spec
+from sentilab.backend.training import launch
 from tests.commands import refusal, run, run_json, wait_for
 
 LSTM = ["--model", "lstm", "--epochs", "12", "--patience", "0", "--dropout", "0.1", "--device", "cpu"]
@@ -32,9 +32,9 @@ LONG = {
 # report, and so still obeys signals, until the file `release` exists.
 HELD = """
 import time
-from backend.runs.store import home
-from backend.training import recorder
-from tui.cli import main
+from sentilab.backend.runs.store import home
+from sentilab.backend.training import recorder
+from sentilab.tui.cli import main
 
 def progress(self, stage, done, texts=0, report=recorder.Recorder.progress):
     report(self, stage, done, texts)
@@ -115,7 +115,7 @@ def test_a_signal_checkpoints_first(model, number):
 
 def test_changed_data_is_refused(tmp_path):
     data = tmp_path / "data.tsv"
-    data.write_bytes(original := (Path(launch.__file__).parents[1] / "data" / "demo.tsv").read_bytes())
+    data.write_bytes(original := (Path(launch.__file__).parents[1] / "io" / "demo.tsv").read_bytes())
     with started(*held(0.5), "train", data, *LONG["ngram"], "--name", "broken"):
         reached(named("broken"), 0.05)
     data.write_bytes(original.replace(b"boring", b"BORING", 1))

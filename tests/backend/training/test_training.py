@@ -8,19 +8,19 @@ import pytest
 import torch
 
 import sentilab
-from backend import cpus
-from backend.data.load import from_lists
-from backend.data.splits import partition
-from backend.errors import UserError
-from backend.models import descent
-from backend.models.base import Monitor
-from backend.models.configs import EnsembleConfig
-from backend.runs import saved, store
-from backend.runs.events import Follower
-from backend.runs.run import Spec
-from backend.training import devices, recorder
-from backend.training.queue import Turn
-from backend.training.workspace import Prepared
+from sentilab.backend import cpus
+from sentilab.backend.data.splits import partition
+from sentilab.backend.errors import UserError
+from sentilab.backend.io.load import from_lists
+from sentilab.backend.models import descent
+from sentilab.backend.models.base import Monitor
+from sentilab.backend.models.configs import EnsembleConfig
+from sentilab.backend.runs import saved, store
+from sentilab.backend.runs.events import Follower
+from sentilab.backend.runs.run import Spec
+from sentilab.backend.training import devices, recorder
+from sentilab.backend.training.queue import Turn
+from sentilab.backend.training.workspace import Prepared
 
 TEXTS = ["a dull film", "wonderful and moving"]
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -132,7 +132,7 @@ def test_threads_respect_the_cpus_that_the_process_may_use(monkeypatch):
 
 @cuda
 def test_looking_at_devices_makes_no_cuda_context():
-    code = "import torch; from backend.training.devices import devices; assert devices()[0].free\n"
+    code = "import torch; from sentilab.backend.training.devices import devices; assert devices()[0].free\n"
     code += "assert not torch._C._cuda_hasPrimaryContext(0)"
     assert subprocess.Popen([sys.executable, "-c", code]).wait() == 0
 

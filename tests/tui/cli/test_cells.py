@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from tui.cli import main
+from sentilab.tui.cli import main
 
 
 def sentilab(*arguments):
@@ -68,5 +68,6 @@ def test_bad_input_exits_2(arguments, message):
 
 
 def test_neither_help_nor_the_screen_imports_torch():
-    code = "import sys, tui.cli.cells, tui.screens.cells; sys.exit(bool({'torch', 'numpy'} & set(sys.modules)))"
+    code = "import sys, sentilab.tui.cli.cells, sentilab.tui.screens.cells.screen\n"
+    code += "sys.exit(bool({'torch', 'numpy'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import sentilab
-from backend.runs import store
+from sentilab.backend.runs import store
+from sentilab.tui.cli import COMMANDS
 from tests.commands import SENTILAB, refusal, run, run_json
 from tests.tui.conftest import write_rows
-from tui.cli import COMMANDS
 
 TEXTS = ["a wonderful, moving film", "dull and boring", "", "qwzx"]
 

@@ -1,12 +1,12 @@
 from rich.cells import cell_len
 
 from bench.terminals import Terminal
+from sentilab.tui.cli import reporter
 from tests.commands import wait_for
-from tui.cli import reporter
 
 ON_A_TERMINAL = r"""
 import os, sys, time
-from tui.cli.reporter import Reporter
+from sentilab.tui.cli.reporter import Reporter
 
 with Reporter() as progress:
     progress("a [/b] [SPOILER] {x} :smile: \x1b[31m", 0.5, "[bold]detail")

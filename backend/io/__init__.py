@@ -1,0 +1,1 @@
+"""Files, folders and the hub in; tables out."""

@@ -1,0 +1,222 @@
+"""From the columns of one file to its texts and labels."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from sentilab.backend.data import arrays
+from sentilab.backend.data.corpus import SPLITS, SourceFile, Split
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.io import labels, names
+from sentilab.backend.io.columns import Columns, choose, find_column, joined_text
+from sentilab.backend.io.errors import UnfitLabels
+from sentilab.backend.io.labels import label_key
+from sentilab.backend.io.readers.rows import Rows, declared_labels
+from sentilab.backend.targets.base import LABEL_TYPES
+from sentilab.backend.wording import counted, listed, quoted
+
+MAX_LABELS = 10_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Rows of one split from one file, whose labels are still positions in that file's own spellings."""
+
+    split: str
+    rows: Split
+    spellings: list[str]
+    given_unlabelled: bool  # whether its rows without a label are meant to have none
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for spelling, count in zip(self.spellings, np.bincount(self.rows.labels).tolist(), strict=False):
+            counts[spelling] += count
+        return +counts
+
+
+@dataclass
+class Reading:
+    """What has been read of a source so far."""
+
+    name: str
+    source: Source
+    columns: Columns | None = None  # those of the first file, which guide the reading of the others
+    keep_columns: bool = False
+    start: int = 0  # the position of the next row
+    files: list[SourceFile] = field(default_factory=list)
+    group: str | None = None
+    label_types: set[str] = field(default_factory=lambda: set(LABEL_TYPES))  # that every file so far allows
+    pieces: list[Piece] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    declared: list[str] = field(default_factory=list)  # label names, in the order that the source declares
+
+    def keys(self, split: str) -> set[str]:
+        return {label_key(name) for piece in self.pieces if piece.split == split for name in piece.counts} - {""}
+
+    def add(self, split: str, rows: Rows, training: bool, by_column: bool = False) -> None:
+        """Read one file. With `by_column`, a column may say which split each row belongs to."""
+        table = pa.concat_tables(rows.batches, promote_options="default")
+        if not len(table):
+            if not self.pieces:
+                raise UserError(f"{rows.origin} has no rows of data. Choose a file that holds texts.")
+            self.notes.append(f"{rows.origin} has no rows.")
+            return
+        columns = self._columns(table, rows.origin)
+        self.columns = self.columns or columns
+        label = f"label from {quoted(columns.label)}" if columns.label else "no label column"
+        how = f"{rows.format}; text from {' + '.join(map(quoted, columns.text))}, {label}"
+        self.notes += [f"Read {counted(len(table), 'row')} of {rows.origin}: {how}.", *rows.notes]
+        self.notes += _spilt(table, columns, rows)
+
+        texts, positions = joined_text(table, columns.text), self._add_file(split, table, rows, columns)
+        given_unlabelled = split == "unlabelled" or rows.blank_is_unlabelled
+        if columns.label is None:
+            blank = Split(texts, np.zeros(len(table), np.int32), positions)
+            self.pieces.append(Piece(split, blank, [""], given_unlabelled))
+            return
+        codes, spellings = self._labels(table, columns.label, rows, training)
+        if split != "unlabelled":
+            self.label_types &= _label_types(table, columns.label, rows)
+        everything = Split(texts, codes, positions)
+        keep = ~_not_data(everything, spellings, columns)
+        if skipped := int(np.count_nonzero(~keep)):
+            self.notes.append(f"Skipped {counted(skipped, 'row')} of {rows.origin}: a repeated header, or a total.")
+        masks = (by_column and self._splits_by_column(table, columns, keep)) or {split: keep}
+        for name, mask in masks.items():
+            some = everything if mask.all() else everything.take(mask)
+            self.pieces.append(Piece(name, some, spellings, given_unlabelled or name == "unlabelled"))
+
+    def _add_file(self, split: str, table: pa.Table, rows: Rows, columns: Columns) -> np.ndarray:
+        """Note a file, and return the positions of its rows."""
+        wanted, groups = self.source.group, pa.chunked_array([pa.nulls(len(table), pa.string())])
+        if wanted is not None and (name := find_column(wanted, table.column_names)):
+            if name == columns.label:
+                raise UserError(f"The column {quoted(name)} cannot be both label and group. Choose another for one.")
+            self.group, groups = self.group or name, arrays.as_text(table[name])
+        elif wanted is not None and not self.start:  # further files may go without
+            raise UserError(
+                f"{rows.origin} has no column {quoted(wanted)}. Choose from {listed(table.column_names, 20)}."
+            )
+        positions = range(self.start, self.start + len(table))
+        self.files.append(SourceFile(rows.origin, split, positions, groups, table if self.keep_columns else None))
+        self.start = positions.stop
+        return np.arange(positions.start, positions.stop)
+
+    def _columns(self, table: pa.Table, origin: str) -> Columns:
+        """A further file is read by the columns of the first, as far as it has them."""
+        source, first = self.source, self.columns
+        if first is None:
+            return choose(table, origin, source.text, source.label, source.group).settled(origin, labelled=True)
+
+        def shared(name: str | None) -> bool:
+            if name is None or find_column(name, table.column_names) is None:
+                return False
+            named_by_user = any(find_column(wanted, first.names) == name for wanted in source.columns)
+            return not names.is_positional(name) or (named_by_user and table.num_columns == len(first.names))
+
+        text = first.text if len(first.text) > 1 or shared(first.text[0]) else ()
+        found = choose(table, origin, text, first.label if shared(first.label) else None, source.group)
+        if not shared(first.label):  # What was not the label in the first file is not the label here.
+            others = tuple(n for n in found.label_candidates if n not in first.names or names.is_positional(n))
+            if text and not names.is_positional(text[0]):  # With the same names for text, others are no labels.
+                others = tuple(filter(names.is_label, others))
+            found = replace(found, label=others[0] if len(others) == 1 else None, label_candidates=others)
+        return found.settled(origin, labelled=bool(found.label_candidates))
+
+    def _labels(self, table: pa.Table, column: str, rows: Rows, training: bool) -> tuple[np.ndarray, list[str]]:
+        """The spellings in a label column, and each row's position in them."""
+        codes, distinct = arrays.factorize(arrays.as_text(table[column]))
+        if problem := _why_not_labels(column, codes, distinct, training):
+            raise UnfitLabels(
+                f"The column {quoted(column)} of {rows.origin} {problem}.", "Choose the label with --label."
+            )
+        spellings = distinct.to_pylist()
+        if (several := labels.holding_several(spellings)) is not None:
+            raise UnfitLabels(
+                f"{rows.origin}, {rows.place(int(np.argmax(codes == several)))}: this row has several labels, "
+                f"{quoted(spellings[several])}.",
+                "Keep one label for each text.",
+            )
+        spellings = ["".join(labels.members(spelling)) for spelling in spellings]
+        if declared := declared_labels(table, column):
+            self.declared += declared
+            by_number = {"-1": "", **{str(number): name for number, name in enumerate(declared)}}
+            spellings = [by_number.get(spelling, spelling) for spelling in spellings]
+        return codes, spellings
+
+    def _splits_by_column(self, table: pa.Table, columns: Columns, keep: np.ndarray) -> dict[str, np.ndarray]:
+        """A mask of the rows of each split, if a column such as `split` names them."""
+        for name in table.column_names:
+            if names.key(name) not in names.SPLIT_COLUMN or name in (*columns.text, columns.label):
+                continue
+            codes, distinct = arrays.factorize(arrays.as_text(table[name]))
+            splits = {value: names.SPLITS.get(names.key(value)) for value in distinct[:100].to_pylist()}
+            if "train" not in splits.values():
+                continue
+            if unknown := [value for value, split in splits.items() if not split and value != name]:
+                raise UserError(
+                    f"The column {quoted(name)} names splits, but also holds {listed(unknown)}. "
+                    "Write train, validation or test in each row, or rename the column."
+                )
+            self.notes.append(f"The splits are those of the column {quoted(name)}.")
+            masks = {split: np.array([found == split for found in splits.values()])[codes] & keep for split in SPLITS}
+            return {split: mask for split, mask in masks.items() if mask.any()}
+        return {}
+
+
+def _label_types(table: pa.Table, column: str, rows: Rows) -> set[str]:
+    """The types that a column's labels may have. Where the format does not say, as in CSV, their spelling decides."""
+    kind = table[column].type
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if pa.types.is_floating(kind):
+        return {"float"}
+    is_string = not pa.types.is_primitive(kind) and rows.holds_strings(column)
+    return set() if is_string or declared_labels(table, column) else set(LABEL_TYPES)
+
+
+def _spilt(table: pa.Table, columns: Columns, rows: Rows) -> list[str]:
+    """A note if a column without a name follows the text and is not empty, as when a delimiter has cut some texts."""
+    after = table.column_names[table.column_names.index(columns.text[-1]) + 1 :]
+    if not (rows.header and after and names.is_positional(after[0])) or after[0] in (columns.label, *columns.text):
+        return []
+    filled = np.flatnonzero(~arrays.is_blank(arrays.as_text(table[after[0]])))
+    return [
+        f"The text may go on in {after[0]} of {rows.origin}, which was not read: it is filled in "
+        f"{counted(len(filled), 'row')}, first at {rows.place(int(row))}. Join columns by repeating --text."
+        for row in filled[:1]
+    ]
+
+
+def _among(codes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """A mask of the rows whose spelling is chosen. Usually none is."""
+    return chosen[codes] if chosen.any() else np.zeros(len(codes), np.bool_)
+
+
+def _why_not_labels(column: str, codes: np.ndarray, distinct: pa.Array, training: bool) -> str | None:
+    """Catches ids, texts and measurements. A small set that is only scored may well have each label once."""
+    rows = len(codes) - int(np.count_nonzero(_among(codes, arrays.is_blank(distinct))))
+    count = len(distinct) - (rows < len(codes))
+    fewest = 3 if names.ends_in(column, names.ID) else 6 if training else float("inf")
+    some = distinct[:200].to_pylist()
+    if sum(bool(names.NUMBER.fullmatch(value)) and not label_key(value).lstrip("-").isdigit() for value in some) > 50:
+        return f"holds measurements such as {listed(some[:3])}, not classes"
+    if (rows >= fewest and count >= 0.9 * rows) or (training and count > max(100, 0.6 * rows)):
+        return f"has {count:,} different values in {rows:,} rows, so it is an id or a text, not a label"
+    if count > MAX_LABELS:
+        return f"has {count:,} different values, more than the limit of {MAX_LABELS:,} labels"
+    return None
+
+
+def _not_data(rows: Split, spellings: list[str], columns: Columns) -> np.ndarray:
+    """A mask of the copies of the header that joining files leaves, and of a spreadsheet's closing total."""
+    mask = _among(rows.labels, np.array([spelling.strip() == columns.label for spelling in spellings]))
+    mask[mask] = [text.strip("\ufeff ") == "\n".join(columns.text) for text in rows.take(mask).texts.to_pylist()]
+    is_total = re.fullmatch(r"(grand )?(total|sum):?", rows.texts[-1].as_py().strip(), re.IGNORECASE)
+    mask[-1] |= bool(is_total and names.NUMBER.fullmatch(spellings[rows.labels[-1]]))
+    return mask

@@ -1,0 +1,191 @@
+"""Finding the text and label columns, by name and by content."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sentilab.backend.data import arrays
+from sentilab.backend.errors import UserError
+from sentilab.backend.io import names
+from sentilab.backend.io.errors import AmbiguousColumns
+from sentilab.backend.wording import listed, quoted
+
+SAMPLE_ROWS = 1000
+_DATE_OR_LINK = re.compile(rf"{names.DATE.pattern}|https?://\S+")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What was found. `text` is empty and `label` is None where there is not exactly one answer."""
+
+    names: tuple[str, ...]
+    text: tuple[str, ...]
+    label: str | None
+    text_candidates: tuple[str, ...]
+    label_candidates: tuple[str, ...]
+
+    def settled(self, origin: str, labelled: bool) -> "Columns":
+        """These columns, or the error that asks the user to choose."""
+        if not self.text and not self.text_candidates:
+            raise UserError(f"{origin} has no column of text among {listed(self.names)}. Name one with --text.")
+        if labelled and not self.label and not self.label_candidates:
+            raise UserError(
+                f"{origin} has no column of labels among {listed(self.names)}. Each text needs a label beside it, "
+                "after a comma, semicolon or tab."
+            )
+        asks = []
+        if not self.text:
+            asks.append(f"The text could be {self._offered(self.text_candidates)}: choose with --text.")
+        if labelled and not self.label:
+            asks.append(f"The label could be {self._offered(self.label_candidates)}: choose with --label.")
+        if asks:
+            message = " ".join([f"The columns of {origin} are ambiguous.", *asks])
+            labels = (self.label,) if self.label else self.label_candidates
+            raise AmbiguousColumns(message, self.names, self.text or self.text_candidates, labels)
+        return self
+
+    def _offered(self, candidates: Sequence[str]) -> str:
+        """Names that are too long to show, or to type, come with their positions."""
+        if all(name in quoted(name) for name in candidates):
+            return listed(candidates)
+        return f"{listed(candidates)} (columns {', '.join(str(self.names.index(n) + 1) for n in candidates[:8])})"
+
+
+class _Column:
+    """A sample of one column, taken evenly from all of it, since files are often sorted by label."""
+
+    def __init__(self, name: str, values: pa.ChunkedArray) -> None:
+        self.name, self.values = name, values
+
+    @cached_property
+    def cells(self) -> list[str]:
+        cells = self._sample(_evenly(len(self.values)))
+        if all(cells):
+            return cells
+        # In a partly labelled file, the few cells that are filled tell the most.
+        is_text = pa.types.is_string(self.values.type)
+        filled = pc.binary_length(arrays.as_text(self.values)) if is_text else pc.is_valid(self.values)
+        rows = np.flatnonzero(arrays.to_numpy(filled))
+        return [cell for cell in self._sample(rows[_evenly(len(rows))]) if cell]
+
+    def _sample(self, rows: np.ndarray) -> list[str]:
+        return [cell[:1000].strip() for cell in arrays.as_text(arrays.take(self.values, rows)).to_pylist()]
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.cells))
+
+    @cached_property
+    def size(self) -> float:
+        return sum(len(cell.encode()) for cell in self.cells) / max(len(self.cells), 1)
+
+    def mostly(self, pattern: re.Pattern[str]) -> bool:
+        some = self.cells[:: len(self.cells) // 50 + 1]
+        return 2 * sum(bool(pattern.fullmatch(cell)) for cell in some) > len(some)
+
+    @property
+    def could_be_text(self) -> bool:
+        return bool(self.cells) and not self.mostly(names.NUMBER) and not self.mostly(_DATE_OR_LINK)
+
+    @property
+    def is_prose(self) -> bool:
+        """Several words, or a run of a script that is written without spaces."""
+        return self.mostly(re.compile(r".*(\s.|[\u0e00-\u0eff\u3040-\u9fff]{3}).*", re.DOTALL))
+
+    @property
+    def is_id(self) -> bool:
+        return names.ends_in(self.name, names.ID) or (len(self.cells) > 10 and names.are_row_numbers(self.cells))
+
+    @property
+    def could_be_label(self) -> bool:
+        repeats = self.distinct <= max(2, 0.75 * len(self.cells))
+        return bool(self.cells) and repeats and self.size <= 60 and not self.mostly(_DATE_OR_LINK)
+
+
+def _evenly(count: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, SAMPLE_ROWS)).astype(np.int64)
+
+
+def find_column(wanted: str, columns: Sequence[str]) -> str | None:
+    """The column with this name, exactly or but for case and spacing, or at this position, counted from 1."""
+    if wanted in columns:
+        return wanted
+    alike = [name for name in columns if names.key(name) == names.key(wanted) != ""]
+    positions = {str(position): name for position, name in enumerate(columns, 1)}
+    return alike[0] if len(alike) == 1 else positions.get(wanted)
+
+
+def choose(
+    table: pa.Table, origin: str, text: Sequence[str] = (), label: str | None = None, group: str | None = None
+) -> Columns:
+    """Take the columns that the user named, and look for the others."""
+    taken = None if group is None else find_column(group, table.column_names)
+    columns = [_Column(name, table[name]) for name in table.column_names if name != taken]
+
+    def named(wanted: str) -> str:
+        if (name := find_column(wanted, table.column_names)) is None:
+            raise UserError(f"{origin} has no column {quoted(wanted)}. Choose from {listed(table.column_names, 20)}.")
+        return name
+
+    if len(text) == 1 and find_column(text[0], table.column_names) is None:
+        text = text[0].split(",")
+    chosen_text = tuple(dict.fromkeys(map(named, text)))
+    chosen_label = None if label is None else named(label)
+    if chosen_label in chosen_text:
+        raise UserError(f"The column {quoted(label or '')} cannot be both text and label. Choose another for one.")
+
+    texts = chosen_text or _text_candidates([column for column in columns if column.name != chosen_label])
+    chosen_text = chosen_text or (texts if len(texts) == 1 else ())
+    others = [column for column in columns if column.name not in chosen_text]
+    labels = (chosen_label,) if chosen_label else _label_candidates(others)
+    if len(labels) == 1:
+        chosen_label = labels[0]
+    elif not labels:  # Nothing looks like a label, so the user must say.
+        filled = [column for column in others if column.cells and not column.mostly(_DATE_OR_LINK)]
+        labels = tuple(column.name for column in filled if not column.is_id)
+        chosen_label = labels[0] if len(labels) == 1 and chosen_text else None
+    return Columns(tuple(table.column_names), chosen_text, chosen_label, texts, labels)
+
+
+def _text_candidates(columns: list[_Column]) -> tuple[str, ...]:
+    plain = [column for column in columns if re.fullmatch(r"text\d*", names.key(column.name))]
+    if len(plain) == 1 or len(columns) == 1:
+        return ((plain or columns)[0].name,)
+    usable = [column for column in columns if column.could_be_text and names.key(column.name) != "label"]
+    usable = [column for column in usable if not names.ends_in(column.name, names.LABEL | names.ID)] or usable
+    known = [column for column in usable if names.ends_in(column.name, names.TEXT) and not _is_label_text(column.name)]
+    if known:  # A well-named column still has a rival in prose that is much longer.
+        longest = max(column.size for column in known)
+        return tuple(c.name for c in usable if c in known or (c.is_prose and c.size > 2 * longest))
+    varied = [column for column in usable if not column.could_be_label] or usable
+    found = [column for column in usable if column.is_prose and (column in varied or column.size > 20)] or varied
+    longest = max((column.size for column in found), default=0)
+    return tuple(column.name for column in found if column.size * 3 > longest)
+
+
+def _is_label_text(name: str) -> bool:
+    return names.key(name) == "labeltext"
+
+
+def _label_candidates(columns: list[_Column]) -> tuple[str, ...]:
+    plain = [column for column in columns if re.fullmatch(r"labels?\d*", names.key(column.name))]
+    columns = [column for column in columns if names.key(column.name) not in names.SPLIT_COLUMN] or columns
+    known = [column for column in columns if names.is_label(column.name) and column.cells]
+    usable = [column for column in columns if column.could_be_label and not names.ends_in(column.name, names.ID)]
+    varied = [column for column in usable if column.distinct > 1]
+    found = plain or [column for column in known if column.could_be_label] or known + varied or usable
+    return tuple(column.name for column in found)
+
+
+def joined_text(table: pa.Table, columns: Sequence[str]) -> pa.ChunkedArray:
+    """The text of each row: its text columns, with a line break between those that are filled."""
+    text, *rest = (arrays.as_text(table[name]) for name in columns)
+    for more in rest:
+        both = arrays.from_numpy(~arrays.is_blank(text) & ~arrays.is_blank(more))
+        text = pc.binary_join_element_wise(text, more, pc.if_else(both, arrays.string("\n"), arrays.string("")))
+    return text

@@ -1,0 +1,41 @@
+"""fastText's lines: `__label__x` before or after each text."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import pyarrow as pa
+
+from sentilab.backend.io.readers.rows import BATCH_ROWS, Rows, text_table
+from sentilab.backend.io.readers.textfile import TextFile
+
+_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+_DBPEDIA_COMMA = re.compile(r"^, ")  # fastText's own scripts write `__label__3 , text`
+
+
+def looks_like_fasttext(file: TextFile) -> bool:
+    lines = [line for line in re.split(r"[\r\n]+", file.head, maxsplit=50)[:50] if line.strip()]
+    labels = [match[1] for line in lines if (match := _LABEL.search(line))]
+    cells = sum("," in label.rstrip(",") or ";" in label for label in labels)  # a CSV whose labels have the prefix
+    headed = re.fullmatch(r"\w+(\t\w+)+", lines[0].strip()) and "__label__" not in lines[0]
+    return 2 * (len(labels) - cells) >= len(lines) and not headed
+
+
+def read_fasttext(file: TextFile) -> Rows:
+    def records() -> Iterator[tuple[str, str]]:
+        for number, line in enumerate(file.lines(report=True), 1):
+            if line.isspace():
+                continue
+            pieces = _LABEL.split(line)
+            labels = list(dict.fromkeys(label.rstrip(",") for label in pieces[1::2]))
+            if len(labels) > 1 and not file.request.streaming:
+                raise file.error(number, "this row has several labels. Keep one label for each text.")
+            yield _DBPEDIA_COMMA.sub("", "".join(pieces[::2]).strip()), " ".join(labels)
+
+    def batches() -> Iterator[pa.Table]:
+        remaining = records()
+        while batch := list(islice(remaining, BATCH_ROWS)):
+            yield text_table(["text", "label"], batch)
+
+    kind = file.described("fastText lines")
+    return Rows(file.name, kind, batches(), place=file.filled_line, holds_strings=lambda column: True)

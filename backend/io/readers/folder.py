@@ -1,0 +1,58 @@
+"""Folders of text files, one text a file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from sentilab.backend.errors import UserError
+from sentilab.backend.io.readers.rows import Request, Rows, text_table
+from sentilab.backend.io.readers.textfile import MAX_ROW_BYTES, encoding_of
+
+_CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success")
+
+
+def entries(folder: Path, added: Path | None = None) -> list[Path]:
+    """What a folder holds, or would with a file added, without hidden files and clutter. `2.txt` is before `10.txt`."""
+    paths = {*folder.iterdir(), added} if added and added.parent == folder else folder.iterdir()
+    shown = (p for p in paths if not p.name.startswith((".", "~$")) and p.name.lower() not in _CLUTTER)
+    return sorted(shown, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name), path.name))
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    for path in entries(folder):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from files_in(path)
+
+
+def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], request: Request) -> Rows:
+    """The files in each of these folders, under the label that goes with it."""
+
+    named = any(label for _, label in labelled)
+
+    def batches() -> Iterator[pa.Table]:
+        files = [(path, label) for folder, label in labelled for path in files_in(folder)]
+        size, prefix = 0, len(str(root / "x")) - 1
+        for start in range(0, len(files) or 1, 1000):
+            request.progress(f"Reading {root.name}", start / (len(files) or 1))
+            records = [(str(path)[prefix:], _text(path), label) for path, label in files[start : start + 1000]]
+            table = text_table(["file", "text", "label"], records)
+            size += table.nbytes
+            request.check_size(root.name, size)
+            yield table.drop_columns("label") if request.streaming and not named else table
+
+    kind = "a folder for each label, a file for each text" if named else "a file for each text"
+    return Rows(root.name, kind, batches(), holds_strings=lambda column: True, blank_is_unlabelled=True)
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_ROW_BYTES:
+        raise UserError(f"{path} is longer than the limit of {MAX_ROW_BYTES / 1e6:g} MB for a text. Move it away.")
+    data = path.read_bytes()
+    try:
+        return data.decode(encoding_of(data, str(path))).removeprefix("\ufeff").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} mixes encodings. Save it as UTF-8.") from None

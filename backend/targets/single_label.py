@@ -1,0 +1,61 @@
+"""One label for each text. `y` holds each row's position among the labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sentilab.backend.targets.base import LABEL_TYPES, Label
+from sentilab.backend.targets.metrics import Scores
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return raised / raised.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class SingleLabel:
+    labels: list[str]
+    label_type: str = "str"
+
+    @property
+    def values(self) -> list[Label]:
+        return [*map(LABEL_TYPES[self.label_type], self.labels)]
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return softmax(logits)
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        return scores.argmax(axis=1)
+
+    def is_right(self, logits: "Tensor", y: "Tensor") -> "Tensor":
+        return logits.argmax(1) == y
+
+    def loss(self, logits: "Tensor", y: "Tensor") -> "Tensor":
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(logits, y, reduction="none")
+
+    def indicators(self, y: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return y[:, None] == columns
+
+    @staticmethod
+    def strata(y: np.ndarray) -> np.ndarray:
+        return y
+
+    def class_priors(self, y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        totals = np.bincount(y, weights, minlength=len(self.labels))
+        return totals / totals.sum()
+
+    def balancing_weights(self, y: np.ndarray, class_priors: np.ndarray) -> np.ndarray:
+        return 1 / (class_priors[y] * len(self.labels))
+
+    def score(
+        self, y: np.ndarray, probabilities: np.ndarray, lengths: np.ndarray, unknown_labels: Sequence[str] = ()
+    ) -> Scores:
+        return Scores([*self.labels, *unknown_labels], y, probabilities.astype(np.float32), lengths)

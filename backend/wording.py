@@ -1,0 +1,19 @@
+"""Names and numbers within a sentence."""
+
+from collections.abc import Iterable
+
+
+def quoted(name: str, width: int = 40) -> str:
+    """A name or value from the user's data, cut to fit in a sentence."""
+    name = " ".join(name[: 4 * width].split())
+    return f"'{name if len(name) <= width else name[: width - 1] + '…'}'"
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,3 @@
+from sentilab.tui.cli import main
+
+main(prog_name="sentilab")

@@ -1,0 +1,1 @@
+"""The Classify screen and its parts."""

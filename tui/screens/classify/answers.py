@@ -1,0 +1,150 @@
+"""How the Classify screen shows a verdict and its reasons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from textual.content import Content, Span
+
+from sentilab.tui.plain import percent
+from sentilab.tui.themes import series_colour
+from sentilab.tui.widgets.bars import Bar, bar_lines
+from sentilab.tui.widgets.chart import Series
+from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.text import fit, muted, safe
+
+if TYPE_CHECKING:
+    from sentilab.backend.analysis.explain import Explanation
+
+MARKS = ("underline", "italic", "underline italic")  # of the likeliest labels, in order: colour is never all there is
+UNKNOWN = "strike $text-muted"
+LEVELS = ((0.6, 45, "bold"), (0.3, 28, ""), (0.1, 14, ""))  # share of the strongest push, tint in %, weight
+WEAK = 0.25  # where no push is stronger, the shades stay pale
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One run's answer."""
+
+    run: str
+    label: str | None = None  # None: no evidence
+    probabilities: dict[str, float] = field(default_factory=dict)  # in the model's order
+    asked: bool = False  # whether there was a text
+    problem: str = ""  # why there is no answer
+
+    @property
+    def ranked(self) -> list[str]:
+        return sorted(self.probabilities, key=lambda label: -self.probabilities[label])
+
+    @property
+    def colours(self) -> dict[str, str]:
+        """A few labels keep the colours that they have everywhere. Of many, the likeliest get the first ones."""
+        labels = self.probabilities if len(self.probabilities) <= 6 else self.ranked[: len(MARKS)]
+        return {label: series_colour(position) for position, label in enumerate(labels)}
+
+    @property
+    def cells(self) -> tuple[Content, str]:
+        """The label and its probability."""
+        if self.label is None:
+            return muted("cannot answer" if self.problem else "no evidence" if self.asked else "-"), ""
+        return safe(self.label, f"bold {self.colours[self.label]}"), percent(self.probabilities[self.label])
+
+
+class Probabilities(Lines):
+    """The verdict, the true label if it is known, and a bar for each of the likeliest labels."""
+
+    verdict, truth, most = Verdict(""), None, 3
+
+    def show(self, verdict: Verdict, truth: str | None, most: int) -> None:
+        self.verdict, self.truth, self.most = verdict, truth, most
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        verdict, colours = self.verdict, self.verdict.colours
+        label, figure = verdict.cells
+        lines = [fit(label, width - 7) + fit(safe(figure, "bold"), 7, right=True), self._remark()]
+        shown = verdict.ranked[: self.most] if len(verdict.probabilities) > self.most else list(verdict.probabilities)
+        if verdict.label is None:  # the labels' shares would look like a verdict
+            return lines + bar_lines([Bar(name, 0, "     -") for name in shown], width)
+        shares = verdict.probabilities
+        bars = [Bar(n, shares[n], f"{percent(shares[n]):>6}", colours.get(n, "$text-muted")) for n in shown]
+        return lines + bar_lines(bars, width)
+
+    def _remark(self) -> Content:
+        if self.truth is None:
+            return muted("It knows none of these words." * (self.verdict.asked and not self.verdict.label))
+        mark = safe("✓ ", "bold $success") if self.truth == self.verdict.label else safe("✗ ", "bold $error")
+        return mark + muted("true label ") + safe(self.truth)
+
+
+class Columns(Lines):
+    """Rows of a name, a label and a figure."""
+
+    rows: Sequence[tuple[str, Content, str]] = ()
+    empty = ""
+
+    def show(self, rows: Sequence[tuple[str, Content, str]], empty: str = "") -> None:
+        self.rows, self.empty = rows, empty
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        labels = min(max((label.cell_length for _, label, _ in self.rows), default=0), (width - 8) // 2)
+        return [
+            Content(" ").join([fit(name, width - labels - 8), fit(label, labels), fit(figure, 6, right=True)])
+            for name, label, figure in self.rows
+        ] or [muted(self.empty)]
+
+
+def phrase_rows(explanation: "Explanation", verdict: Verdict) -> list[tuple[str, Content, str]]:
+    """Of two labels, a phrase speaks for one. Of more, it speaks for or against the verdict."""
+    rows, colours = [], verdict.colours
+    for phrase in explanation.phrases:
+        pushes = phrase.pushes
+        if len(pushes) == 2:
+            label = max(pushes, key=pushes.__getitem__)
+            rows.append((phrase.text, safe(label, colours.get(label, "")), f"{pushes[label]:+.2f}"))
+        else:
+            push = next(iter(pushes.values()))
+            rows.append((phrase.text, muted("for" if push > 0 else "against"), f"{push:+.2f}"))
+    return rows
+
+
+def shades(explanation: "Explanation", verdict: Verdict, tinted: bool) -> list[Span]:
+    """Each word takes the style of the label that it pushes towards most."""
+    styles = {label: _styles(rank, verdict, label, tinted) for rank, label in enumerate(explanation.scores)}
+    strongest = max([WEAK, *(push for word in explanation.words for push in word.pushes.values())])
+    spans = []
+    for word in explanation.words:
+        if not word.known:
+            spans.append(Span(word.start, word.end, UNKNOWN))
+        elif word.pushes:
+            label = max(word.pushes, key=word.pushes.__getitem__)
+            fitting = (style for least, style in styles[label] if word.pushes[label] >= least * strongest)
+            if style := next(fitting, None):
+                spans.append(Span(word.start, word.end, style))
+    return spans
+
+
+def legend(explanation: "Explanation", verdict: Verdict, tinted: bool, width: int) -> Content:
+    labels = list(explanation.scores)
+    room = max(4, (width - 10) // max(1, len(labels)) - 1)
+    names = [safe(label, _styles(rank, verdict, label, tinted)[1][1]) for rank, label in enumerate(labels)]
+    return Content(" ").join([*(fit(name, min(room, name.cell_length)) for name in names), safe("unknown", UNKNOWN)])
+
+
+def curves(trace: Sequence[tuple[int, dict[str, float]]], verdict: Verdict) -> list[Series]:
+    """Of two labels, the verdict's alone tells all. A series takes its colour from its place, so some stay empty."""
+    drawn = verdict.ranked[: 1 if len(verdict.probabilities) == 2 else len(MARKS)]
+    return [
+        Series(label, [(words, 100 * shares[label]) for words, shares in trace] if label in drawn else [])
+        for label in verdict.colours
+    ]
+
+
+def _styles(rank: int, verdict: Verdict, label: str, tinted: bool) -> list[tuple[float, str]]:
+    """The terminal's own colours cannot be blended into a tint."""
+    colour = verdict.colours.get(label, "$foreground")
+    return [
+        (least, f"{MARKS[rank]} {weight} " + (f"$foreground on {colour} {tint}%" if tinted else colour))
+        for least, tint, weight in LEVELS
+    ]

@@ -1,0 +1,296 @@
+"""The Data screen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import describe
+from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, HubUnreachable, UnfitLabels
+from sentilab.backend.progress import Cancelled, Progress
+from sentilab.tui.dialogs import Pick, Report
+from sentilab.tui.screens.base import Page
+from sentilab.tui.screens.data.overview import Overview, health_report, label_bars
+from sentilab.tui.screens.data.texts import Texts
+from sentilab.tui.visits import ShowRows, TraceRow, Visit
+from sentilab.tui.widgets.bars import bar
+from sentilab.tui.widgets.inputs import TextBox
+from sentilab.tui.widgets.rows import Column, Row
+from sentilab.tui.widgets.text import Empty, Reader, key_hints, safe
+
+if TYPE_CHECKING:
+    from sentilab.backend.data.corpus import Corpus, Split
+    from sentilab.backend.data.health import Health, Histogram
+    from sentilab.backend.io.preview import Preview
+
+OPENING, SEARCHING = "Opening the data", "Searching"
+WAYS_IN = key_hints(("o", "open a file, folder or hub data set"), ("d", "try the demo"))
+
+
+class DataScreen(Page):
+    """Open a data set and look through it: its splits, the balance of its labels, the lengths of its texts, and
+    whatever in it could mislead a model. Then press 3 to train on it."""
+
+    DEFAULT_CSS = """
+    DataScreen #browser { display: none; }
+    DataScreen Overview { height: 11; }
+    DataScreen.-wide Overview > #facts { width: 6fr; }
+    DataScreen.-wide Overview > #labels { width: 9fr; }
+    DataScreen.-wide Overview > Chart.panel { width: 10fr; }
+    DataScreen.-short Overview { height: 8; }
+    DataScreen.-short #health { display: none; }
+    """
+    BINDINGS = [
+        Binding("o", "pick", "Open", tooltip="Open a file, a folder or a hub data set"),
+        Binding("d", "demo", "Demo", tooltip="Open the demo reviews, while no data is open"),
+        Binding("slash", "search", "Search", tooltip="List the rows that hold a text, in any case"),
+        Binding("x", "all_rows", "All rows", tooltip="Clear the search and the filters"),
+        Binding("s", "next_split", "Split", tooltip="Show the next split"),
+        Binding("l", "label", "Label", tooltip="See all labels, and list the rows of one"),
+        Binding("h", "health", "Health", tooltip="See repeats, overlap, and how the data was read"),
+        Binding("c", "columns", "Columns", tooltip="Choose other columns for the text, label and group"),
+        Binding("p", "trace", "Pipeline", tooltip="Follow the chosen row from raw text through a network"),
+    ]
+
+    corpus: "Corpus | None" = None  # the one on show
+    health: "Health | None" = None
+    split = "train"
+    label: int | None = None
+    subset: ShowRows | None = None  # rows that another screen asked for
+
+    def compose_body(self) -> ComposeResult:
+        yield Empty("No data is open", WAYS_IN)
+        with Vertical(id="browser"):
+            yield Overview()
+            yield Texts()
+
+    def on_mount(self) -> None:
+        if source := self.app.first_source:
+            self._say(f"Opening {source.data}")
+            self.app.call_after_refresh(self.call_later, self.open, source)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "demo":
+            return self.app.corpus is None
+        if action == "all_rows":
+            return bool(self.corpus and (self.subset or self.label is not None or self._search_box.value))
+        return bool(self.corpus) or action not in ("search", "next_split", "label", "health", "columns", "trace")
+
+    # Opening
+
+    def open(self, source: Source | None, asked: bool = False) -> None:
+        """The data that is open stays so until the new has been read. `asked`: the user has just chosen its columns."""
+        if source:
+            self.app.opening = source
+            self._say(f"Opening {source.data}")
+            self.work(OPENING, partial(_load, source), self._opened, partial(self._not_opened, source, asked))
+
+    def action_demo(self) -> None:
+        self.open(Source("demo"))
+
+    def action_pick(self) -> None:
+        from sentilab.tui.screens.data.picker import Picker
+
+        self.app.push_screen(Picker(self), self.open)
+
+    def action_columns(self) -> None:
+        corpus = self._corpus
+        self._ask_columns(
+            replace(corpus.source, text=corpus.text_columns, label=corpus.label_column, group=corpus.group_column)
+        )
+
+    def _ask_columns(self, source: Source, problem: str = "") -> None:
+        from sentilab.tui.screens.data.columns import ColumnQuestion
+
+        def answered(chosen: Source | None) -> None:
+            if chosen and not chosen.columns:
+                self._ask_columns(chosen)
+            else:
+                self.open(chosen, asked=True)
+
+        def ask(preview: "Preview") -> None:
+            self.app.push_screen(ColumnQuestion(source, preview, problem), answered)
+
+        self.work("Reading the first rows", partial(_preview, source), ask)
+
+    def _ask_splits(self, source: Source, candidates: dict[str, list[str]]) -> None:
+        """One question after another, and then the data opens."""
+        if not candidates:
+            self.open(source)
+            return
+        (split, names), *rest = candidates.items()
+
+        def chosen(position: int | None) -> None:
+            if position is not None:
+                self._ask_splits(source.with_split(split, names[position]), dict(rest))
+
+        self.app.push_screen(Pick(f"Which is the {split} split?", [Column()], [(name,) for name in names]), chosen)
+
+    def _opened(self, corpus: "Corpus") -> None:
+        self.app.corpus, self.app.opening = corpus, None
+
+    def _not_opened(self, source: Source, asked: bool, error: Exception) -> None:
+        self.app.opening = None
+        if isinstance(error, AmbiguousColumns) or (asked and isinstance(error, UnfitLabels)):
+            self._say("No data is open")
+            self._ask_columns(source, error.cause if isinstance(error, UnfitLabels) else "")
+            return
+        if isinstance(error, AmbiguousSplits):
+            self._say("No data is open")
+            self._ask_splits(source, error.candidates)
+            return
+        headline = "The hub cannot be reached" if isinstance(error, HubUnreachable) else "The data cannot be opened"
+        self._say(*(["No data is open"] if isinstance(error, Cancelled) else [headline, describe(error)]))
+        if self.app.corpus or not self.is_current:
+            self.complain(error)
+
+    def _say(self, headline: str, cause: str = "") -> None:
+        advice = Content("\n\n").join([safe(cause, multiline=True), WAYS_IN]) if cause else WAYS_IN
+        self.query_one("#body > Empty", Empty).say(headline, advice)
+
+    # Browsing
+
+    @property
+    def _corpus(self) -> "Corpus":
+        assert self.corpus
+        return self.corpus
+
+    @property
+    def _search_box(self) -> TextBox:
+        return self.query_one("#search", TextBox)
+
+    def corpus_changed(self) -> None:
+        if not (corpus := self.app.corpus):
+            return
+        self.corpus, self.health, self.split = corpus, None, "train"
+        self.query_one("#body > Empty").display, self.query_one("#browser").display = False, True
+        self.set_focus(self.query_one("#rows"))
+        self._show_split()
+        self.action_all_rows()
+        self._check()
+
+    def receive(self, visit: Visit) -> None:
+        if isinstance(visit, ShowRows) and self.corpus and visit.split in self._corpus.splits:
+            self.split = visit.split
+            self._show_split()
+            self.action_all_rows(visit)
+            self.set_focus(self.query_one("#rows"))
+
+    def action_all_rows(self, subset: ShowRows | None = None) -> None:
+        with self.prevent(TextBox.Changed):
+            self._search_box.value, self.label, self.subset = "", None, subset
+        self._find()
+
+    def action_next_split(self) -> None:
+        names = list(self._corpus.splits)
+        self.split, self.subset = names[(names.index(self.split) + 1) % len(names)], None
+        self.label = None if self.split == "unlabelled" else self.label
+        self._show_split()
+        self._find()
+
+    def action_label(self) -> None:
+        corpus = self._corpus
+
+        def chosen(position: int | None) -> None:
+            if position is not None and corpus is self.corpus:
+                self.label = position - 1 if position else None
+                self._find()
+
+        bars = label_bars(self.health, self.split)
+        rows: list[Row] = [(label, bar(share, 20, colour), figure) for label, share, figure, colour in bars]
+        rows = [(safe("all labels", "bold"),), *(rows or [(label,) for label in corpus.labels])]
+        columns = [Column(), Column(width=20), Column(width=14, right=True)]
+        cursor = 0 if self.label is None else self.label + 1
+        self.app.push_screen(Pick(f"Labels in {self.split}", columns, rows, cursor), chosen)
+
+    def action_trace(self) -> None:
+        if (row := self.query_one(Texts).chosen) is not None:
+            self.app.visit(TraceRow(self.split, row))
+
+    def action_health(self) -> None:
+        if self.health:
+            self.app.push_screen(Report(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
+        else:  # still at work, or cancelled
+            self._check(then=self.action_health)
+
+    @on(TextBox.Changed, "#search")
+    def _find(self) -> None:
+        corpus, split, query, label, subset = self._corpus, self.split, self._search_box.value, self.label, self.subset
+        filters = [*([] if label is None else [corpus.labels[label]]), *([subset.title] if subset else [])]
+        show = partial(self.query_one(Texts).show, corpus, split, query=query, filters=filters)
+        self.refresh_bindings()
+        if query or filters:
+            self.work(SEARCHING, lambda _: _matches(corpus.splits[split], query, label, subset), show, serial=True)
+        else:
+            self.drop_work(SEARCHING)
+            show(range(len(corpus.splits[split])))
+
+    @on(TextBox.Submitted, "#search")
+    def _to_the_rows(self) -> None:
+        self.leave_text_box()
+
+    def _check(self, then: Callable[[], None] = lambda: None) -> None:
+        def checked(health: "Health") -> None:
+            self.health = health
+            self._show_health()
+            then()
+
+        corpus = self._corpus
+        self.work("Checking the data's health", lambda _: _health(corpus), checked)
+
+    def _show_health(self) -> None:
+        self.query_one(Overview).show(self._corpus, self.health, self.split)
+        self.query_one("#health", Reader).show(health_report(self._corpus, self.health))
+
+    def _show_split(self) -> None:
+        overview, rows = self.query_one(Overview), self._corpus.splits[self.split]
+        self._show_health()
+        overview.show_lengths(None)
+        self.work("Measuring lengths", lambda _: _lengths(rows), overview.show_lengths)
+
+
+# These run on threads, where importing Arrow holds up no key.
+
+
+def _load(source: Source, progress: Progress) -> "Corpus":
+    from sentilab.backend.io.load import load
+
+    return load(source.absolute(), progress)
+
+
+def _preview(source: Source, progress: Progress) -> "Preview":
+    from sentilab.backend.io.preview import preview
+
+    return preview(source, progress=progress)
+
+
+def _health(corpus: "Corpus") -> "Health":
+    from sentilab.backend.data.health import health
+
+    return health(corpus)
+
+
+def _lengths(split: "Split") -> "Histogram":
+    import textual_plotext  # noqa: F401  (for the chart)
+
+    from sentilab.backend.data.health import length_histogram
+
+    return length_histogram(split)
+
+
+def _matches(split: "Split", query: str, label: int | None, subset: ShowRows | None) -> Sequence[int]:
+    import numpy as np
+
+    from sentilab.backend.data.search import find
+
+    if subset is None:
+        return find(split, query, label)  # type: ignore[return-value]
+    rows = np.asarray(subset.rows, np.int64)
+    return rows[find(split.take(rows), query, label)]

@@ -1,1 +1,0 @@
-"""The screens' dialogs, panels and views."""

@@ -1,0 +1,110 @@
+"""A run's figures on its test split."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from sentilab.backend.progress import Progress
+from sentilab.backend.wording import counted
+from sentilab.tui import loaded
+from sentilab.tui.plain import duration, percent
+from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.widgets.bars import Bar, Bars, bar
+from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.facts import Facts
+from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.text import safe
+
+if TYPE_CHECKING:
+    from sentilab.backend.targets.metrics import Bin, LabelScore
+
+Pairs = Sequence[tuple[str, str | Content]]
+FIGURES = [Column("Rows", 6, True), Column("Prec.", 5, True), Column("Recall", 6, True), Column("F1", 5, True)]
+BAR = 40  # columns, on a wide screen
+
+
+class ScoresView(View):
+    DEFAULT_CSS = """
+    ScoresView #figures { width: 31; }
+    ScoresView #by-label { width: 1fr; padding: 0; }
+    """
+    TITLE = "Scores"
+
+    def compose_view(self) -> ComposeResult:
+        yield Panel("Test split", Facts(), id="figures")
+        yield Panel("By label, % · the weakest first", RowList(), id="by-label")
+
+    def read(self, subject: Subject, progress: Progress) -> "tuple[Pairs, list[LabelScore]]":
+        scores, result = loaded.scores(subject.info), subject.info.run.finished()
+        from sentilab.backend.runs.evaluate import own_overlap
+
+        overlap, leaked = own_overlap(subject.info.run, progress), []
+        if overlap and overlap.rows:
+            style = "$warning" if overlap.is_large else ""
+            leaked = [
+                ("overlap training", safe(counted(overlap.rows, "row"), style)),
+                ("on the others", safe(percent(overlap.accuracy_of_others, 2), style)),
+            ]
+        pairs: Pairs = [
+            ("accuracy", safe(percent(scores.accuracy, 2), "bold $success")),
+            *leaked,
+            ("95% interval", "–".join(percent(bound) for bound in scores.interval)),
+            ("majority baseline", percent(scores.majority_baseline, 2)),
+            ("macro-F1", f"{scores.macro_f1:.3f}"),
+            ("calibration error", f"{scores.ece:.3f}"),
+            ("mistakes", f"{len(scores.mistakes()):,} of {len(scores):,}"),
+            *([] if leaked else [("", "")]),
+            ("on validation", percent(result.validation_accuracy, 2)),
+            ("training rows", f"{result.training_rows:,}"),
+            ("trained in", duration(result.train_seconds)),
+        ]
+        return pairs, sorted(scores.per_label, key=lambda row: row.f1)
+
+    def fill(self, found: "tuple[Pairs, list[LabelScore]]") -> None:
+        pairs, labels = found
+        self.query_one(Facts).show(pairs)
+        self.set_class(len(labels) <= 10, "-few")
+        columns = [Column("Label"), *FIGURES]
+        longest = max(len("Label"), *(safe(row.label).cell_length for row in labels))
+        if self.app.size.width >= 75 + longest + BAR:
+            columns = [Column("Label", longest), *FIGURES, Column(width=BAR)]
+        self.query_one(RowList).set_rows([_label_row(row) for row in labels], columns=columns)
+
+
+class ReliabilityView(View):
+    """Whether a confidence means what it says, and whether length matters."""
+
+    TITLE = "Reliability"
+
+    def compose_view(self) -> ComposeResult:
+        yield Chart("Accuracy by confidence, %", x_label="confidence")
+        yield Panel("Accuracy by length in tokens", Bars())
+
+    def read(self, subject: Subject, progress: Progress) -> "tuple[list[Bin], list[Bin]]":
+        import textual_plotext  # noqa: F401  (for the chart)
+
+        scores = loaded.scores(subject.info)
+        return scores.reliability, scores.by_length
+
+    def fill(self, found: "tuple[list[Bin], list[Bin]]") -> None:
+        reliability, by_length = found
+        least = 100 * reliability[0].low
+        measured = [(100 * group.confidence, 100 * group.accuracy) for group in reliability]
+        self.query_one(Chart).show([Series("ideal", [(least, least), (100, 100)]), Series("run", measured)])
+        self.query_one(Bars).show(
+            [Bar(_lengths(group), group.accuracy, percent(group.accuracy)) for group in by_length]
+        )
+        sizes = sum(group.rows for group in by_length) // len(by_length)
+        self.query_one(Panel).retitle("Accuracy by length in tokens", f"about {sizes:,} rows each")
+
+
+def _label_row(score: "LabelScore") -> Row:
+    shares = (f"{100 * share:.1f}" for share in (score.precision, score.recall, score.f1))
+    return score.label, f"{score.rows:,}", *shares, bar(score.f1, BAR)
+
+
+def _lengths(group: "Bin") -> str:
+    return f"{group.low:,}" + f"–{group.high - 1:,}" * (group.high - 1 > group.low)

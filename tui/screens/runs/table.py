@@ -1,0 +1,128 @@
+"""The Runs screen's table."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+from textual import on
+from textual.content import Content
+
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.runs.run import Spec
+from sentilab.tui.dialogs import Pick
+from sentilab.tui.plain import duration, percent
+from sentilab.tui.screens.train.form import shown
+from sentilab.tui.screens.train.monitor import status
+from sentilab.tui.watcher import RunInfo, still_there
+from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.text import muted, safe
+
+
+def changes(spec: Spec) -> dict[str, Any]:
+    """The settings that differ from the model's defaults."""
+    defaults = {"seed": Spec.seed, **asdict(PRESETS[spec.model].config if spec.model in PRESETS else spec.config)}
+    return {name: value for name, value in spec.settings().items() if value != defaults.get(name, value)}
+
+
+class Field(NamedTuple):
+    column: Column
+    value: Callable[[RunInfo], Any]  # None where the run has none
+    text: Callable[[Any], str | Content] = str
+    from_width: int = 0  # of the table
+    falling: bool = False  # whether the largest comes first
+
+
+def _of_spec(value: Callable[[Spec], Any]) -> Callable[[RunInfo], Any]:
+    return lambda info: None if info.state.status == "damaged" else value(info.run.spec)
+
+
+def _of_result(name: str) -> Callable[[RunInfo], Any]:
+    return lambda info: info.result and getattr(info.result, name)
+
+
+def _model(spec: Spec) -> tuple[str, str]:
+    return spec.model, " ".join(f"{name}={shown(value)}" for name, value in changes(spec).items())
+
+
+def _date(created: float) -> Content:
+    return muted(time.strftime("%b %d %H:%M", time.localtime(created)))
+
+
+ACCURACY = Field(Column("Accuracy", 11, True), _of_result("test_accuracy"), lambda p: percent(p, 2), falling=True)
+STARTED = Field(Column("Started", 12, True), _of_spec(lambda spec: spec.created), _date, 105, falling=True)
+FIELDS = [
+    Field(Column("Run"), lambda info: info.run.name),
+    Field(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
+    Field(Column("Data"), _of_spec(lambda spec: spec.source.name)),
+    Field(Column("Label"), lambda info: info.label_column),
+    ACCURACY,
+    Field(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, falling=True),
+    Field(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, falling=True),
+    Field(Column("Calib. error", 14, True), _of_result("ece"), "{:.3f}".format, 150),
+    Field(Column("Device", 8), _of_result("device"), from_width=150),
+    Field(Column("Time", 10, True), _of_result("train_seconds"), duration),
+    STARTED,
+]
+
+
+class RunTable(Panel):
+    """The cursor and the marks stay with their runs through sorting and renaming."""
+
+    DEFAULT_CSS = "RunTable { padding: 0; height: auto; } RunTable RowList { height: auto; }"
+
+    def __init__(self) -> None:
+        self.rows = RowList(id="runs")
+        super().__init__("Runs", self.rows)
+        self.runs: list[RunInfo] = []
+        self.marked: list[RunInfo] = []
+        self._order, self._falling = STARTED, True
+
+    @property
+    def current(self) -> RunInfo | None:
+        return self.runs[self.rows.cursor] if self.runs else None
+
+    def show(self, runs: Sequence[RunInfo], cursor: RunInfo | None = None) -> None:
+        self.marked, kept = still_there(self.marked, runs), still_there([cursor or self.current], runs)
+        value = self._order.value
+        ranked = sorted((info for info in runs if value(info) is not None), key=value, reverse=self._falling)
+        self.runs = ranked + [info for info in runs if value(info) is None]
+        self._fields = [field for field in FIELDS if field.from_width <= self.app.size.width]
+        columns = [Column(width=1), *map(self._column, self._fields)]
+        at = self.runs.index(kept[0]) if kept else self.rows.cursor
+        self.rows.show(len(self.runs), self._row, at, columns)
+        marks = f"{len(self.marked)} marked · " * bool(self.marked)
+        self.retitle(f"{len(runs):,} run{'s' * (len(runs) != 1)}", f"{marks}by {self._order.column.title.lower()}")
+
+    def toggle_mark(self) -> None:
+        if info := self.current:
+            self.marked = [other for other in self.marked if other != info] + [info] * (info not in self.marked)
+            self.show(self.runs)
+
+    def ask_order(self) -> None:
+        rows = [(field.column.title, muted("again to reverse" * (field is self._order))) for field in FIELDS]
+        pick = Pick("Sort by", [Column(), Column()], rows, FIELDS.index(self._order))
+        self.app.push_screen(pick, lambda at: None if at is None else self._sort(FIELDS[at]))
+
+    @on(RowList.HeaderClicked)
+    def _header_clicked(self, event: RowList.HeaderClicked) -> None:
+        self._sort(self._fields[max(0, event.index - 1)])
+
+    def _sort(self, field: Field) -> None:
+        self._order, self._falling = field, not self._falling if field is self._order else field.falling
+        self.show(self.runs)
+
+    def _column(self, field: Field) -> Column:
+        arrow = (" ▼" if self._falling else " ▲") * (field is self._order)
+        return replace(field.column, title=field.column.title + arrow)
+
+    def _row(self, index: int) -> Row:
+        info = self.runs[index]
+        cells = [
+            field.text(value) if (value := field.value(info)) is not None else status(info) if field is ACCURACY else ""
+            for field in self._fields
+        ]
+        if info.result and info.result.overlap and info.result.overlap.is_large:
+            cells[self._fields.index(ACCURACY)] = safe(f"! {percent(info.result.test_accuracy, 2)}", "$warning")
+        return [safe("●" * (info in self.marked), "$accent"), *cells]

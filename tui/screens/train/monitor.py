@@ -1,0 +1,179 @@
+"""The Train screen's view of one run: progress or result, curves, stages, and the classic recipes' table."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Container, Horizontal, Vertical
+from textual.content import Content
+from textual.widgets import Static
+
+from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.runs.events import Stage
+from sentilab.backend.runs.run import RESUMABLE, Result, Spec
+from sentilab.backend.training import reproduce
+from sentilab.tui.plain import duration, percent
+from sentilab.tui.watcher import Reading, RunInfo
+from sentilab.tui.widgets.bars import Bar, bar, bar_lines
+from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.text import fit, key_hints, muted, safe
+
+VIEWS = CURVES, STAGES, RECIPES = ("curves", "stages", "recipes")
+# Title, scale and best value: an axis that holds the best rarely moves.
+METRICS = {"loss": ("Loss", 1, 0), "accuracy": ("Accuracy, %", 100, 100)}
+SMOOTHING = 0.8  # of the training curve, whose points are a few batches each
+UNBALANCED = 1.2  # the majority label's share, over the share that each label would have
+COLOURS = {"done": "$success", "running": "$primary", "failed": "$error", "damaged": "$error"}
+ADVICE = {
+    "queued": "It starts when its device is free.",
+    "paused": "Paused; p goes on. Meanwhile, a queued run may use the device.",
+    "stopped": "Stopped.",
+    "interrupted": "Its process ended before it was finished.",
+}
+
+
+def status(info: RunInfo) -> Content:
+    return safe(info.state.status, COLOURS.get(info.state.status, "$warning"))
+
+
+def usual_smoothing(split: str, points: int) -> float:
+    return SMOOTHING if split == "train" and points > 30 else 0.0
+
+
+class Meter(Lines):
+    """A live run's stage, and how fast it goes."""
+
+    reading: Reading | None = None
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        if (log := self.reading) is None:
+            return [Content("Starting"), Content()]
+        stage = fit(log.stage, width if log.done is None else min(len(log.stage), width // 2))
+        meter = Content() if log.done is None else bar(log.done, width - stage.cell_length - 6).pad_left(1)
+        figures = [
+            *([f"{log.rate:,.0f} texts/s"] if log.rate else []),
+            *([f"{duration(log.seconds_left)} left"] if log.seconds_left is not None else []),
+            *([f"{log.memory / 2**30:.1f} GiB"] if log.memory else []),
+        ]
+        share = "" if log.done is None else f" {log.done:4.0%}"
+        return [stage + meter + share, muted(" · ".join(figures))]
+
+
+class Stages(Lines):
+    """The last stages that fit, each with its time."""
+
+    DEFAULT_CSS = "Stages { height: 1fr; }"
+    _bars: Sequence[Bar] = ()
+
+    def show(self, stages: Sequence[Stage], finished: bool) -> None:
+        full = 2 ** int(max((stage.seconds for stage in stages), default=0)).bit_length()  # so that bars rarely move
+        marks = ["✓" if finished or stage is not stages[-1] else "▸" for stage in stages]
+        self._bars = [
+            Bar(f"{mark} {stage.name}", stage.seconds / full, duration(stage.seconds))
+            for mark, stage in zip(marks, stages, strict=True)
+        ]
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> Sequence[Content]:
+        return bar_lines(self._bars[-height:], width) or [muted("Reading its log…")]
+
+
+class Monitor(Vertical):
+    """A small screen shows one of VIEWS at a time, and a large one all that the run has."""
+
+    DEFAULT_CSS = """
+    Monitor #summary { height: auto; max-height: 60%; overflow-y: auto; }
+    Monitor #curves { height: 2fr; }
+    Monitor #tables { height: 1fr; }
+    Monitor #tables.-long { height: 2fr; }
+    Monitor #tables > #stages { width: 2fr; }
+    Monitor #tables > #recipes { width: 3fr; padding: 0; }
+    """
+
+    def compose(self) -> ComposeResult:
+        yield Panel("", Meter(), Static(id="outcome"), id="summary")
+        with Container(id=CURVES):
+            yield from (Chart(x_label="epoch", id=metric) for metric in METRICS)
+        with Horizontal(id="tables"):
+            yield Panel("Time in each stage", Stages(), id=STAGES)
+            columns = [Column("Recipe"), Column("Published", 9, True), Column("Measured", 8, True), Column(width=1)]
+            recipes = Panel("Recipes, beside the figures for IMDB", RowList(columns), id=RECIPES)
+            recipes.border_subtitle = "✓ as published · ≠ not"
+            yield recipes
+
+    def show(self, info: RunInfo, log: Reading | None, recipes: Sequence[reproduce.Row], views: Sequence[str]) -> None:
+        for view in VIEWS:
+            self.query_one(f"#{view}").display = view in views
+        self.query_one("#tables").set_class(RECIPES in views, "-long").display = list(views) != [CURVES]
+        self._summarise(info, log, brief=STAGES not in views)
+        if CURVES in views and log:
+            self._plot(log)
+        if STAGES in views:
+            self.query_one(Stages).show(log.stages if log else (), finished=bool(info.result))
+        if RECIPES in views:
+            table = self.query_one(RowList)
+            rows = [_recipe_row(recipe) for recipe in recipes]
+            if rows != [table.row(at) for at in range(table.count)]:
+                table.set_rows(rows, table.cursor)
+
+    def _summarise(self, info: RunInfo, log: Reading | None, brief: bool) -> None:
+        spec = None if info.state.status == "damaged" else info.run.spec
+        about = f"{spec.model} on {spec.source.data.rstrip('/').rpartition('/')[2]}" if spec else ""
+        about += f" · {log.device}" if log and log.device else ""
+        self.query_one("#summary", Panel).retitle(safe(f"{info.run.name} · ") + status(info), about)
+        meter, outcome = self.query_one(Meter), self.query_one("#outcome", Static)
+        meter.display = info.state.status == "running"
+        outcome.display = not meter.display
+        meter.reading = log
+        meter.redraw()
+        text = _result(info.result, spec, brief) if info.result and spec else _setback(info)
+        if text != outcome.content:
+            outcome.update(text)
+
+    def _plot(self, log: Reading) -> None:
+        """An ensemble trains one part after another, and the curves are those of the last: "Training lstm"."""
+        parts = [stage.name.removeprefix("Training ") for stage in log.stages if stage.name.startswith("Training ")]
+        for metric, (title, scale, best) in METRICS.items():
+            chart = self.query_one(f"#{metric}", Chart)
+            chart.retitle(f"{title} · part: {parts[-1]}" if parts else title)
+            series = []
+            for split in ("train", "validation"):
+                points = [(x, y * scale) for x, y in log.curves.get((metric, split), [])]
+                series.append(Series(split, points, usual_smoothing(split, len(points))))
+            chart.show(series, x_range=(0, log.epochs or 0), y_range=(best, best))
+
+
+def _result(result: Result, spec: Spec, brief: bool) -> Content:
+    """If `brief`, it leaves the room of its notes to the curves."""
+
+    def figures(*pairs: tuple[str, str]) -> Content:
+        return Content("  ").join(muted(f"{name} ") + value for name, value in pairs if value != "-")
+
+    published = PRESETS[spec.model].published if spec.model in PRESETS else None
+    macro_f1 = "-" if result.macro_f1 is None else f"{result.macro_f1:.3f}"
+    lines = [
+        Content.assemble("Test accuracy ", (percent(result.test_accuracy, 2), "bold $success"), "  ")
+        + figures(("validation", percent(result.validation_accuracy)), ("published on IMDB", percent(published, 2))),
+        figures(("macro-F1", macro_f1), ("majority baseline", percent(result.majority_baseline))),
+        figures(("trained in", duration(result.train_seconds))) + "  " + key_hints(*[("v", "details")] * brief),
+    ]
+    warning = result.overlap.sentence() if result.overlap and result.overlap.is_large else ""
+    lines += [safe(warning, "$warning"), *(muted(note) for note in result.notes if not brief and note != warning)]
+    if (result.majority_baseline or 0) * len(result.labels) >= UNBALANCED and not spec.config.class_weights:
+        lines.append(safe("The labels are unbalanced: judge by macro-F1, and try class_weights.", "$warning"))
+    return Content("\n").join([*filter(None, lines), key_hints(("5", "classify a text"), ("6", "see its mistakes"))])
+
+
+def _setback(info: RunInfo) -> Content:
+    cause = safe(info.state.message or ADVICE.get(info.state.status, ""), multiline=True)
+    resume = [key_hints(("r", "resume from the last checkpoint"))] * (info.state.status in RESUMABLE)
+    return Content("\n").join([cause, *resume])
+
+
+def _recipe_row(row: reproduce.Row) -> Row:
+    measured = percent(row.test_accuracy, 2) if row.status == "done" else muted(row.status)
+    verdict = {True: safe("✓", "$success"), False: safe("≠", "$warning"), None: Content()}[row.reproduced]
+    name = row.model.removeprefix("classic-") + ("" if row.accept else f", seed {row.seed}")
+    return name, percent(row.published, 2), measured, verdict

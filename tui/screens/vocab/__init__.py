@@ -1,0 +1,1 @@
+"""The Vocab screen and its parts."""
