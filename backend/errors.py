@@ -11,7 +11,7 @@ class OutputExists(UserError):
 
 def describe(error: BaseException) -> str:
     """One plain message for any failure."""
-    if isinstance(error, UserError):
+    if isinstance(error, UserError) or type(error) is ValueError:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror

@@ -7,6 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+FORMAT = 2  # of stored runs and models
+
+
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. Unlike `Path.expanduser`, it leaves an unknown user's name as it is, as a shell does."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[BinaryIO]:

@@ -18,7 +18,7 @@ import psutil
 
 from bench.terminals import SENTILAB, Terminal
 from sentilab.backend.data.source import Source
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs import store
 from sentilab.backend.runs.events import EventWriter
 from sentilab.backend.runs.run import LIVE, Spec

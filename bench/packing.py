@@ -18,43 +18,44 @@ from sentilab.backend.cpus import tune_libraries
 from sentilab.backend.data.source import Source
 from sentilab.backend.data.splits import partition
 from sentilab.backend.io.load import load
-from sentilab.backend.models import base
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.recurrent.training import fit_tokens
+from sentilab.backend.models.registry import PRESETS
+from sentilab.backend.models.task import Examples, Task
 from sentilab.backend.text.tokenizer import tokenize
 
 
 def packed_seconds(rows, config, batches):
-    embedding, lstm = nn.Embedding(len(rows.tokens.types), config.embedding), nn.LSTM(config.embedding, config.hidden)
+    embedding, lstm = nn.Embedding(len(rows.inputs.types), config.embedding), nn.LSTM(config.embedding, config.hidden)
     head = nn.Sequential(nn.Linear(config.hidden, config.head), nn.ReLU(), nn.Linear(config.head, 2))
-    optimiser = torch.optim.Adam(nn.ModuleList([embedding, lstm, head]).parameters(), config.rate)
-    texts = torch.tensor(rows.tokens.ids).long().split(rows.tokens.lengths.tolist())
-    order = np.random.default_rng(0).permutation(len(rows))[: batches * config.batch]
+    optimiser = torch.optim.Adam(nn.ModuleList([embedding, lstm, head]).parameters(), config.learning_rate)
+    texts = torch.tensor(rows.inputs.ids).long().split(rows.inputs.lengths.tolist())
+    order = np.random.default_rng(0).permutation(len(rows))[: batches * config.batch_size]
     started = time.perf_counter()
     for batch in np.array_split(order, batches):
         vectors = embedding(nn.utils.rnn.pad_sequence([texts[row] for row in batch]))
         _, (state, _) = lstm(
-            nn.utils.rnn.pack_padded_sequence(vectors, rows.tokens.lengths[batch], enforce_sorted=False)
+            nn.utils.rnn.pack_padded_sequence(vectors, rows.inputs.lengths[batch], enforce_sorted=False)
         )
         optimiser.zero_grad()
-        nn.functional.cross_entropy(head(state[-1]), torch.tensor(rows.labels[batch]).long()).backward()
+        nn.functional.cross_entropy(head(state[-1]), torch.tensor(rows.y[batch]).long()).backward()
         optimiser.step()
-    return (time.perf_counter() - started) * len(rows.tokens.ids) / rows.tokens.lengths[order].sum()
+    return (time.perf_counter() - started) * len(rows.inputs.ids) / rows.inputs.lengths[order].sum()
 
 
-def our_seconds(rows, config):
+def our_seconds(target, rows, config):
     started = time.perf_counter()
-    base.fit(replace(config, epochs=1), base.Task(2, rows, rows.take(np.arange(0))))
+    fit_tokens(replace(config, epochs=1), Task(target, rows, len(rows)))
     return time.perf_counter() - started
 
 
 if __name__ == "__main__":
     config, batches = PRESETS["classic-lstm"].config, int(sys.argv[2]) if sys.argv[2:] else 60
-    split = partition(load(Source(sys.argv[1])), config.validation, 42).train
-    rows = base.Rows(tokenize(split.texts, config.tokenizer), split.labels)
+    parts = partition(load(Source(sys.argv[1])), config.validation, 42)
+    rows = Examples(tokenize(parts.train.texts, config.tokenizer), parts.train.labels)
     theirs = packed_seconds(rows, config, batches)  # under torch's default settings
     tune_libraries()  # ours runs in a new process, set up as the commands are
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        ours = pool.submit(our_seconds, rows, config).result()
+        ours = pool.submit(our_seconds, parts.target, rows, config).result()
     print_table(
         f"A classic-lstm epoch on {hardware()}",
         ["batching", "epoch", "times ours"],

@@ -1,10 +1,14 @@
-"""Small data sets, made in memory."""
+"""Small data sets and models, made in memory."""
 
 import numpy as np
 import pyarrow as pa
 
 from sentilab.backend.data.corpus import Corpus, SourceFile, Split
 from sentilab.backend.data.source import Source
+from sentilab.backend.models.estimator import Estimator
+from sentilab.backend.models.registry import PRESETS
+from sentilab.backend.models.task import Examples
+from sentilab.backend.targets.single_label import SingleLabel
 
 
 def split_of(texts, labels=None, start=0):
@@ -28,3 +32,11 @@ def sentences(count, seed=0):
     rng = np.random.default_rng(seed)
     words = ["".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz"), rng.integers(3, 9))) for _ in range(3000)]
     return [" ".join(rng.choice(words, rng.integers(2, 15))) for _ in range(count)]
+
+
+def fitted(name, train, validation=((), ()), labels="ab", device="cpu", **changes):
+    """What the estimator makes of training and validation rows, each given as texts and label numbers."""
+    texts = pa.chunked_array([[*train[0], *validation[0]]], pa.string())
+    examples = Examples(texts, np.array([*train[1], *validation[1]], np.int32))
+    estimator = Estimator(PRESETS[name].config.changed(changes), device=device)
+    return estimator.fit(SingleLabel(list(labels)), examples, len(validation[0]))

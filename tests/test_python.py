@@ -1,13 +1,17 @@
+from enum import IntEnum
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+from datasets import ClassLabel, Dataset, DatasetDict
 from sklearn.metrics import roc_auc_score
 
 import sentilab
 from sentilab.backend.runs import rows, store
-from tests.commands import run_json
+from tests.commands import run, run_json
 from tests.tui.conftest import write_rows
 
 TEXTS = [f"{word} number {n}" for n in range(20) for word in ("lovely", "horrid")]
@@ -38,6 +42,45 @@ def test_labels_keep_their_type_and_have_the_order_of_scikit_learn(pair, kind, t
     assert roc_auc_score(frame.label == max(frame.label), model.predict_proba(frame.text)[:, 1]) == 1
     if kind in ("lists", "parquet"):
         assert type(sentilab.load(model.name).labels[0]) is type(pair[0])
+
+
+@pytest.mark.parametrize("pair", [("1.0", "2.0"), (" a", "b "), tuple(IntEnum("Mood", "bad good"))])
+def test_labels_from_python_come_back_equal(pair):
+    assert sentilab.load(sentilab.train(TEXTS, [*pair] * 20).name).predict(TEXTS[:2]) == [*pair]
+
+
+COLUMNS = {"id": [*range(40)], "body": TEXTS, "title": TEXTS[::-1], "stars": [5, 1] * 20}
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, Dataset.from_dict])
+def test_training_on_a_table(make, tmp_path):
+    model = sentilab.train(make(COLUMNS), text="body", label="stars")
+    assert model.predict(["lovely", "horrid"]) == [5, 1]
+    noisy = {**COLUMNS, "stars": [1, 5] * 20}
+    tested = sentilab.train(make(COLUMNS), test=make(noisy), text="body", label="stars")
+    run("eval", tested.name, "--mistakes", tmp_path / "wrong.parquet")
+    wrong = pd.read_parquet(tmp_path / "wrong.parquet")
+    assert sorted(wrong.id) == COLUMNS["id"] and (wrong.row == wrong.id + 1).all()
+
+
+def test_a_dataset_keeps_its_splits_and_the_names_of_its_labels():
+    rows = Dataset.from_dict({"text": TEXTS, "label": [0, 1] * 20}).cast_column(
+        "label", ClassLabel(names=["up", "down"])
+    )
+    model = sentilab.train(DatasetDict(train=rows.select(range(39, 9, -1)), test=rows.select(range(10))))
+    assert (model.labels, model.predict(["lovely"]), model.result.rows["test"]) == (["down", "up"], ["up"], 10)
+
+
+def test_a_frame_may_have_any_index_categories_and_mixed_columns():
+    frame = pd.DataFrame({"text": TEXTS, "label": pd.Categorical([1, 0] * 20), 7: [1, "x"] * 20}, index=["i"] * 40)
+    assert sentilab.train(frame).predict(["lovely"]) == [1]
+
+
+def test_a_project_with_its_own_backend_can_use_the_package(tmp_path):
+    for name in ("backend", "tui"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("raise SystemExit('theirs')")
+    assert run_json("train", "demo", cwd=tmp_path)["test_accuracy"] > 0.8
 
 
 def test_a_blank_label_is_learnt_from_only_if_asked(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 import sentilab
-from sentilab.backend.models.presets import CLASSICS, PRESETS
+from sentilab.backend.models.registry import CLASSICS, PRESETS
 from tests.commands import run_json
 
 PEERS = {"sst2": 0.8276, "trec": 0.8960, "banking77": 0.9136, "waimai": 0.8907}  # scikit-learn or fastText
@@ -28,7 +28,7 @@ def test_ngram_beside_the_better_peer(real_data):
 
 
 def test_the_bag_of_ngrams_recipes_reproduce(real_data):
-    names = [name for name in CLASSICS if PRESETS[name].config.family != "recurrent"]
+    names = [name for name in CLASSICS if PRESETS[name].family.name != "recurrent"]
     rows = run_json("reproduce", real_data / "imdb", *(f"--model={name}" for name in names))
     assert [row["reproduced"] for row in rows] == [True] * 8
 

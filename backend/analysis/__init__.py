@@ -1,1 +1,1 @@
-"""Metrics, calibration, explanations and vocabulary studies."""
+"""Studies of a data set's vocabulary, and of one text's way through a network."""

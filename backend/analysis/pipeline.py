@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from sentilab.backend.analysis.vocabulary import Study
-from sentilab.backend.models.configs import RecurrentConfig
-from sentilab.backend.models.network import Network
-from sentilab.backend.models.recurrent import RecurrentModel
-from sentilab.backend.text.batching import MOST_TOKENS
+from sentilab.backend.models.recurrent.batching import MOST_TOKENS
+from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.recurrent.model import RecurrentModel
+from sentilab.backend.models.recurrent.network import Network
 from sentilab.backend.text.tokenizer import locate, tokenize
 from sentilab.backend.text.vocabulary import UNK, Vocabulary
 
@@ -24,7 +24,7 @@ READOUTS = {
 
 
 @dataclass(frozen=True)
-class Token:
+class TracedToken:
     word: str
     id: int
     place: tuple[int, int]  # in the raw text
@@ -36,7 +36,7 @@ class Token:
 
 @dataclass(frozen=True)
 class Row:
-    """Of the padded batch: a text, or a piece of one."""
+    """Of the padded batch: a text, or a chunk of one."""
 
     text: int  # its position among the texts given
     length: int
@@ -56,7 +56,7 @@ class Layer:
 @dataclass(frozen=True)
 class Pipeline:
     text: str  # as much of the first text as was traced
-    tokens: list[Token]
+    tokens: list[TracedToken]
     batch: list[Row]  # the longest text first, as packing orders them
     batch_sizes: list[int]  # were it packed: the rows still being read at each step
     layers: list[Layer]
@@ -73,16 +73,16 @@ def pipeline(found: Study, texts: Sequence[str], config: RecurrentConfig) -> Pip
     texts = [text[: min(MOST_CHARACTERS, MOST_TOKENS // len(texts))] for text in texts]  # so that they make one batch
     vocabulary = Vocabulary(found.vocabulary.words[: config.vocabulary]) if config.vocabulary else found.vocabulary
     network = Network(config, len(vocabulary), len(found.labels))
-    model, tokens = RecurrentModel(config, vocabulary, network), tokenize(texts, found.tokenizer)
-    [(order, batch)] = model.feed(tokens)(len(texts), None)
+    model, tokens = RecurrentModel(found.tokenizer, config, vocabulary, network), tokenize(texts, found.tokenizer)
+    [(order, batch)] = model.loader(tokens)(len(texts), None)
     padded, lengths, owners = batch.ids[batch.places()], batch.lengths, batch.owners
 
-    subject = tokens.words(0), model.encode(tokens.between(0, 1)).tolist(), locate(texts[0], found.tokenizer)
+    subject = tokens.words(0), model.encode(tokens[:1]).tolist(), locate(texts[0], found.tokenizer)
     rows, sizes = map(Row, order[owners].tolist(), lengths.tolist(), padded.T.tolist()), tokens.lengths.tolist()
     packed = nn.utils.rnn.pack_padded_sequence(padded, lengths.clamp(min=1), enforce_sorted=False)
     return Pipeline(
         texts[0],
-        list(map(Token, *subject)),
+        list(map(TracedToken, *subject)),
         sorted(rows, key=lambda row: (-sizes[row.text], row.text)),
         packed.batch_sizes.tolist(),
         _layers(network, padded, lengths, owners, len(texts)),
@@ -92,7 +92,7 @@ def pipeline(found: Study, texts: Sequence[str], config: RecurrentConfig) -> Pip
 def _layers(network: Network, padded: Tensor, lengths: Tensor, owners: Tensor, texts: int) -> list[Layer]:
     """Run the batch through the network, and note what each of its modules gives."""
     config, head = network.config, network.head
-    row = "piece" if config.piece else "text"
+    row = "chunk" if config.chunk_length else "text"
     layers = [Layer("Token ids", "the padded batch", tuple(padded.shape), ("step", row))]
 
     def note(module: nn.Module, inputs: Any, output: Any) -> None:

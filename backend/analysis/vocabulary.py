@@ -10,7 +10,7 @@ import numpy as np
 from sentilab.backend.compiled import announcing_compilation
 from sentilab.backend.data.corpus import Corpus
 from sentilab.backend.data.splits import partition
-from sentilab.backend.models.counts import log_count_ratios
+from sentilab.backend.models.linear.counts import log_count_ratios
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.text.ngrams import Ngrams
@@ -103,7 +103,7 @@ def study(corpus: Corpus, tokenizer: str = "default", progress: Progress = silen
         parts, pool = partition(corpus, Config().validation, SEED), corpus.splits["train"]
         both = tokenize((parts.train + parts.validation).texts, tokenizer, progress)
         test = tokenize(parts.test.texts, tokenizer, lambda _, done: progress("Tokenising the test split", done))
-    train, validation = both.between(0, len(parts.train)), both.between(len(parts.train), len(both))
+    train, validation = both[0 : len(parts.train)], both[len(parts.train) : len(both)]
     given = len(corpus.splits.get("validation", ()))
     tokens, taken = (train, ["train"]) if given else (both, ["train", "validation"])
     rows = np.concatenate([parts.indices[name] for name in taken])

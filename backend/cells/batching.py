@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from sentilab.backend.cells.case import Case
 from sentilab.backend.cells.report import Comparison
 from sentilab.backend.cells.tensors import Draws, compare, gradients, leaf
-from sentilab.backend.models.recurrence import CELLS, Recurrence
+from sentilab.backend.models.recurrent.recurrence import CELLS, Recurrence
 from sentilab.backend.progress import Progress
 
 LAYOUTS = {

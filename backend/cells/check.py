@@ -15,7 +15,7 @@ from sentilab.backend.cells.planted import planted
 from sentilab.backend.cells.report import Report, Step
 from sentilab.backend.cells.scratch import SCRATCH, Cell, Values
 from sentilab.backend.cells.tensors import Draws, compare, corner, gradients, leaf
-from sentilab.backend.models.recurrence import CELLS
+from sentilab.backend.models.recurrent.recurrence import CELLS
 from sentilab.backend.progress import Progress, silent
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.runs.run import Result
 
 STEPS_BACK = 100

@@ -6,9 +6,9 @@ from typing import cast
 from sentilab.backend.cells.case import Case
 from sentilab.backend.cells.curve import STEPS_BACK, Curve
 from sentilab.backend.cells.tensors import Draws, gradients
-from sentilab.backend.models.configs import RecurrentConfig
-from sentilab.backend.models.presets import PRESETS
-from sentilab.backend.models.recurrence import CELLS
+from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.recurrent.recurrence import CELLS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.progress import Progress, silent
 
 TEXTS, STEPS = 32, 2 * STEPS_BACK  # the first half only lets the state settle

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sentilab.backend.cells.curve import LONG_TEXT
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import store
 from sentilab.backend.runs.origin import origin

@@ -5,7 +5,7 @@ import torch
 
 from sentilab.backend.cells.curve import STEPS_BACK, Curve, caveats
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.recurrent import RecurrentModel
+from sentilab.backend.models.recurrent.model import RecurrentModel
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs.origin import open_data
 from sentilab.backend.runs.run import Run

@@ -1,8 +1,4 @@
-"""Between Arrow, numpy and Python by way of buffers.
-
-pyarrow's own conversions (`pa.array`, `pa.scalar`, `to_numpy`, Python values as kernel arguments) import pandas where
-it is installed, which takes longer than reading a small data set and training on it.
-"""
+"""Columns of text, from values of any type."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,31 +9,10 @@ import pyarrow.compute as pc
 
 from sentilab.backend.errors import UserError
 
-_MAY_BEGIN_SPACE = np.array([byte <= 0x20 or byte in b"\xc2\xe1\xe2\xe3" for byte in range(256)])  # in UTF-8
-
-
-def to_numpy(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Numbers or booleans without nulls. The result may be read-only."""
-    if pa.types.is_boolean(values.type):
-        return to_numpy(values.cast(pa.uint8())).view(np.bool_)
-    if isinstance(values, pa.ChunkedArray):
-        values = pa.concat_arrays(values.chunks or [pa.nulls(0, values.type)])
-    return np.from_dlpack(values)
-
-
-def from_numpy(values: np.ndarray) -> pa.Array:
-    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
-
 
 def strings(values: Sequence[str]) -> pa.Array:
-    encoded = [value.encode(errors="replace") for value in values]  # JSON can hold half of a surrogate pair
-    offsets = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
-    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
-
-
-def string(value: str) -> pa.Scalar:
-    return strings([value])[0]
+    """JSON and Python can hold half of a surrogate pair, and Arrow cannot."""
+    return pa.array([value.encode(errors="replace") for value in values], pa.string())
 
 
 def cell_text(value: object) -> str:
@@ -77,19 +52,12 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structs and bytes that are not text
         return pa.chunked_array([strings([*map(cell_text, part.to_pylist())]) for part in column.chunks], pa.string())
     if pa.types.is_floating(column.type):
-        text = pc.if_else(pc.is_nan(column), string(""), text)
-    return pc.coalesce(text, string("")) if text.null_count else text
+        text = pc.if_else(pc.is_nan(column), "", text)
+    return pc.coalesce(text, "") if text.null_count else text
 
 
 def is_blank(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Arrow decodes every character to tell, so it gets only the texts whose first byte could begin a space."""
-    if isinstance(texts, pa.ChunkedArray):
-        return np.concatenate([np.empty(0, np.bool_), *map(is_blank, filter(len, texts.chunks))])
-    data, bounds = utf8(texts)
-    blank = bounds[1:] == bounds[:-1]
-    if len(data) and len(doubtful := np.flatnonzero(_MAY_BEGIN_SPACE.take(data.take(bounds[:-1], mode="clip")))):
-        blank[doubtful] |= to_numpy(pc.utf8_is_space(texts.take(from_numpy(doubtful))))
-    return blank
+    return np.asarray(pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts)), np.bool_)
 
 
 def take(values: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
@@ -98,10 +66,10 @@ def take(values: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
         raise IndexError("row out of range")
     if np.any(rows[1:] < rows[:-1]):
         order = np.argsort(rows)
-        return take(values, rows[order]).take(from_numpy(np.argsort(order)))
+        return take(values, rows[order]).take(np.argsort(order))
     starts = np.cumsum([0, *map(len, values.chunks)])
     parts = zip(values.chunks, np.split(rows, np.searchsorted(rows, starts[1:])), starts, strict=False)
-    taken = [chunk.take(from_numpy(part - start)) for chunk, part, start in parts if len(part)]
+    taken = [chunk.take(part - start) for chunk, part, start in parts if len(part)]
     return pa.chunked_array(taken, values.type)
 
 
@@ -113,38 +81,8 @@ def utf8(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
-def first_occurrences(texts: pa.ChunkedArray) -> np.ndarray:
-    """For each row, the number of the first row with the same text.
-
-    Hashing all of every text is slow. A sketch tells most texts apart, and only the rest are compared in full.
-    """
-    sketches = np.concatenate([np.empty(0, np.int64), *map(_sketch, filter(len, texts.chunks))])
-    order = np.argsort(sketches)
-    same = sketches[order[1:]] == sketches[order[:-1]]
-    doubtful = np.zeros(len(texts), np.bool_)
-    doubtful[order[1:][same]] = doubtful[order[:-1][same]] = True
-    rows = np.flatnonzero(doubtful)
-    codes, _ = factorize(take(texts, rows))
-    firsts = np.arange(len(texts))
-    firsts[rows] = rows[np.diff(np.maximum.accumulate(codes), prepend=-1) > 0][codes]
-    return firsts
-
-
-def _sketch(chunk: pa.Array) -> np.ndarray:
-    """A hash of each text's length and of its first, middle and last eight bytes."""
-    data, bounds = utf8(chunk)
-    sketch = np.diff(bounds)
-    long = np.flatnonzero(sketch >= 8)
-    if len(long):
-        eights = np.ndarray(len(data) - 7, np.int64, data, strides=(1,))
-        first, last = bounds[long], bounds[long + 1] - 8
-        for place in (first, (first + last) // 2, last):
-            sketch[long] = sketch[long] * 0x5851F42D4C957F2D + eights[place]
-    return sketch
-
-
 def factorize(texts: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """A number for each row, shared by equal rows, and the distinct values in order of first appearance."""
     encoded = (texts if texts.nbytes < 2**31 else texts.cast(pa.large_string())).dictionary_encode()
-    codes = to_numpy(pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32()))
+    codes = np.asarray(pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32()))
     return codes, encoded.chunks[-1].dictionary if encoded.chunks else strings([])

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 
 from sentilab.backend.cpus import in_parallel
 from sentilab.backend.data import arrays
-from sentilab.backend.data.identity import row_ids, text_hashes
+from sentilab.backend.data.identity import text_hashes
 from sentilab.backend.data.source import Source
 
 UNLABELLED = -1
-UNBALANCED = 1.5  # from this imbalance on
 SPLITS = ("train", "validation", "test", "unlabelled")
 
 
@@ -69,12 +68,9 @@ class Corpus:
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     group_column: str | None = None
-    label_type: str = "str"  # one of `LABEL_TYPES`
+    label_type: str = "str"  # a key of `targets.base.LABEL_TYPES`
     blank_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # positions of such rows
-
-    def ids(self, rows: Split) -> np.ndarray:
-        """The identity of each of these rows. It is unique among the files that were given as one split."""
-        return self._ids[rows.positions]
+    in_memory: bool = False  # whether it came from Python, and has no file to be read from again
 
     def signatures(self, rows: Split) -> np.ndarray:
         """What `leakage` needs to know of these rows."""
@@ -88,23 +84,13 @@ class Corpus:
         return [self.files[file].name for file in files.tolist()], positions - starts[files] + 1
 
     @cached_property
-    def _all_rows(self) -> Split:
-        return sum(self.splits.values(), Split.empty())
-
-    @cached_property
-    def _ids(self) -> np.ndarray:
-        rows, ids = self._all_rows, np.zeros(self.files[-1].positions.stop, np.uint64)
-        given_as = np.repeat([SPLITS.index(f.split) for f in self.files], [len(f.positions) for f in self.files])
-        ids[rows.positions] = row_ids(rows.texts, rows.positions, given_as[rows.positions])
-        return ids
-
-    @cached_property
     def _signatures(self) -> np.ndarray:
         from sentilab.backend.data import leakage, signatures  # they import Numba
 
-        found = signatures.signatures(self._all_rows.texts)
+        rows = sum(self.splits.values(), Split.empty())
+        found = signatures.signatures(rows.texts)
         by_position = np.zeros((self.files[-1].positions.stop, found.shape[1]), np.uint64)
-        by_position[self._all_rows.positions] = found
+        by_position[rows.positions] = found
         if self.group_column is None:
             return by_position
         groups = pa.chunked_array([chunk for file in self.files for chunk in file.groups.chunks], pa.string())
@@ -125,7 +111,7 @@ class Corpus:
 
 def _digest(split: Split) -> str:
     digest = hashlib.sha256(split.labels.astype("<i4").tobytes())
-    digest.update(arrays.to_numpy(pc.binary_length(split.texts)).astype("<i4").tobytes())
+    digest.update(np.asarray(pc.binary_length(split.texts)).astype("<i4").tobytes())
     for chunk in filter(len, split.texts.chunks):
         digest.update(arrays.utf8(chunk)[0].data)
     return digest.hexdigest()

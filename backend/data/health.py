@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from sentilab.backend.data import leakage
-from sentilab.backend.data.arrays import is_blank, to_numpy
-from sentilab.backend.data.corpus import UNBALANCED, Corpus, Split
+from sentilab.backend.data import UNBALANCED, leakage
+from sentilab.backend.data.arrays import is_blank
+from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.wording import counted, listed, quoted
 
 RARE = 5  # a label with fewer training rows than this
@@ -121,12 +121,12 @@ def _findings(report: Health) -> list[str]:
 def lengths(split: Split, unit: Literal["characters", "words"] = "characters") -> np.ndarray:
     """The length of each text. Words are what white space separates."""
     if unit == "characters":
-        return to_numpy(pc.utf8_length(split.texts))
+        return np.asarray(pc.utf8_length(split.texts))
     words = [np.empty(0, np.int32)]
     for start in range(0, len(split), 10_000):  # in slices, since splitting copies the text
         texts = split.texts.slice(start, 10_000)
-        pieces = pc.list_value_length(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)))
-        words.append(to_numpy(pieces) - is_blank(texts))
+        parts = pc.list_value_length(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)))
+        words.append(np.asarray(parts) - is_blank(texts))
     return np.concatenate(words)
 
 

@@ -11,7 +11,7 @@ from sentilab.backend.data.signatures import ANCHORS, BODY, GROUP, NONE, TAILS, 
 
 def with_groups(signatures: np.ndarray, groups: pa.ChunkedArray) -> np.ndarray:
     """Groups are told apart without regard to case and outer spaces. A row whose cell is blank is in none."""
-    hashes = text_hashes(pc.utf8_lower(pc.utf8_trim_whitespace(groups)))
+    hashes = text_hashes(pc.utf8_lower(groups))
     grouped = signatures.copy()
     grouped[:, GROUP] = np.where(arrays.is_blank(groups), NONE, ~hashes)
     return grouped
@@ -49,10 +49,10 @@ def clusters(signatures: np.ndarray) -> np.ndarray:
     bodies, groups = signatures[:, BODY], signatures[:, GROUP]
     is_copy = np.zeros(len(signatures), np.bool_)
     is_copy[rows[(columns >= TAILS.start) & (signatures[rows, columns] != bodies[rows])]] = True
-    own = np.select([groups != NONE, bodies != NONE], [groups, bodies], signatures[:, WHOLE])
+    candidates = np.select([groups != NONE, bodies != NONE], [groups, bodies], signatures[:, WHOLE])
     precedence = np.where(groups != NONE, 0, 1 + is_copy).astype(np.uint64)
     keys = np.full(len(signatures), np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(keys, components, precedence << 62 | own >> 2)
+    np.minimum.at(keys, components, precedence << 62 | candidates >> 2)
     return keys[components]
 
 

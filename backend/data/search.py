@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from sentilab.backend.data.arrays import to_numpy
 from sentilab.backend.data.corpus import Split
 
 MAX_QUERY = 10_000  # characters of a query that count; Arrow's matcher fails on patterns far longer
@@ -14,5 +13,5 @@ def find(split: Split, query: str, label: int | None = None) -> np.ndarray:
     wanted = np.ones(len(split), np.bool_) if label is None else split.labels == label
     if query:
         pattern = query[:MAX_QUERY].encode(errors="replace")
-        wanted &= to_numpy(pc.match_substring(split.texts, pattern, ignore_case=True))
+        wanted &= np.asarray(pc.match_substring(split.texts, pattern, ignore_case=True))
     return np.flatnonzero(wanted)

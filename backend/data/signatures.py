@@ -1,6 +1,6 @@
 """A few hashes for each text, which its near-copies share.
 
-A text is reduced to its letters, digits and emoji, without case, links or leading @names. That is hashed as a whole,
+A text is reduced to its letters, digits and emoji, without case, links or @names. That is hashed as a whole,
 and again from each of its first few words on, so that a copy behind a short prefix can be found. Stored runs keep these
 hashes, so a change to the rules needs a migration.
 """
@@ -19,24 +19,35 @@ from sentilab.backend.cpus import in_parallel
 from sentilab.backend.data import arrays
 from sentilab.backend.data.identity import scrambled, text_hashes
 
-PREFIX_WORDS, PREFIX_BYTES = 4, 40  # the most that a short prefix has
+PREFIX_WORDS, PREFIX_LETTERS = 5, 50  # the most that a short prefix has
 LONG = 30  # letters; in a shorter text, one word or sign can turn the meaning
+SHORT = 12  # letters; in a shorter text, so can a heading such as "Cons:"
 NONE = 0  # in place of a hash
 
 # The columns of a signature. Two rows are copies if they share an anchor, or if one's tail is the other's anchor.
 WHOLE, BODY, GROUP = range(3)  # BODY is a long text after a heading such as "Re:"
 ANCHORS, TAILS = slice(0, 3), slice(3, 3 + PREFIX_WORDS)
 
-_IGNORED = (r"(?i)https?://[!-~]+", r"(?i)www\.[!-~]+", r"(?i)^[[:punct:]\s]*((rt|mt|via)[\s:]*)?(@\w+[\s:,]*)+")
-_HEADING_ENDS = ":]|>»】"
+_LINK = r"(https?://|www\.|\b([a-z0-9-]+\.)+[a-z]{2,}/)[!-~]+"
+_MENTION = r"(\b(rt|mt|via)\s*)?\B@\w+"
+_TAG = r"</?(br|p|b|i|div|span)\s*/?>"
+_REWRITES = {
+    rf"(?i){_LINK}|{_MENTION}|{_TAG}|^(\s*(re|fwd?):)+": " ",
+    r"(?i)^((\S+\s+){0,4}?(not|no|never|\S*n['’]t))\s+": r"\1",  # no prefix ends in a negation
+}
+_HEADING_ENDS = ":]|»】"
+_WORD_ENDS = _HEADING_ENDS + ",、。"  # beside white space
 # Punctuation that decides what a short text means, and the symbols that stand in for it.
 _SIGNS = {
-    r"[:;=]-?[)D]": "☺",
-    r"[:;=]-?\(": "☹",
+    r"[:;=]-?[)D]|<3": "☺",
+    r"[:;=]['-]?[(/]|</3": "☹",
     r"(\d)[[:punct:]\s]+(\d)": r"\1°\2",
-    r"(^|\s)[-−](\d)": r"▽\2",
-    r"\b([A-Za-z])(\++)(\W|$)": r"\1△\3",
+    r"(^|\s)[-−](\d)|\b([A-Za-z])-(\s|$)": r"\3▽\2\4",
+    r"(^|\s)\+(\d)|\b([A-Za-z])\++(\s|$)": r"\3△\2\4",
+    r"\b([A-Za-z])#": r"\1♮",
+    r"\*": "★",
 }
+_PREFIX_BYTES = 3 * PREFIX_LETTERS  # of a text's start, in which prefixes are looked for
 _BASE = 0x9E3779B97F4A7C15
 _BYTES_AT_ONCE = 1 << 20
 
@@ -54,23 +65,23 @@ def _blocks(texts: pa.ChunkedArray) -> Iterator[pa.Array]:
 
 def _of_block(texts: pa.Array) -> np.ndarray:
     bare = texts
-    for pattern in _IGNORED:
-        bare = pc.replace_substring_regex(bare, pattern, " ")
+    for pattern, replacement in _REWRITES.items():
+        bare = pc.replace_substring_regex(bare, pattern, replacement)
     found, letters = _hashed(bare)
 
     short = np.flatnonzero(letters < LONG)
-    some = bare.take(arrays.from_numpy(short))
+    some = bare.take(short)
     has_signs = pc.match_substring_regex(some, "|".join(_SIGNS))
-    signed, some = short[arrays.to_numpy(has_signs)], some.filter(has_signs)
+    signed, some = short[np.asarray(has_signs)], some.filter(has_signs)
     for sign, symbol in _SIGNS.items():
         some = pc.replace_substring_regex(some, sign, symbol)
     found[signed], letters[signed] = _hashed(some)
 
     empty = np.flatnonzero(letters == 0)  # nothing but a link or a name, which is then the text
-    found[empty], letters[empty] = _hashed(texts.take(arrays.from_numpy(empty)))
+    found[empty], letters[empty] = _hashed(texts.take(empty))
     found[empty, TAILS] = NONE
     empty = np.flatnonzero(letters == 0)  # nothing but punctuation
-    found[empty, WHOLE] = text_hashes(pc.utf8_trim_whitespace(texts.take(arrays.from_numpy(empty))))
+    found[empty, WHOLE] = text_hashes(texts.take(empty))
     return found
 
 
@@ -85,15 +96,18 @@ def _hashed(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     wholes, tails = np.zeros(len(texts), np.uint64), np.zeros((len(texts), PREFIX_WORDS), np.uint64)
     tail_letters, after_heading = np.zeros(tails.shape, np.int64), np.zeros(tails.shape, np.bool_)
     _hash_backwards(
-        data, bounds, table.factors, table.terms, table.letters, table.ends_heading,
+        data, bounds, table.factors, table.terms, table.letters, table.ends_word, table.ends_heading,
         wholes, letters, tails, tail_letters, after_heading,
     )  # fmt: skip
 
-    is_long, tails = tail_letters >= LONG, scrambled(tails)
-    bodies = np.where(is_long & after_heading, tail_letters, np.iinfo(np.int64).max).argmin(axis=1)[:, None]
+    prefix_letters = letters[:, None] - tail_letters
+    is_copied = (prefix_letters > 0) & (prefix_letters <= PREFIX_LETTERS)
+    is_copied &= tail_letters >= np.where(after_heading, SHORT, LONG)
+    is_body, tails = is_copied & after_heading & (tail_letters >= LONG), scrambled(tails)
+    shortest_body = np.where(is_body, prefix_letters, 0).argmax(axis=1)[:, None]
     found[:, WHOLE] = scrambled(wholes)
-    found[:, BODY] = np.take_along_axis(np.where(is_long & after_heading, tails, NONE), bodies, axis=1)[:, 0]
-    found[:, TAILS] = np.where((is_long | after_heading) & (tail_letters < letters[:, None]), tails, NONE)
+    found[:, BODY] = np.take_along_axis(np.where(is_body, tails, NONE), shortest_body, axis=1)[:, 0]
+    found[:, TAILS] = np.where(is_copied, tails, NONE)
     return found, letters
 
 
@@ -104,6 +118,7 @@ class _Folding:
     factors: np.ndarray  # 0 for one that has not turned up yet
     terms: np.ndarray
     letters: np.ndarray
+    ends_word: np.ndarray
     ends_heading: np.ndarray
 
     def learn(self, utf8: np.ndarray) -> None:
@@ -117,13 +132,14 @@ class _Folding:
         kept = [character for character in folded if _carries_meaning(character)]
         self.terms[code] = sum(ord(character) * _BASE**place for place, character in enumerate(kept)) % 2**64
         self.letters[code] = sum(3 if unicodedata.name(letter, "").startswith("CJK") else 1 for letter in kept)
+        self.ends_word[code] = folded.isspace() or folded in _WORD_ENDS
         self.ends_heading[code] = folded in _HEADING_ENDS
         self.factors[code] = _BASE ** len(kept) % 2**64  # last, since other threads take it as "known"
 
 
 @cache
 def _folding() -> _Folding:
-    table = _Folding(*(np.zeros(0x110000, kind) for kind in (np.uint64, np.uint64, np.uint8, np.bool_)))
+    table = _Folding(*(np.zeros(0x110000, kind) for kind in (np.uint64, np.uint64, np.uint8, np.bool_, np.bool_)))
     for code in range(128):
         table.add(code)
     return table
@@ -142,6 +158,7 @@ def _hash_backwards(
     factors: np.ndarray,
     terms: np.ndarray,
     letters_of: np.ndarray,
+    ends_word: np.ndarray,
     ends_heading: np.ndarray,
     wholes: np.ndarray,
     letters: np.ndarray,
@@ -158,7 +175,7 @@ def _hash_backwards(
                 code = _code_point(utf8, at)
             elif code >= 0x80:
                 continue
-            if at - start < PREFIX_BYTES and count and not letters_of[code]:
+            if at - start < _PREFIX_BYTES and count and ends_word[code]:
                 if tail_letters[row, slot] != count:
                     slot = (slot + 1) % PREFIX_WORDS
                     tails[row, slot], tail_letters[row, slot], after_heading[row, slot] = hashed, count, False

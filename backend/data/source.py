@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sentilab.backend.files import user_path
+
 BUILT_IN = ("imdb", "demo")
 
 
@@ -49,5 +51,5 @@ class Source:
 
 
 def _absolute(name: str) -> str:
-    path = Path(name).expanduser()
+    path = user_path(name)
     return str(path.resolve()) if name not in BUILT_IN and path.exists() else name

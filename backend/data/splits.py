@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from sentilab.backend.data import leakage, splits_by_position
-from sentilab.backend.data.arrays import first_occurrences
-from sentilab.backend.data.corpus import SPLITS, Corpus, Split
+from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.data.identity import scrambled
 from sentilab.backend.errors import UserError
-from sentilab.backend.targets.base import LABEL_TYPES
+from sentilab.backend.targets.base import LABEL_TYPES, Target
+from sentilab.backend.targets.single_label import SingleLabel
 
 TEST_SHARE = 0.2
 TEST_SEED = -1  # The same for every run, so that runs on one data set compare.
@@ -20,51 +20,62 @@ Method = Literal["content", "position"]  # what decides a row's side; "position"
 
 @dataclass(frozen=True)
 class Partition:
-    labels: tuple[str, ...]  # the labels that a model learns come first; after them, those seen only outside training
-    learnable: int  # how many of `labels` occur in the training rows
+    target: Target  # with the labels of the training rows
+    unknown_labels: list[str]  # those seen only outside training, which are numbered after the target's
     train: Split
     validation: Split
     test: Split
     indices: dict[str, np.ndarray]  # in the corpus's training split, of the parts that come from it
-    clusters: np.ndarray  # for each row of `train`: a key that it shares with its copies and its group
+    clusters: np.ndarray | None  # for each row of `train`: a key that it shares with its near-copies and its group
+
+    @property
+    def labels(self) -> list[str]:
+        return [*self.target.labels, *self.unknown_labels]
 
 
 def partition(corpus: Corpus, validation: float, seed: int, method: Method = "content") -> Partition:
     """The corpus's own splits, with test and validation rows held out of its training rows where it has none."""
     if not 0 <= validation < 1:
         raise UserError(f"The validation share is {validation}. Give a number from 0 up to, but not including, 1.")
-    splits = {name: corpus.splits.get(name, Split.empty()) for name in SPLITS[:3]}
-    pool, learnt = splits["train"], splits["train"] + splits["validation"]
+    splits = {name: corpus.splits.get(name, Split.empty()) for name in ("train", "validation", "test")}
+    pool, untested = splits["train"], splits["train"] + splits["validation"]
+    labels, known = _ordered_labels(corpus, method)
+    target = SingleLabel(labels[:known], corpus.label_type if method == "content" else "str")
     if method == "content":
-        keys, choose = leakage.clusters_for_splitting(corpus.signatures(learnt), learnt.texts), hold_out
+        keys = leakage.clusters_for_splitting(corpus.signatures(untested), untested.texts)
     else:
-        keys, choose = first_occurrences(learnt.texts), splits_by_position.hold_out
+        keys = splits_by_position.first_occurrences(untested.texts)
 
+    choose = hold_out if method == "content" else splits_by_position.hold_out
     indices, rows = {}, np.arange(len(pool))
     for name, share, its_seed in [("test", TEST_SHARE, TEST_SEED), ("validation", validation, seed)]:
         if share and not len(splits[name]):
-            held = choose(keys[rows], pool.labels[rows], share, its_seed, kept=keys[len(pool) :])
+            held = choose(keys[rows], target.strata(pool.labels[rows]), share, its_seed, keys[len(pool) :])
             indices[name], rows = rows[held], rows[~held]
     if indices:
         splits |= {name: pool.take(some) for name, some in {**indices, "train": rows}.items()}
 
-    # scikit-learn orders a model's labels as `sorted` does.
-    is_learnt, value = np.bincount(pool.labels, minlength=len(corpus.labels)) > 0, LABEL_TYPES[corpus.label_type]
-    order = sorted(
-        range(len(corpus.labels)),
-        key=lambda code: (not is_learnt[code], value(corpus.labels[code]) if method == "content" else code),
-    )
-    codes = np.argsort(order).astype(np.int32)
+    positions = {label: code for code, label in enumerate(labels)}
+    codes = np.array([positions[label] for label in corpus.labels], np.int32)
     return Partition(
-        tuple(corpus.labels[code] for code in order),
-        int(is_learnt.sum()),
+        target,
+        labels[known:],
         **{name: replace(split, labels=codes[split.labels]) for name, split in splits.items()},
         indices={**indices, "train": rows},
-        clusters=keys[rows],
+        clusters=keys[rows] if method == "content" else None,
     )
 
 
-def hold_out(keys: np.ndarray, labels: np.ndarray, share: float, seed: int, kept: np.ndarray) -> np.ndarray:
+def _ordered_labels(corpus: Corpus, method: Method) -> tuple[list[str], int]:
+    """Those of the training rows first, and their number. They are `sorted`, as scikit-learn expects."""
+    in_training = {corpus.labels[code] for code in np.unique(corpus.splits["train"].labels)}
+    labels = sorted(corpus.labels, key=LABEL_TYPES[corpus.label_type]) if method == "content" else corpus.labels
+    return sorted(labels, key=lambda label: label not in in_training), len(in_training)
+
+
+def hold_out(
+    keys: np.ndarray, labels: np.ndarray, share: float, seed: int, kept: np.ndarray | None = None
+) -> np.ndarray:
     """A mask of about `share` of the rows. A cluster (the rows with one key) goes or stays as a whole.
 
     Each cluster's own key decides, so no other row and no label can move it. Only where that leaves a label with under
@@ -78,7 +89,7 @@ def hold_out(keys: np.ndarray, labels: np.ndarray, share: float, seed: int, kept
     least = np.maximum(np.floor(totals * share / 4), totals * share >= 1)
 
     cells = _Cells(clusters, labels, draws)
-    free = ~np.isin(distinct, kept)
+    free = np.ones(len(distinct), np.bool_) if kept is None else ~np.isin(distinct, kept)
     fitting = free.copy()
     fitting[cells.cluster[cells.rows > most[cells.label]]] = False
     held = fitting & (draws < share)

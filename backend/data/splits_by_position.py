@@ -1,8 +1,16 @@
 """How runs of format 1 chose their held-out rows. They keep their own split, so this must not change."""
 
 import numpy as np
+import pyarrow as pa
 
+from sentilab.backend.data.arrays import factorize
 from sentilab.backend.data.identity import scrambled
+
+
+def first_occurrences(texts: pa.ChunkedArray) -> np.ndarray:
+    """For each row, the number of the first row with the same text."""
+    codes, _ = factorize(texts)
+    return np.unique(codes, return_index=True)[1][codes]
 
 
 def hold_out(keys: np.ndarray, labels: np.ndarray, share: float, seed: int, kept: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from sentilab.backend.io import labels, names
 from sentilab.backend.io.columns import Columns, choose, find_column, joined_text
 from sentilab.backend.io.errors import UnfitLabels
 from sentilab.backend.io.labels import label_key
-from sentilab.backend.io.readers.rows import Rows, declared_labels
+from sentilab.backend.io.readers.base import FileContent, declared_labels
 from sentilab.backend.targets.base import LABEL_TYPES
 from sentilab.backend.wording import counted, listed, quoted
 
@@ -24,7 +24,7 @@ MAX_LABELS = 10_000
 
 
 @dataclass(frozen=True)
-class Piece:
+class Segment:
     """Rows of one split from one file, whose labels are still positions in that file's own spellings."""
 
     split: str
@@ -41,7 +41,7 @@ class Piece:
 
 
 @dataclass
-class Reading:
+class CorpusBuilder:
     """What has been read of a source so far."""
 
     name: str
@@ -52,18 +52,20 @@ class Reading:
     files: list[SourceFile] = field(default_factory=list)
     group: str | None = None
     label_types: set[str] = field(default_factory=lambda: set(LABEL_TYPES))  # that every file so far allows
-    pieces: list[Piece] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     declared: list[str] = field(default_factory=list)  # label names, in the order that the source declares
 
     def keys(self, split: str) -> set[str]:
-        return {label_key(name) for piece in self.pieces if piece.split == split for name in piece.counts} - {""}
+        return {label_key(name) for segment in self.segments if segment.split == split for name in segment.counts} - {
+            ""
+        }
 
-    def add(self, split: str, rows: Rows, training: bool, by_column: bool = False) -> None:
+    def add(self, split: str, rows: FileContent, training: bool, by_column: bool = False) -> None:
         """Read one file. With `by_column`, a column may say which split each row belongs to."""
         table = pa.concat_tables(rows.batches, promote_options="default")
         if not len(table):
-            if not self.pieces:
+            if not self.segments:
                 raise UserError(f"{rows.origin} has no rows of data. Choose a file that holds texts.")
             self.notes.append(f"{rows.origin} has no rows.")
             return
@@ -74,11 +76,11 @@ class Reading:
         self.notes += [f"Read {counted(len(table), 'row')} of {rows.origin}: {how}.", *rows.notes]
         self.notes += _spilt(table, columns, rows)
 
-        texts, positions = joined_text(table, columns.text), self._add_file(split, table, rows, columns)
+        texts, positions = joined_text(table, columns.text), self._add_file(split, table, rows)
         given_unlabelled = split == "unlabelled" or rows.blank_is_unlabelled
         if columns.label is None:
             blank = Split(texts, np.zeros(len(table), np.int32), positions)
-            self.pieces.append(Piece(split, blank, [""], given_unlabelled))
+            self.segments.append(Segment(split, blank, [""], given_unlabelled))
             return
         codes, spellings = self._labels(table, columns.label, rows, training)
         if split != "unlabelled":
@@ -90,14 +92,12 @@ class Reading:
         masks = (by_column and self._splits_by_column(table, columns, keep)) or {split: keep}
         for name, mask in masks.items():
             some = everything if mask.all() else everything.take(mask)
-            self.pieces.append(Piece(name, some, spellings, given_unlabelled or name == "unlabelled"))
+            self.segments.append(Segment(name, some, spellings, given_unlabelled or name == "unlabelled"))
 
-    def _add_file(self, split: str, table: pa.Table, rows: Rows, columns: Columns) -> np.ndarray:
+    def _add_file(self, split: str, table: pa.Table, rows: FileContent) -> np.ndarray:
         """Note a file, and return the positions of its rows."""
         wanted, groups = self.source.group, pa.chunked_array([pa.nulls(len(table), pa.string())])
         if wanted is not None and (name := find_column(wanted, table.column_names)):
-            if name == columns.label:
-                raise UserError(f"The column {quoted(name)} cannot be both label and group. Choose another for one.")
             self.group, groups = self.group or name, arrays.as_text(table[name])
         elif wanted is not None and not self.start:  # further files may go without
             raise UserError(
@@ -112,6 +112,9 @@ class Reading:
         """A further file is read by the columns of the first, as far as it has them."""
         source, first = self.source, self.columns
         if first is None:
+            group = source.group and find_column(source.group, table.column_names)
+            if group and group == choose(table, origin, source.text, source.label).label:
+                raise UserError(f"The column {quoted(group)} cannot be both label and group. Name another for one.")
             return choose(table, origin, source.text, source.label, source.group).settled(origin, labelled=True)
 
         def shared(name: str | None) -> bool:
@@ -129,7 +132,7 @@ class Reading:
             found = replace(found, label=others[0] if len(others) == 1 else None, label_candidates=others)
         return found.settled(origin, labelled=bool(found.label_candidates))
 
-    def _labels(self, table: pa.Table, column: str, rows: Rows, training: bool) -> tuple[np.ndarray, list[str]]:
+    def _labels(self, table: pa.Table, column: str, rows: FileContent, training: bool) -> tuple[np.ndarray, list[str]]:
         """The spellings in a label column, and each row's position in them."""
         codes, distinct = arrays.factorize(arrays.as_text(table[column]))
         if problem := _why_not_labels(column, codes, distinct, training):
@@ -170,7 +173,7 @@ class Reading:
         return {}
 
 
-def _label_types(table: pa.Table, column: str, rows: Rows) -> set[str]:
+def _label_types(table: pa.Table, column: str, rows: FileContent) -> set[str]:
     """The types that a column's labels may have. Where the format does not say, as in CSV, their spelling decides."""
     kind = table[column].type
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
@@ -180,7 +183,7 @@ def _label_types(table: pa.Table, column: str, rows: Rows) -> set[str]:
     return set() if is_string or declared_labels(table, column) else set(LABEL_TYPES)
 
 
-def _spilt(table: pa.Table, columns: Columns, rows: Rows) -> list[str]:
+def _spilt(table: pa.Table, columns: Columns, rows: FileContent) -> list[str]:
     """A note if a column without a name follows the text and is not empty, as when a delimiter has cut some texts."""
     after = table.column_names[table.column_names.index(columns.text[-1]) + 1 :]
     if not (rows.header and after and names.is_positional(after[0])) or after[0] in (columns.label, *columns.text):

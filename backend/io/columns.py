@@ -70,7 +70,7 @@ class _Column:
         # In a partly labelled file, the few cells that are filled tell the most.
         is_text = pa.types.is_string(self.values.type)
         filled = pc.binary_length(arrays.as_text(self.values)) if is_text else pc.is_valid(self.values)
-        rows = np.flatnonzero(arrays.to_numpy(filled))
+        rows = np.flatnonzero(np.asarray(filled))
         return [cell for cell in self._sample(rows[_evenly(len(rows))]) if cell]
 
     def _sample(self, rows: np.ndarray) -> list[str]:
@@ -186,6 +186,6 @@ def joined_text(table: pa.Table, columns: Sequence[str]) -> pa.ChunkedArray:
     """The text of each row: its text columns, with a line break between those that are filled."""
     text, *rest = (arrays.as_text(table[name]) for name in columns)
     for more in rest:
-        both = arrays.from_numpy(~arrays.is_blank(text) & ~arrays.is_blank(more))
-        text = pc.binary_join_element_wise(text, more, pc.if_else(both, arrays.string("\n"), arrays.string("")))
+        both = pa.array(~arrays.is_blank(text) & ~arrays.is_blank(more))
+        text = pc.binary_join_element_wise(text, more, pc.if_else(both, "\n", ""))
     return text

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sentilab.backend.data.arrays import as_text, cell_text, string, strings
+from sentilab.backend.data.arrays import as_text, cell_text, strings
 from sentilab.backend.errors import UserError
-from sentilab.backend.io.readers.rows import NESTED
+from sentilab.backend.io.readers.base import NESTED
 from sentilab.backend.wording import counted
 
 SHEET_ROWS, SHEET_COLUMNS = 1 << 20, 1 << 14
@@ -58,17 +58,17 @@ class _Delimited(Writer):
         self._lines(table.columns)
 
     def _lines(self, columns: list[pa.ChunkedArray]) -> None:
-        lines = pc.binary_join_element_wise(*map(self._cells, columns), string(self.delimiter))
+        lines = pc.binary_join_element_wise(*map(self._cells, columns), self.delimiter)
         self.file.write("".join((line or '""') + "\n" for line in lines.to_pylist()).encode())
 
     def _cells(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        text, nothing, quote = as_text(column), string(""), string('"')
+        text, nothing, quote = as_text(column), "", '"'
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             return text
         guard = nothing
         if not self.raw:
             formula = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER))
-            guard = pc.if_else(formula, string("'"), nothing)
+            guard = pc.if_else(formula, "'", nothing)
             self.guarded_cells += pc.sum(formula).as_py() or 0
         # Semicolons and tabs are quoted too: a spreadsheet may split at them, and so start a cell in mid-text.
         special = pc.match_substring_regex(text, f'["\r\n\t;{self.delimiter}]')

@@ -55,7 +55,7 @@ def _is_decimal(spelling: str) -> bool:
     return bool(re.fullmatch(r"-?\d+,[05]0?", spelling.strip()))  # half stars, with a decimal comma
 
 
-def merge(spellings: Counter[str], declared: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+def merge(spellings: Counter[str], declared: Iterable[str], tidy: bool) -> tuple[dict[str, str], list[str]]:
     """The name of each class by its key, and a note on each merger.
 
     A class takes its commonest spelling. Declared classes keep their order; others are sorted, numbers by value.
@@ -65,7 +65,7 @@ def merge(spellings: Counter[str], declared: Iterable[str]) -> tuple[dict[str, s
         if key := label_key(spelling):
             classes.setdefault(key, []).append(spelling)
     order = [key for key in map(label_key, declared) if key in classes] + sorted(classes, key=_natural)
-    names = {key: _tidy(classes[key][0]) for key in order}
+    names = {key: _tidy(classes[key][0]) if tidy else classes[key][0] for key in order}
     merged = [key for key in names if len(classes[key]) > 1]
     notes = [f"Merged {len(classes[key])} spellings of the label {_shown(names[key], classes[key])}." for key in merged]
     if len(notes) > 10:

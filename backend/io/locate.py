@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from sentilab.backend.errors import UserError
+from sentilab.backend.files import user_path
 from sentilab.backend.io import readers
 from sentilab.backend.io.errors import AmbiguousSplits
 from sentilab.backend.io.names import SPLITS, key, split_named
+from sentilab.backend.io.readers.base import FileContent, ReadOptions
 from sentilab.backend.io.readers.folder import entries, read_text_files
-from sentilab.backend.io.readers.rows import Request, Rows
 from sentilab.backend.progress import Progress
 from sentilab.backend.wording import listed, quoted
 
@@ -26,7 +27,7 @@ class Part:
 
     split: str
     paths: tuple[Path, ...]  # a file, or folders with a file for each text
-    read: Callable[[Request], Rows] = field(compare=False)
+    read: Callable[[ReadOptions], FileContent] = field(compare=False)
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Located:
 
 @dataclass(frozen=True)
 class SplitChoice:
-    chosen: Mapping[str, str] = field(default_factory=dict)  # by split: the source's own name for it
+    chosen: Mapping[str, str] = field(default_factory=dict)  # by split: the source's their_name name for it
     single: Sequence[str] = ()  # the splits for which several candidates are a question, and are not joined
 
     def among(self, names: list[str], stem: Callable[[str], str], origin: object) -> dict[str, list[str]]:
@@ -56,7 +57,7 @@ class SplitChoice:
 
 
 def locate(data: str, config: str | None, progress: Progress, choice: SplitChoice | None = None) -> Located:
-    path, choice = Path(data).expanduser(), choice or SplitChoice()
+    path, choice = user_path(data), choice or SplitChoice()
     if data in HUB_NAMES or (data != "demo" and not path.exists() and _could_be_on_hub(data)):
         found = _on_hub(data, config, progress, choice)
     elif data != "demo" and (not data.strip() or not path.exists()):
@@ -101,15 +102,19 @@ def _on_hub(data: str, config: str | None, progress: Progress, choice: SplitChoi
     if ambiguous := {split: chosen[split] for split in choice.single if len(chosen.get(split, ())) > 1}:
         raise AmbiguousSplits(name, ambiguous)
 
-    def read(split: str, path: Path, request: Request) -> Rows:
-        rows = readers.read_file(path, request)
+    def read(split: str, path: Path, options: ReadOptions) -> FileContent:
+        rows = readers.read_file(path, options)
         rows.origin, rows.format = f"{name} ({split})", "hub data set"
         return rows
 
-    used = [(split, own) for split, names in chosen.items() for own in names]
+    used = [(split, their_name) for split, names in chosen.items() for their_name in names]
     found = Located(f"{data} ({config})" if config else data, [])
-    found.parts = [Part(split, (path,), partial(read, own, path)) for split, own in used for path in files[own]]
-    if others := [own for own in files if own not in {own for _, own in used}]:
+    found.parts = [
+        Part(split, (path,), partial(read, their_name, path))
+        for split, their_name in used
+        for path in files[their_name]
+    ]
+    if others := [their_name for their_name in files if their_name not in {their_name for _, their_name in used}]:
         found.notes.append(f"Other splits were not read: {listed(others)}.")
     return found
 

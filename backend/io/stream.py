@@ -11,7 +11,7 @@ from sentilab.backend.io.columns import choose, find_column, joined_text
 from sentilab.backend.io.errors import reading_files
 from sentilab.backend.io.locate import locate
 from sentilab.backend.io.names import is_positional
-from sentilab.backend.io.readers.rows import BATCH_ROWS, Request
+from sentilab.backend.io.readers.base import BATCH_ROWS, ReadOptions
 from sentilab.backend.io.tables import common_schema, conformed
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.wording import quoted
@@ -30,14 +30,14 @@ def stream(
     The text columns are those of `source`, or else `prefer_text` if the data has them, or else found as in `load`.
     `note` is told, after each file, how it was read and what was skipped.
     """
-    request = Request(progress, (*source.columns, *prefer_text), source.header, streaming=True)
+    options = ReadOptions(progress, (*source.columns, *prefer_text), source.header, streaming=True)
     with reading_files():
         found = locate(source.data, source.config, progress)
         parts = found.parts
-        schema = common_schema(next(p.read(request).batches).schema for p in parts) if len(parts) > 1 else None
+        schema = common_schema(next(p.read(options).batches).schema for p in parts) if len(parts) > 1 else None
         done = Counter[tuple[str, str]]()
         for part in parts:
-            rows = part.read(request)
+            rows = part.read(options)
             columns: Sequence[str] = ()
             for batch in _gathered(rows.batches):
                 columns = columns or _text_columns(batch, rows.origin, source, prefer_text)

@@ -21,7 +21,7 @@ def with_places(table: pa.Table, rows: np.ndarray, files: list[str] | None, at: 
     at = table.num_columns if at is None else at
     if files is not None:
         table = with_column(table, "file", arrays.strings(files), "source", at)
-    return with_column(table, "row", arrays.from_numpy(rows), "source", at)
+    return with_column(table, "row", pa.array(rows), "source", at)
 
 
 def source_rows(corpus: Corpus, positions: np.ndarray) -> pa.Table:
@@ -37,7 +37,7 @@ def source_rows(corpus: Corpus, positions: np.ndarray) -> pa.Table:
             order.append(inside)
     schema = common_schema(table.schema for table in tables)
     table = pa.concat_tables([conformed(table, schema) for table in tables])
-    table = table.take(arrays.from_numpy(np.argsort(np.concatenate(order))))
+    table = table.take(np.argsort(np.concatenate(order)))
     files, rows = corpus.places(positions)
     return with_places(table, rows, files if len(corpus.files) > 1 else None, at=0)
 

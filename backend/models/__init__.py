@@ -1,1 +1,1 @@
-"""The model families, their settings and the named presets."""
+"""The estimator and the model families. Nothing here knows of files of data, runs or interfaces."""

@@ -1,125 +1,70 @@
-"""The small interface between a model family and the rest.
+"""What a trained model is, whatever its family. This is all that prediction needs of one."""
 
-A family is a module with `fit(config, task) -> Fitted` and `load(config, arrays) -> Model`.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from importlib import import_module
-from typing import Any, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from sentilab.backend.models.settings import SEED, Config
-from sentilab.backend.text.tokens import Tokens
+from sentilab.backend.progress import Progress
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Texts: TypeAlias = "Sequence[str] | pa.ChunkedArray"
 Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Phrases:
-    """Runs of a text's tokens, and how far each pushes its score in each direction."""
-
-    first: np.ndarray
-    length: np.ndarray
-    pushes: np.ndarray  # [phrase, direction]
+class Output:
+    logits: np.ndarray  # [text, label]
+    has_evidence: np.ndarray  # whether the model knows anything in a text
+    lengths: np.ndarray  # of the texts, in the model's own tokens
 
 
 class Model(Protocol):
-    def scores(self, tokens: Tokens) -> np.ndarray:
-        """Logits, [text, label]. A text's scores do not depend on the other texts."""
+    def predict(self, texts: Texts, progress: Progress) -> Output:
+        """A text's logits do not depend on the other texts."""
 
-    def knows(self, types: list[str]) -> np.ndarray:
-        """Which of these tokens it learnt from."""
-
-    def attribute(self, text: Tokens, directions: np.ndarray) -> Phrases:
-        """What makes up one text's `scores @ directions`."""
-
-    def to_arrays(self) -> Arrays: ...
+    def to_arrays(self) -> Arrays:
+        """All that its family's `load` needs beside the config."""
 
 
 @dataclass(frozen=True)
-class Fitted:
-    model: Model
-    unseen: Model  # the same or, if `model` was refitted, its forerunner that never saw the validation rows
-    notes: tuple[str, ...] = ()  # what it chose by itself
-
-
-class Monitor:
-    """Where a fit reports, and what may pause, stop or resume it. This one does nothing."""
-
-    def progress(self, stage: str, done: float | None, texts: int = 0) -> None:
-        """`texts` were trained on since the last call. May block, checkpoint, or raise Cancelled."""
-
-    def curves(self, start: float, end: float) -> None:
-        """Points will follow, from one epoch to another."""
-
-    def point(self, split: str, epoch: float, loss: float, accuracy: float) -> None:
-        """One point of the loss and accuracy curves."""
-
-    def track(self, state: Callable[[], Arrays]) -> Arrays:
-        """Put `state()` into each checkpoint from now on. Returns what it was, if this run is being resumed."""
-        return {}
-
-    def track_in_place(self, state: Arrays) -> None:
-        """The same for arrays that a fit only changes in place. They are filled in if this run is being resumed."""
-        for name, array in self.track(lambda: state).items():
-            state[name][...] = array
+class Token:
+    start: int  # its place in the text as it was given
+    end: int
+    token: str
+    known: bool
 
 
 @dataclass(frozen=True)
-class Rows:
-    tokens: Tokens
-    labels: np.ndarray
+class Attribution:
+    """Runs of a text's tokens, and how far each pushes its logits in each direction."""
 
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def __add__(self, other: "Rows") -> "Rows":
-        return Rows(self.tokens + other.tokens, np.concatenate([self.labels, other.labels]))
-
-    def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.tokens.take(rows), self.labels[rows])
+    first: np.ndarray
+    length: np.ndarray
+    pushes: np.ndarray  # [run, direction]
 
 
-@dataclass(frozen=True)
-class Task:
-    """All that a fit may see. The test split is not in it."""
+@runtime_checkable
+class Explains(Protocol):
+    """A model that can say why."""
 
-    label_count: int
-    train: Rows
-    validation: Rows
-    unlabelled: Callable[[], Tokens] | None = None
-    seed: int = SEED
-    device: str = "cpu"
-    monitor: Monitor = field(default_factory=Monitor)
-    stage: str = "Training"
-    clusters: np.ndarray | None = None  # a key for each training row; rows that share one belong in one fold
-    shared: dict[Any, Any] = field(default_factory=dict)  # text work that fits on the same rows may reuse
+    @property
+    def quick_characters(self) -> int | None:
+        """How much of a text it explains in a second or two, if that is limited."""
 
-    def folds(self, count: int) -> np.ndarray:
-        """The fold of each training row. Those beyond `clusters` take turns."""
-        folds = np.arange(len(self.train)) % count
-        if self.clusters is not None:
-            folds[: len(self.clusters)] = self.clusters % count
-        return folds
+    def tokens(self, text: str) -> list[Token]: ...
 
-    def shares(self) -> np.ndarray:
-        """Each label's share of the training rows."""
-        return np.bincount(self.train.labels, minlength=self.label_count) / len(self.train)
-
-    def label_weights(self, config: Config) -> np.ndarray:
-        """The weight of a row with each label."""
-        weights = 1 / (self.shares() * self.label_count) if config.class_weights else np.ones(self.label_count)
-        return weights.astype(np.float32)
+    def attribute(self, text: str, directions: np.ndarray) -> Attribution:
+        """What makes up the text's `logits @ directions`."""
 
 
-def fit(config: Config, task: Task) -> Fitted:
-    return import_module(f"sentilab.backend.models.{config.family}").fit(config, task)
-
-
-def load(config: Config, arrays: Arrays) -> Model:
-    return import_module(f"sentilab.backend.models.{config.family}").load(config, arrays)
+@runtime_checkable
+class HasFeatureWeights(Protocol):
+    def strongest(self, count: int) -> list[list[tuple[str, float]]]:
+        """For each label, the features that weigh most towards it."""
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
@@ -128,8 +73,3 @@ def prefixed(prefix: str, arrays: Arrays) -> Arrays:
 
 def under(prefix: str, arrays: Arrays) -> Arrays:
     return {name.removeprefix(f"{prefix}."): array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return raised / raised.sum(axis=-1, keepdims=True)

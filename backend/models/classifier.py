@@ -1,85 +1,108 @@
 """A trained model with all that it needs to answer for raw text."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.models import base
-from sentilab.backend.models.base import Model, Task, softmax
+from sentilab.backend.files import FORMAT
+from sentilab.backend.models import storage
+from sentilab.backend.models.base import Arrays, HasFeatureWeights, Model, Output, Texts
 from sentilab.backend.models.calibration import Calibration
-from sentilab.backend.models.linear import LinearModel
+from sentilab.backend.models.registry import FAMILIES, family_of
 from sentilab.backend.models.settings import Config
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.text.tokenizer import Texts, tokenize
-from sentilab.backend.text.tokens import Tokens, blocks
+from sentilab.backend.targets.base import Target
+from sentilab.backend.targets.single_label import SingleLabel
 
-TOKENS_AT_ONCE = 1 << 22
+MODEL_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
 class Predictions:
     probabilities: np.ndarray  # [text, label]
-    evidence: np.ndarray  # whether a text has a known token; if not, its probabilities are the labels' shares
+    has_evidence: np.ndarray  # if a text has none, its probabilities are the class priors
     lengths: np.ndarray  # in tokens
 
 
 @dataclass(frozen=True)
 class Classifier:
-    labels: list[str]
-    tokenizer: str
+    config: Config
+    target: Target
     model: Model
     calibration: Calibration
-    shares: list[float]  # of the labels among the training rows
-    label_type: str = "str"  # what the labels are in Python; see `sentilab.backend.io.labels`
+    class_priors: list[float]
+
+    @property
+    def labels(self) -> list[str]:
+        return self.target.labels
 
     def predict(self, texts: Texts, progress: Progress = silent) -> Predictions:
-        return self.predict_tokens(tokenize(texts, self.tokenizer, progress), progress)
-
-    def predict_tokens(self, tokens: Tokens, progress: Progress = silent) -> Predictions:
-        probabilities, evidence = np.tile(self.shares, (len(tokens), 1)), np.zeros(len(tokens), np.bool_)
-        known = self.model.knows(tokens.types)
-        for start, stop in blocks(tokens.offsets, TOKENS_AT_ONCE) if len(tokens) else ():
-            progress("Scoring", start / len(tokens))
-            some = tokens.between(start, stop)
-            found = evidence[start:stop] = some.have_any(known)
-            probabilities[start:stop][found] = softmax(self.scores(some))[found]
+        output = self.calibrated_output(texts, progress)
+        probabilities = np.where(
+            output.has_evidence[:, None], self.target.probabilities(output.logits), self.class_priors
+        )
         if not np.isfinite(probabilities).all():
             raise UserError("The model is damaged: its scores are not numbers. Train it again.")
-        return Predictions(probabilities, evidence, tokens.lengths)
+        return Predictions(probabilities, output.has_evidence, output.lengths)
 
-    def scores(self, tokens: Tokens) -> np.ndarray:
-        return self.model.scores(tokens) * self.calibration.factors(tokens.lengths)
+    def calibrated_output(self, texts: Texts, progress: Progress = silent) -> Output:
+        if not len(texts):
+            return Output(np.zeros((0, len(self.labels))), np.zeros(0, np.bool_), np.zeros(0, np.int64))
+        output = self.model.predict(texts, progress)
+        return Output(output.logits * self.calibration.factors(output.lengths), output.has_evidence, output.lengths)
+
+    def verdicts(self, predictions: Predictions) -> list[str | None]:
+        """Each text's label, or None where there is no evidence."""
+        answers = zip(self.target.decide(predictions.probabilities).tolist(), predictions.has_evidence, strict=True)
+        return [self.labels[answer] if has_evidence else None for answer, has_evidence in answers]
 
     def strongest(self, count: int) -> dict[str, list[tuple[str, float]]]:
-        if not isinstance(self.model, LinearModel):
+        if not isinstance(self.model, HasFeatureWeights):
             raise UserError("Only an n-gram model has a weight for each n-gram. Explain single texts instead.")
         return dict(zip(self.labels, self.model.strongest(count), strict=True))
 
-    def verdicts(self, predictions: Predictions) -> list[str | None]:
-        """Each text's likeliest label, or None where there is no evidence."""
-        best = predictions.probabilities.argmax(axis=1).tolist()
-        return [self.labels[i] if found else None for i, found in zip(best, predictions.evidence.tolist(), strict=True)]
+    def save(self, folder: Path) -> None:
+        storage.write(folder / MODEL_FILE, *self.to_stored())
 
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
+        return storage.to_bytes(*self.to_stored())
 
-@dataclass(frozen=True)
-class Trained:
-    classifier: Classifier
-    validation_hits: np.ndarray  # for each validation row, whether a model that had not seen it was right
-    refitted: bool  # whether the classifier learnt those rows too
-    notes: tuple[str, ...]
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """On the CPU, wherever it was trained."""
+        return cls.from_stored(*storage.read(folder / MODEL_FILE))
 
+    def to_stored(self) -> tuple[Arrays, dict[str, Any]]:
+        """Its arrays, and the rest as JSON."""
+        arrays = self.model.to_arrays()
+        if not storage.are_finite(arrays):
+            raise UserError("Training ended with weights that are not numbers. Train again with milder settings.")
+        return arrays, {
+            "format": FORMAT,
+            "family": family_of(self.config).name,
+            "config": self.config.as_dict(),
+            "labels": self.labels,
+            "label_type": self.target.label_type,
+            "class_priors": self.class_priors,
+            "calibration": asdict(self.calibration),
+        }
 
-def train(config: Config, task: Task, labels: list[str], label_type: str = "str") -> Trained:
-    fitted, held = base.fit(config, task), task.validation
-    calibration, hits = Calibration(), np.zeros(0, np.bool_)
-    if len(held):
-        task.monitor.progress("Calibrating" if config.calibrate else "Validating", None)
-        scores = fitted.unseen.scores(held.tokens)
-        hits = scores.argmax(axis=1) == held.labels
-        if config.calibrate:
-            calibration = Calibration.fit(scores, held.labels, held.tokens.lengths)
-    shares = task.shares() * task.label_weights(config)
-    priors = (shares / shares.sum()).tolist()
-    classifier = Classifier(labels, config.tokenizer, fitted.model, calibration, priors, label_type)
-    return Trained(classifier, hits, fitted.model is not fitted.unseen, fitted.notes)
+    @classmethod
+    def from_stored(cls, arrays: Arrays, metadata: dict[str, Any]) -> Self:
+        if metadata["format"] > FORMAT:
+            raise UserError(f"This model has format {metadata['format']}. Upgrade sentilab.")
+        if not storage.are_finite(arrays):
+            raise ValueError("it holds weights that are not numbers")
+        family = FAMILIES[metadata["family"]]
+        config = family.config_type.stored(metadata["config"])
+        target = SingleLabel(metadata["labels"], metadata["label_type"])
+        calibration = Calibration(**metadata["calibration"])
+        return cls(config, target, family.load(config, arrays), calibration, metadata["class_priors"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what a file would, so it opens in later releases and without a GPU."""
+        return self.from_stored, self.to_stored()

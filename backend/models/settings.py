@@ -1,7 +1,7 @@
 """Declared settings. Form fields, flags and checks all derive from a config type's fields."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import MISSING, Field, dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
 from sentilab.backend.errors import UserError
@@ -42,6 +42,9 @@ class Setting:
         raise ValueError(self.expects())
 
 
+SEEDS = Setting(int, "The same seed gives the same splits and, on a CPU, the same model.", bounds=(0, 2**32 - 1))
+
+
 def checked(changes: Mapping[str, Any], settings: Mapping[str, Setting]) -> dict[str, Any]:
     """The values of some changes, or an error that says what would be valid."""
     parsed = {}
@@ -55,11 +58,15 @@ def checked(changes: Mapping[str, Any], settings: Mapping[str, Setting]) -> dict
     return parsed
 
 
-def setting(default: Any, help: str, *allowed: Any, formerly: Any = MISSING) -> Any:
+def checked_seed(seed: Any) -> int:
+    return checked({"seed": seed}, {"seed": SEEDS})["seed"]
+
+
+def setting(default: Any, help: str, *allowed: Any, flag: str | None = None, formerly: Any = MISSING) -> Any:
     """A config field. `allowed` is its choices or its two bounds; a default of None means automatic.
 
-    A stored run that lacks the setting gets `formerly`: the value that does what the model did before. Give it unless
-    that is the default.
+    Users and stored runs know it by `flag`, or else by the field's name. A stored run that lacks the setting gets
+    `formerly`: the value that does what the model did before. Give it unless that is the default.
     """
     if isinstance(default, str):
         declared = Setting(str, help, choices=allowed)
@@ -68,33 +75,66 @@ def setting(default: Any, help: str, *allowed: Any, formerly: Any = MISSING) -> 
     else:
         declared = Setting(type(allowed[0]), help, bounds=(allowed[0], allowed[1]), optional=default is None)
     declared = replace(declared, formerly=default if formerly is MISSING else formerly)
-    return field(default=default, metadata={"setting": declared})
+    return field(default=default, metadata={"setting": declared, "flag": flag})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings that every model has."""
 
-    family: ClassVar[str]  # the module under sentilab.backend.models that fits and loads such a model
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
-    reads_unlabelled: ClassVar[bool] = False
+    has_feature_weights: ClassVar[bool] = False  # whether its model does, which can then be asked without loading it
 
-    tokenizer: str = setting("default", "How text is cut into tokens.", *TOKENIZERS)
     validation: float = setting(0.1, "Share of the training rows held out, if the data has no such split.", 0.0, 0.5)
     calibrate: bool = setting(True, "Fit the probabilities to the validation rows.")
     class_weights: bool = setting(False, "Weigh rare labels up, so that each label counts the same.")
 
+    @property
+    def needs_validation(self) -> bool:
+        """Whether validation rows change the model, and do not only judge it."""
+        return self.calibrate
+
+    @property
+    def reads_unlabelled(self) -> bool:
+        return isinstance(self, SelfTrainingConfig)
+
     @classmethod
     def settings(cls) -> dict[str, Setting]:
-        """The family's own settings, then the shared ones."""
-        shared = {f.name for f in fields(Config)}
-        return {f.name: f.metadata["setting"] for f in sorted(fields(cls), key=lambda f: f.name in shared)}
+        """By flag: the family's own settings, then the common ones."""
+        return {flag: declared.metadata["setting"] for flag, declared in cls._fields().items()}
 
     @classmethod
     def stored(cls, values: Mapping[str, Any]) -> Self:
         """As a run stored it, perhaps before some of today's settings existed."""
-        return cls(**{name: values.get(name, setting.formerly) for name, setting in cls.settings().items()})
+        return cls(**{f.name: values.get(flag, f.metadata["setting"].formerly) for flag, f in cls._fields().items()})
+
+    def as_dict(self) -> dict[str, Any]:
+        """By flag."""
+        return {flag: getattr(self, declared.name) for flag, declared in self._fields().items()}
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with checked changes."""
-        return replace(self, **checked(changes, self.settings()))
+        """A copy with checked changes, which are given by flag."""
+        return self.stored(self.as_dict() | checked(changes, self.settings()))
+
+    @classmethod
+    def _fields(cls) -> dict[str, Field[Any]]:
+        common = ["tokenizer", *(declared.name for declared in fields(Config))]
+        ordered = sorted(
+            fields(cls), key=lambda declared: common.index(declared.name) if declared.name in common else -1
+        )
+        return {declared.metadata["flag"] or declared.name: declared for declared in ordered}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenConfig(Config):
+    """Of the families that read our own tokens."""
+
+    tokenizer: str = setting("default", "How text is cut into tokens.", *TOKENIZERS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelfTrainingConfig(Config):
+    """Of the families that can learn from unlabelled rows."""
+
+    unlabelled: bool = setting(True, "Also learn from an unlabelled split, as the model labels it.")
+    blank_labels: bool = setting(False, "Count rows whose label is blank among the unlabelled ones.", formerly=True)

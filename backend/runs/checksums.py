@@ -18,15 +18,13 @@ def of_file(path: Path) -> Checksum:
     return Checksum(sha256=_sha256(path, status.st_ctime_ns), size=status.st_size, modified=status.st_mtime_ns)
 
 
-def verify(path: Path, checksum: Checksum, thorough: bool) -> None:
-    """Raises ValueError. Unless `thorough`, a file is taken to be whole if its size and time are unchanged."""
+def verify(path: Path, checksum: Checksum) -> None:
+    """Raises ValueError. It reads the file only if its time has changed: loading checks the content in any case."""
     status = path.stat()
     if status.st_size != checksum["size"]:
         raise ValueError(f"it has {status.st_size:,} bytes, and had {checksum['size']:,}")
-    if thorough or status.st_mtime_ns != checksum["modified"]:
-        digest = _sha256.__wrapped__ if thorough else _sha256
-        if digest(path, status.st_ctime_ns) != checksum["sha256"]:
-            raise ValueError("it does not match its checksum")
+    if status.st_mtime_ns != checksum["modified"] and _sha256(path, status.st_ctime_ns) != checksum["sha256"]:
+        raise ValueError("it does not match its checksum")
 
 
 def verify_length(path: Path) -> None:

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from sentilab.backend.analysis.overlap import USUAL_OVERLAP, Overlap
 from sentilab.backend.compiled import announcing_compilation
 from sentilab.backend.data import leakage
 from sentilab.backend.data.corpus import Corpus, Split
+from sentilab.backend.data.identity import text_hashes
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
+from sentilab.backend.evaluation.overlap import USUAL_OVERLAP, Overlap
 from sentilab.backend.io.labels import label_key
 from sentilab.backend.io.load import load
 from sentilab.backend.io.names import is_positional
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.runs import origin, saved
+from sentilab.backend.runs import saved
 from sentilab.backend.runs.rows import RowRecord, ScoredRows, known_record
 from sentilab.backend.runs.run import Run
 from sentilab.backend.targets.metrics import Scores
@@ -33,12 +33,11 @@ class Evaluation:
     notes: list[str]  # what bears on the honesty of the scores
 
 
-def own_overlap(run: Run, progress: Progress = silent) -> Overlap | None:
+def test_overlap(run: Run, progress: Progress = silent) -> Overlap | None:
     """Of its test split with its training rows. A run of format 1 needs its data for that, if it is at hand."""
     if stored := run.finished().overlap:
         return stored
-    at_hand = Path(run.spec.source.data).exists() or run.spec.source.data == "demo" or origin.keeps_rows(run)
-    found = known_record(run, progress) if at_hand else None
+    found = known_record(run, progress)
     return Overlap.of(found.test_overlaps, saved.load_scores(run).right) if found else None
 
 
@@ -61,23 +60,24 @@ def evaluate(
 
     with announcing_compilation(progress):
         records, notes = _records(runs, corpus, progress)
-        ids, signatures = corpus.ids(rows), corpus.signatures(rows)
-    overlaps, learnt = np.zeros((2, len(rows)), np.bool_)
+        hashes, signatures = text_hashes(rows.texts), corpus.signatures(rows)
+    overlaps, seen = np.zeros((2, len(rows)), np.bool_)
     for record in records:
-        found = leakage.overlapping(signatures, record.learnt)
+        found = leakage.overlapping(signatures, record.trained_signatures)
         overlaps |= found
-        own = np.isin(ids, record.test_ids)
-        learnt |= found & ~own if own.mean() > 0.5 else found  # a run's own test split stays whole
+        was_tested = np.isin(hashes, record.test_hashes)
+        is_its_test_split = len(runs) == 1 and was_tested.mean() > 0.5  # which stays whole, unless runs compete on it
+        seen |= found & ~was_tested if is_its_test_split else found
 
-    if learnt.all():
+    if seen.all():
         which = "the training rows"
-    elif learnt.mean() > USUAL_OVERLAP:
-        rows, overlaps = rows.take(~learnt), overlaps[~learnt]
-        if all(np.array_equal(ids[~learnt], record.test_ids) for record in records):
+    elif seen.mean() > USUAL_OVERLAP:
+        rows, overlaps = rows.take(~seen), overlaps[~seen]
+        if all(np.array_equal(hashes[~seen], record.test_hashes) for record in records):
             which = "the test split"
         else:
             which = "the unseen rows"
-            notes.append(f"Left out {counted(int(learnt.sum()), 'row')} with a copy or group among the training rows.")
+            notes.append(f"Left out {counted(int(seen.sum()), 'row')} with a copy or group among the training rows.")
     scores = [_scores(run, rows, corpus.labels, corpus.name, renames or {}, progress) for run in runs]
     overlap = Overlap.of(overlaps, scores[0].right) if records else None
     return Evaluation(
@@ -111,6 +111,10 @@ def _records(runs: Sequence[Run], corpus: Corpus, progress: Progress) -> tuple[l
     """What the runs learnt, and a note on each for which that cannot be told."""
     records, notes = [], []
     for run in runs:
+        if corpus.group_column and not run.spec.source.group:
+            notes.append(
+                f"Run '{run.name}' was trained without --group, so only its texts are checked, not its groups."
+            )
         if found := known_record(run, progress, corpus):
             records.append(found)
         elif corpus.source.absolute().data == run.spec.source.data and "test" not in corpus.splits:
@@ -140,25 +144,25 @@ def _scores(
         )
     with announcing_compilation(progress):
         answers = classifier.predict(rows.texts, progress)
-    return Scores(labels, truth, answers.probabilities.astype(np.float32), answers.lengths)
+    return classifier.target.score(truth, answers.probabilities, answers.lengths, labels[len(classifier.labels) :])
 
 
-def _named_otherwise(truth: np.ndarray, learnt: int) -> bool:
-    """Many rows with strange labels, beside learnt ones that never occur: likely the same classes."""
-    counts = np.bincount(truth, minlength=learnt)
-    return bool(counts[learnt:].sum() > 0.1 * len(truth) and not counts[:learnt].all())
+def _named_otherwise(truth: np.ndarray, known: int) -> bool:
+    """Many rows with strange labels, beside known ones that never occur: likely the same classes."""
+    counts = np.bincount(truth, minlength=known)
+    return bool(counts[known:].sum() > 0.1 * len(truth) and not counts[:known].all())
 
 
-def _match(learnt: list[str], names: tuple[str, ...], renames: dict[str, str]) -> tuple[list[str], np.ndarray]:
-    """All labels, the learnt ones first, and the position there of each of `names`."""
-    positions = {label_key(label): position for position, label in enumerate(learnt)}
+def _match(known: list[str], names: tuple[str, ...], renames: dict[str, str]) -> tuple[list[str], np.ndarray]:
+    """All labels, the known ones first, and the position there of each of `names`."""
+    positions = {label_key(label): position for position, label in enumerate(known)}
     for old, new in renames.items():
         if label_key(old) not in map(label_key, names):
             raise UserError(f"--map: the data has no label '{old}'. It has {listed(list(names))}.")
         if label_key(new) not in positions:
-            raise UserError(f"--map: the run has no label '{new}'. It has {listed(learnt)}.")
+            raise UserError(f"--map: the run has no label '{new}'. It has {listed(known)}.")
     renamed = {label_key(old): label_key(new) for old, new in renames.items()}
-    labels, codes = list(learnt), []
+    labels, codes = list(known), []
     for name in names:
         key = renamed.get(label_key(name), label_key(name))
         if key not in positions:

@@ -17,4 +17,4 @@ def mistakes_table(scores: Scores, scored: ScoredRows) -> pa.Table:
     if "label" not in table.column_names or arrays.as_text(table["label"]).to_pylist() != truth:
         table = with_column(table, "label", arrays.strings(truth), "scored")
     table = with_column(table, "predicted", arrays.strings(predicted), "model")
-    return with_column(table, "confidence", arrays.from_numpy(scores.confidence[wrong]), "model")
+    return with_column(table, "confidence", pa.array(scores.confidence[wrong]), "model")

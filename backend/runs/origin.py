@@ -1,4 +1,4 @@
-"""The data that a run was trained on. A run keeps a fingerprint of it, not a copy."""
+"""The data that a run was trained on. A run keeps a fingerprint of it, and a copy only if it came from Python."""
 
 import heapq
 import json
@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from sentilab.backend.errors import UserError
 from sentilab.backend.files import atomic, write_json
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.runs.run import Run
+from sentilab.backend.runs.run import ORIGIN, Run
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
 
-ORIGIN, OWN_ROWS = "data.json", "data.jsonl"
+KEPT_LISTS, KEPT_TABLES = "data.jsonl", "data-*.parquet"
 
 
 @dataclass(frozen=True)
@@ -47,28 +47,41 @@ def label_column(run: Run) -> str | None:
     return known.label_column if known else run.spec.source.label
 
 
-def keeps_rows(run: Run) -> bool:
-    return (run.folder / OWN_ROWS).exists()
+def keeps_data(run: Run) -> bool:
+    return (run.folder / KEPT_LISTS).exists() or any(run.folder.glob(KEPT_TABLES))
 
 
-def keep_rows(run: Run, corpus: "Corpus") -> None:
-    """Texts that came from Python have no other home, so the run keeps them, in their order."""
+def keep_data(run: Run, corpus: "Corpus") -> None:
+    """Data that came from Python has no other home."""
+    import pyarrow.parquet as pq
+
     from sentilab.backend.targets.base import LABEL_TYPES
 
+    if corpus.label_column is not None:
+        for table in corpus.files:
+            with atomic(run.folder / KEPT_TABLES.replace("*", table.split)) as file:
+                pq.write_table(table.columns, file)
+        return
     values = [*map(LABEL_TYPES[corpus.label_type], corpus.labels), None]  # the last is that of UNLABELLED
-    columns = (zip(s.positions.tolist(), s.texts.to_pylist(), s.labels, strict=True) for s in corpus.splits.values())
-    with atomic(run.folder / OWN_ROWS) as file:
-        for _, text, code in heapq.merge(*columns):
+    splits = (zip(s.positions.tolist(), s.texts.to_pylist(), s.labels, strict=True) for s in corpus.splits.values())
+    with atomic(run.folder / KEPT_LISTS) as file:
+        for _, text, code in heapq.merge(*splits):
             file.write(json.dumps([text, values[code]]).encode() + b"\n")
 
 
 def open_data(run: Run, progress: Progress = silent, keep_columns: bool = False) -> "Corpus":
-    from sentilab.backend.io.load import from_lists, load
+    import pyarrow.parquet as pq
 
-    if keeps_rows(run):
-        with run.reading(OWN_ROWS), (run.folder / OWN_ROWS).open("rb") as file:
-            return from_lists(*zip(*map(json.loads, file), strict=True))
+    from sentilab.backend.io import memory
+    from sentilab.backend.io.load import load
+
     spec = run.spec
+    if (run.folder / KEPT_LISTS).exists():
+        with run.reading(KEPT_LISTS), (run.folder / KEPT_LISTS).open("rb") as file:
+            return memory.from_lists(*zip(*map(json.loads, file), strict=True))
+    if paths := list(run.folder.glob(KEPT_TABLES)):
+        with run.reading(KEPT_TABLES):
+            return memory.from_tables({p.stem.removeprefix("data-"): pq.read_table(p) for p in paths}, spec.source)
     return load(
         spec.source,
         progress,

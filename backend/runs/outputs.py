@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import OutputExists, UserError
-from sentilab.backend.files import atomic
+from sentilab.backend.files import atomic, user_path
 from sentilab.backend.io import export
 from sentilab.backend.io.locate import DEMO, Part, SplitChoice, in_folder
 from sentilab.backend.io.names import split_named
@@ -16,21 +17,26 @@ from sentilab.backend.runs.run import Run
 
 
 @contextmanager
-def open_output(
-    name: str | Path, reads: Sequence[Source] = (), runs: Sequence[Run] = (), force: bool = False, raw: bool = False
-) -> Iterator[export.Writer]:
-    """A writer for the format of the name's suffix. The file appears whole, or else whatever was there stays.
+def guarded(
+    name: str | Path,
+    reads: Sequence[Source] = (),
+    runs: Sequence[Run] = (),
+    force: bool = False,
+    make_folder: bool = False,
+) -> Iterator[BinaryIO]:
+    """A file that appears whole, or else leaves whatever was there.
 
     `reads` and `runs` are what the caller works on; the stored runs are protected in any case. Raises OutputExists if
-    the file may be replaced, but only with `force`. With `raw`, CSV and TSV get no guard against formulas.
+    a file may be replaced, but only with `force`.
     """
-    given = Path(name).expanduser()
-    target = given.resolve()
-    for path in {target, given.parent.resolve() / given.name}:  # they differ for a link
+    given = user_path(name)
+    target = _real(given)
+    for path in {target, _real(given.parent) / given.name}:  # they differ for a link
         if cause := _protected(path, reads, runs):
             raise UserError(f"{name} {cause}. Choose another name or folder.")
-    make_writer = export.format_of(given)
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+    if make_folder:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    if os.path.lexists(target) and not (target.is_file() and os.access(target, os.W_OK)):
         raise UserError(f"Cannot write {name}: it is read-only, or not a file. Choose another name.")
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise UserError(f"Cannot write {name}. Choose a folder that exists and is yours.")
@@ -41,12 +47,22 @@ def open_output(
 
     refuse_replacing()
     with atomic(target) as file:
-        writer = make_writer(file, raw)
-        try:
-            yield writer
-        finally:
-            writer.close()
+        yield file
         refuse_replacing()  # one may have appeared meanwhile
+
+
+@contextmanager
+def open_output(
+    name: str | Path, reads: Sequence[Source] = (), runs: Sequence[Run] = (), force: bool = False, raw: bool = False
+) -> Iterator[export.Writer]:
+    """A `guarded` table, in the format of the name's suffix. With `raw`, CSV and TSV get no guard against formulas."""
+    make_writer = export.format_of(Path(name))
+    with guarded(name, reads, runs, force) as file, closing(make_writer(file, raw)) as writer:
+        yield writer
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises for a loop of links
 
 
 def _protected(path: Path, reads: Sequence[Source], runs: Sequence[Run]) -> str | None:
@@ -54,13 +70,13 @@ def _protected(path: Path, reads: Sequence[Source], runs: Sequence[Run]) -> str 
     for folder in path.parents:
         if folder == store.runs_folder().resolve() or all((folder / f).exists() for f in ("run.json", "state.json")):
             return "is inside a run's folder, which only the run itself writes to"
-    owners = dict.fromkeys(reads, "this command's input data")
+    owners = dict.fromkeys(reads, "input data")
     for run in [*runs, *store.all_runs()]:
         with suppress(UserError):  # damaged
             owners.setdefault(run.spec.source, f"the data of run '{run.name}'")
     for source, owner in owners.items():
         for name in filter(None, (source.data, source.test)):
-            data = DEMO if name == "demo" else Path(name).expanduser().resolve()
+            data = DEMO if name == "demo" else user_path(name).resolve()
             if _is_same(path, data):
                 return f"is {owner}, and would be overwritten"
             if data.is_dir() and (path.exists() or data in path.parents) and _alters(data, source, path):
@@ -83,8 +99,8 @@ def _split_of(folder: Path, path: Path) -> str | None:
     """The split that the path would be, in any folder that holds a training split."""
     with suppress(OSError):
         if any(split_named(entry.name) == "train" for entry in folder.iterdir()):
-            choice = SplitChoice(single=("train", "validation", "test"))
-            if _parts(folder, choice):
+            choice = SplitChoice(single=[split_named(path.name) or "train"])  # as one of several, it is asked about
+            if _parts(folder, SplitChoice()):
                 return next((part.split for part in _parts(folder, choice, path) if _includes(part, path)), None)
     return None
 
@@ -97,7 +113,7 @@ def _parts(folder: Path, choice: SplitChoice, added: Path | None = None) -> list
 
 
 def _includes(part: Part, path: Path) -> bool:
-    return any(_is_same(path, own) or own.resolve() in path.parents for own in part.paths)
+    return any(_is_same(path, read) or read.resolve() in path.parents for read in part.paths)
 
 
 def _is_same(path: Path, other: Path) -> bool:

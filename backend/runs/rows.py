@@ -1,14 +1,17 @@
-"""Which rows a run learnt from and was tested on. It keeps their hashes; the texts are read again from its source."""
+"""Which rows a run was trained and tested on. It keeps their hashes; the texts are read again from its source."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from sentilab.backend.data import leakage
+from sentilab.backend.data import arrays, leakage
 from sentilab.backend.data.corpus import Corpus, Split
-from sentilab.backend.data.identity import find_ids
+from sentilab.backend.data.identity import match_rows, text_hashes
 from sentilab.backend.data.splits import Partition, partition
 from sentilab.backend.errors import UserError
+from sentilab.backend.io.labels import label_key
+from sentilab.backend.models import storage
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import origin, saved
 from sentilab.backend.runs.run import ROWS, Run
@@ -16,14 +19,17 @@ from sentilab.backend.runs.run import ROWS, Run
 
 @dataclass(frozen=True)
 class RowRecord:
-    test_ids: np.ndarray
-    test_overlaps: np.ndarray  # for each test row: whether it has a copy or its group among the learnt rows
-    learnt: np.ndarray  # the signatures of the training and validation rows
+    test_hashes: np.ndarray  # of the test rows' texts, in their order, from which their ids follow
+    test_overlaps: np.ndarray  # for each test row: whether it has a near-copy or its group among the trained ones
+    trained_signatures: np.ndarray  # of the training and validation rows
 
     @classmethod
     def of(cls, corpus: Corpus, parts: Partition) -> "RowRecord":
-        learnt = corpus.signatures(parts.train + parts.validation)
-        return cls(corpus.ids(parts.test), leakage.overlapping(corpus.signatures(parts.test), learnt), learnt)
+        trained = corpus.signatures(parts.train + parts.validation)
+        return cls(text_hashes(parts.test.texts), leakage.overlapping(corpus.signatures(parts.test), trained), trained)
+
+    def save(self, run: Run) -> None:
+        storage.write(run.folder / ROWS, vars(self), {})
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class ScoredRows:
     corpus: Corpus
     rows: Split
     indices: np.ndarray  # for each score, that of its row in `rows`, or -1
+    relabelled: int = 0  # how many have had their label changed since
 
     def text(self, score: int) -> str | None:
         return None if self.indices[score] < 0 else self.rows.texts[int(self.indices[score])].as_py()
@@ -43,43 +50,48 @@ class ScoredRows:
         return f"row {row:,} of {file}" if len(self.corpus.files) > 1 else f"row {row:,}"
 
 
-def save_record(run: Run, record: RowRecord) -> None:
-    saved.write(run, ROWS, vars(record), {})
-
-
-def has_record(run: Run) -> bool:
-    return ROWS in run.finished().checksums
-
-
 def record(run: Run, progress: Progress = silent, corpus: Corpus | None = None) -> RowRecord:
     """A run of format 1 has none, so it needs its data as it was: `corpus` if that is it, or else its source."""
-    if has_record(run):
+    if _has_record(run):
         with run.reading(ROWS):
-            return RowRecord(**saved.read_verified(run, ROWS)[0])
-    own = (corpus and _as_trained_on(run, corpus)) or _as_trained_on(run, origin.open_data(run, progress))
-    if own is None:
+            return RowRecord(**saved.read(run, ROWS)[0])
+    original = (corpus and _as_trained_on(run, corpus)) or _as_trained_on(run, origin.open_data(run, progress))
+    if original is None:
         raise origin.changed(run)
-    return RowRecord.of(own, partition(own, 0.0, run.spec.seed, run.spec.split_method))
+    return RowRecord.of(original, partition(original, 0.0, run.spec.seed, run.spec.split_method))
+
+
+def known_record(run: Run, progress: Progress, corpus: Corpus | None = None) -> RowRecord | None:
+    """None for a run of format 1 whose data is gone or has changed, or would have to come from the hub."""
+    if _has_record(run):
+        return record(run)
+    data = run.spec.source.data
+    if not (corpus or data == "demo" or Path(data).exists() or origin.keeps_data(run)):
+        return None
+    try:
+        return record(run, progress, corpus)
+    except UserError:
+        return None
 
 
 def test_rows(run: Run, progress: Progress = silent, keep_columns: bool = False) -> ScoredRows:
     """The rows behind the run's saved scores, wherever they now stand in its source."""
-    corpus = origin.open_data(run, progress, keep_columns)
-    rows = sum((corpus.splits[name] for name in sorted(corpus.splits, key=lambda name: name != "test")), Split.empty())
-    indices = find_ids(record(run, progress, corpus).test_ids, corpus.ids(rows))
-    if len(indices) and indices.max() < 0:
+    scores, corpus = saved.load_scores(run), origin.open_data(run, progress, keep_columns)
+    rows = corpus.splits.get("test") or sum(corpus.splits.values(), Split.empty())
+    labels, new_labels = label_hashes(scores.labels)[scores.truth], label_hashes([*corpus.labels, ""])[rows.labels]
+    indices = match_rows(record(run, progress, corpus).test_hashes, labels, text_hashes(rows.texts), new_labels)
+    if indices.max() < 0:
         raise origin.changed(run)
-    return ScoredRows(corpus, rows, indices)
+    return ScoredRows(corpus, rows, indices, int(((labels != new_labels[indices]) & (indices >= 0)).sum()))
 
 
-def known_record(run: Run, progress: Progress, corpus: Corpus | None = None) -> RowRecord | None:
-    """None for a run of format 1 whose data is gone or has changed."""
-    try:
-        return record(run, progress, corpus)
-    except UserError:
-        if has_record(run):
-            raise
-        return None
+def label_hashes(labels: list[str]) -> np.ndarray:
+    """The same for all spellings of a label."""
+    return text_hashes(arrays.strings([*map(label_key, labels)]))
+
+
+def _has_record(run: Run) -> bool:
+    return ROWS in run.finished().checksums
 
 
 def _as_trained_on(run: Run, corpus: Corpus) -> Corpus | None:

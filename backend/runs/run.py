@@ -1,6 +1,7 @@
 """One run's folder. This module is light: listing and steering runs imports no numerical library."""
 
 import json
+import math
 import os
 import shlex
 import time
@@ -11,21 +12,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from sentilab.backend.analysis.overlap import Overlap
+from sentilab.backend.data import UNBALANCED
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError, describe
-from sentilab.backend.files import write_json
-from sentilab.backend.models.presets import FAMILIES
-from sentilab.backend.models.settings import SEED, Config
+from sentilab.backend.evaluation.overlap import Overlap
+from sentilab.backend.files import FORMAT, write_json
+from sentilab.backend.models.registry import FAMILIES, family_of
+from sentilab.backend.models.settings import SEED, Config, checked_seed
 from sentilab.backend.runs import checksums, locks
 from sentilab.backend.runs.checksums import Checksum
-from sentilab.backend.runs.migrations import FORMAT, migrated
+from sentilab.backend.runs.migrations import migrated
 
 MODEL, SCORES, ROWS, CHECKPOINT = (f"{name}.safetensors" for name in ("model", "scores", "rows", "checkpoint"))
-TRACEBACK = "traceback.txt"
+ORIGIN, TRACEBACK = "data.json", "traceback.txt"
 LIVE = ("queued", "running", "paused")
 RESUMABLE = ("stopped", "interrupted", "failed")
-Request = Literal["go", "pause", "stop"]
+Instruction = Literal["go", "pause", "stop"]
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,20 @@ class Spec:
     split_method: Literal["content", "position"] = "content"  # see `sentilab.backend.data.splits`
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed < 2**32:
-            raise UserError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed}.")
+        checked_seed(self.seed)
 
     def settings(self) -> dict[str, Any]:
         """All that decides the result, by name."""
         reading = {name: value for name, value in asdict(self.source).items() if value not in (None, ())}
-        return {"model": self.model, **reading, "seed": self.seed, **asdict(self.config)}
+        return {"model": self.model, **reading, "seed": self.seed, **self.config.as_dict()}
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, "family": self.config.family, **asdict(self)}
+        return {
+            "format": FORMAT,
+            "family": family_of(self.config).name,
+            **asdict(self),
+            "config": self.config.as_dict(),
+        }
 
 
 @dataclass(frozen=True)
@@ -75,15 +81,29 @@ class Result:
     majority_baseline: float | None
     notes: list[str]
     training_rows: int  # that the saved model learnt from: with the validation rows, if it was refitted
+    imbalance: float | None = None  # training rows of the largest label over those of the smallest; unknown in format 1
     overlap_rows: int | None = None  # test rows with a copy or their group among those; unknown in format 1
     accuracy_without_overlap: float | None = None
     checksums: dict[str, Checksum] = field(default_factory=dict, repr=False)  # by file; none in format 1
+
+    def __post_init__(self) -> None:
+        """It may come from a file that was edited."""
+        figures = (self.validation_accuracy, self.test_accuracy, self.macro_f1, self.ece, self.majority_baseline)
+        for number in (self.train_seconds, self.total_seconds, *self.rows.values(), *filter(None, figures)):
+            if not isinstance(number, int | float) or not math.isfinite(number):
+                raise ValueError(f"{number!r} is not a number")
 
     @property
     def overlap(self) -> Overlap | None:
         if self.overlap_rows is None:
             return None
         return Overlap(self.overlap_rows, self.rows["test"], self.accuracy_without_overlap)
+
+    def advice(self, config: Config) -> list[str]:
+        """On how to read the scores, and to better them."""
+        if (self.imbalance or 0) < UNBALANCED or config.class_weights:
+            return []
+        return [f"The labels are unbalanced, {self.imbalance:.1f} to 1. Judge by macro-F1, and try --class-weights."]
 
     def figures(self) -> dict[str, Any]:
         """For a command's JSON."""
@@ -103,7 +123,7 @@ class Run:
         with self.reading("run.json"):
             stored = self.json("run.json")
             source = Source(**{**stored["source"], "text": tuple(stored["source"]["text"])})
-            config = FAMILIES[stored["family"]].stored(stored["config"])
+            config = FAMILIES[stored["family"]].config_type.stored(stored["config"])
             rest = {name: stored[name] for name in ("seed", "device", "created", "split_method")}
             return Spec(stored["model"], config, source, **rest)
 
@@ -117,12 +137,12 @@ class Run:
         owned = locks.is_held(self.folder / "lock")  # first: an owner writes its last state before it lets go
         try:
             _ = self.spec
-            if (self.folder / "data.json").exists():
-                with self.reading("data.json"):
-                    self.json("data.json")
+            if (self.folder / ORIGIN).exists():
+                with self.reading(ORIGIN):
+                    self.json(ORIGIN)
             if result := self.result():
                 for file in result.checksums or (MODEL, SCORES):
-                    self.verify(file, result, thorough=False)
+                    self._verify(file, result)
                 return State("done")
             with self.reading("state.json"):
                 state = State(**self.json("state.json"))
@@ -138,11 +158,11 @@ class Run:
                 return f"Its process crashed. The details are in {self.folder / TRACEBACK}"
         return ""
 
-    def verify(self, file: str, result: Result, thorough: bool) -> None:
+    def _verify(self, file: str, result: Result) -> None:
         """Raises UserError if one of a finished run's files is not as it was written."""
         with self.reading(file):
             if file in result.checksums:
-                checksums.verify(self.folder / file, result.checksums[file], thorough)
+                checksums.verify(self.folder / file, result.checksums[file])
             else:
                 checksums.verify_length(self.folder / file)
 
@@ -163,14 +183,14 @@ class Run:
     def set_state(self, status: str, message: str = "") -> None:
         write_json(self.folder / "state.json", asdict(State(status, message)))
 
-    def request(self, wish: Request) -> None:
+    def request(self, instruction: Instruction) -> None:
         """Ask the run's owner, in whichever process, to pause, go on or stop. Empty files need no free space."""
-        if wish == "go":
+        if instruction == "go":
             (self.folder / "pause").unlink(missing_ok=True)
         else:
-            (self.folder / wish).touch()
+            (self.folder / instruction).touch()
 
-    def requested(self) -> Request:
+    def requested(self) -> Instruction:
         if (self.folder / "stop").exists():
             return "stop"
         return "pause" if (self.folder / "pause").exists() else "go"
@@ -191,28 +211,33 @@ class Run:
             os.close(descriptor)
 
     @contextmanager
-    def reading(self, file: str) -> Iterator[None]:
+    def reading(self, file: str, remedy: str = "Restore it from a copy, or train again.") -> Iterator[None]:
         """Blame any failure inside on one of the run's files."""
         try:
             yield
         except UserError:
             raise
         except Exception as error:
-            raise UserError(f"Run '{self.name}' is damaged: {file} cannot be read ({describe(error)}).") from error
+            raise UserError(
+                f"Run '{self.name}' is damaged: {file} cannot be read ({describe(error)}). {remedy}"
+            ) from error
 
     def json(self, file: str) -> Any:
         """One of its JSON files, in today's format."""
+        return self.migrated(file, json.loads((self.folder / file).read_bytes()))
+
+    def migrated(self, file: str, content: dict[str, Any]) -> dict[str, Any]:
         run = json.loads((self.folder / "run.json").read_bytes())
         if run["format"] > FORMAT:
             raise UserError(
                 f"Run '{self.name}' has format {run['format']}, and this sentilab reads up to {FORMAT}. "
                 "Upgrade sentilab."
             )
-        return migrated(file, json.loads((self.folder / file).read_bytes()), run)
+        return migrated(file, content, run)
 
     def migrate(self) -> None:
         """Rewrite an unfinished run in today's format, as its owner and before it goes on."""
         if self.json("run.json")["format"] < FORMAT:
-            if (self.folder / "data.json").exists():
-                write_json(self.folder / "data.json", self.json("data.json"))
+            if (self.folder / ORIGIN).exists():
+                write_json(self.folder / ORIGIN, self.json(ORIGIN))
             write_json(self.folder / "run.json", self.spec.to_json())

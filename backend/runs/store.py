@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.files import write_json
+from sentilab.backend.files import user_path, write_json
 from sentilab.backend.runs.run import Run, Spec
 
 NAME = re.compile(r"\w[\w.+ -]{0,59}(?<![ .])")
@@ -17,7 +17,7 @@ NAME = re.compile(r"\w[\w.+ -]{0,59}(?<![ .])")
 
 def home() -> Path:
     if chosen := os.environ.get("SENTILAB_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return user_path(chosen).absolute()
     from platformdirs import user_data_path
 
     return user_data_path("sentilab")
@@ -35,7 +35,7 @@ def all_runs() -> list[Run]:
 
 def find(name: str | os.PathLike[str]) -> Run:
     """A run by its name or its folder."""
-    stored, given = runs_folder() / name, Path(name).expanduser()
+    stored, given = runs_folder() / name, user_path(name)
     if NAME.fullmatch(str(name)) and stored.is_dir():
         return Run(stored)
     if (given / "run.json").exists():
@@ -45,8 +45,8 @@ def find(name: str | os.PathLike[str]) -> Run:
     raise UserError(f"There is no run '{name}'. {hint}")
 
 
-def create(spec: Spec, name: str | None = None) -> tuple[Run, int]:
-    """A new run, and the descriptor that owns it. The folder appears whole or not at all, and is private."""
+def create(spec: Spec, name: str | None = None, prepare: Callable[[Run], None] | None = None) -> tuple[Run, int]:
+    """A new run, and the descriptor that owns it. The folder is private, and appears only once `prepare` is done."""
     names = [checked_name(name)] if name else (f"{spec.model}-{number}" for number in itertools.count(1))
     runs_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = Run(Path(tempfile.mkdtemp(prefix=".new-", dir=runs_folder())))
@@ -54,6 +54,8 @@ def create(spec: Spec, name: str | None = None) -> tuple[Run, int]:
     try:
         write_json(draft.folder / "run.json", spec.to_json())
         draft.set_state("queued")
+        if prepare:
+            prepare(draft)
         return _move(draft, runs_folder(), names), owner
     except BaseException:
         os.close(owner)

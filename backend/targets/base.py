@@ -1,6 +1,6 @@
 """What the rest asks of a target type. `y` holds the true answers of some rows, in the type's own encoding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -17,6 +17,12 @@ LABEL_TYPES: dict[str, Callable[[str], Label]] = {  # each makes a label's value
     "float": float,
     "str": str,
 }
+
+
+def label_type_of(values: Iterable[object]) -> str:
+    """The key of LABEL_TYPES for some Python values."""
+    kinds = {next((t for t in (bool, int, float) if issubclass(kind, t)), str) for kind in set(map(type, values))}
+    return "float" if kinds == {int, float} else kinds.pop().__name__ if len(kinds) == 1 else "str"
 
 
 class Target(Protocol):

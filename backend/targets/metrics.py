@@ -28,7 +28,7 @@ class Bin:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedTest:
     only_first: np.ndarray  # the rows that only the first run gets right
     only_second: np.ndarray
     disagree: np.ndarray  # the rows where their answers differ
@@ -80,7 +80,7 @@ class Scores:
         return float(np.bincount(self.truth).max() / len(self))
 
     @property
-    def unlearnt(self) -> list[str]:
+    def unknown_labels(self) -> list[str]:
         """Labels of these rows that the model was never taught. Their rows count as wrong."""
         return [self.labels[i] for i in np.flatnonzero(np.bincount(self.truth)) if i >= self.probabilities.shape[1]]
 
@@ -133,14 +133,14 @@ class Scores:
     def cell(self, truth: int, predicted: int) -> np.ndarray:
         return self._surest_first((self.truth == truth) & (self.predicted == predicted))
 
-    def compare(self, other: "Scores") -> Comparison:
+    def compare(self, other: "Scores") -> PairedTest:
         """With another model's scores on the same rows."""
         from scipy.stats import binomtest
 
         first, second = np.flatnonzero(self.right & ~other.right), np.flatnonzero(other.right & ~self.right)
         differ = np.array(self.labels)[self.predicted] != np.array(other.labels)[other.predicted]
         p_value = binomtest(len(first), len(first) + len(second)).pvalue if len(first) + len(second) else 1.0
-        return Comparison(first, second, self._surest_first(differ), float(p_value))
+        return PairedTest(first, second, self._surest_first(differ), float(p_value))
 
     def _surest_first(self, mask: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(mask)

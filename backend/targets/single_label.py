@@ -44,8 +44,7 @@ class SingleLabel:
     def indicators(self, y: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return y[:, None] == columns
 
-    @staticmethod
-    def strata(y: np.ndarray) -> np.ndarray:
+    def strata(self, y: np.ndarray) -> np.ndarray:
         return y
 
     def class_priors(self, y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

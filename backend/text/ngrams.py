@@ -28,10 +28,17 @@ class Bags:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def totals(self, labels: np.ndarray, shape: tuple[int, int], rows: np.ndarray | None = None) -> np.ndarray:
-        """How often each n-gram occurs under each label, in the given rows or all."""
-        totals = np.zeros(shape, np.int32)
-        _add_totals(self.nodes, self.offsets, labels, np.arange(len(self)) if rows is None else rows, totals)
+    def totals(
+        self,
+        labels: np.ndarray,
+        shape: tuple[int, int],
+        rows: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """How often each n-gram occurs under each label, in the given rows or all. A row counts as its weight."""
+        weights = np.ones(len(self), np.int32) if weights is None else weights
+        totals = np.zeros(shape, weights.dtype)
+        _add_totals(self.nodes, self.offsets, labels, weights, np.arange(len(self)) if rows is None else rows, totals)
         return totals
 
     def sums(self, weights: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
@@ -96,7 +103,7 @@ class Ngrams:
         sequencer = self._sequencer(tokens.types)
 
         def block(rows: tuple[int, int]) -> Answer:
-            sequence, starts = sequencer(tokens.between(*rows))
+            sequence, starts = sequencer(tokens[slice(*rows)])
             layers = self.trie.walk(sequence)
             nodes, offsets = np.empty(layers.size, np.int32), np.zeros_like(starts)
             _collect(layers, starts, counted, np.zeros(len(self) + 1, np.uint8), nodes, offsets)
@@ -110,7 +117,7 @@ class Ngrams:
         sequencer = self._sequencer(tokens.types)
 
         def block(rows: tuple[int, int]) -> np.ndarray:
-            some = tokens.between(*rows)
+            some = tokens[slice(*rows)]
             sequence, starts = sequencer(some)
             sums = np.zeros((len(sequence), weights.shape[1]), np.float32)
             for order, nodes in enumerate(self.trie.walk(sequence) if len(weights) else ()):
@@ -242,12 +249,17 @@ def _collect(
 
 @kernel
 def _add_totals(
-    nodes: np.ndarray, offsets: np.ndarray, labels: np.ndarray, rows: np.ndarray, totals: np.ndarray
+    nodes: np.ndarray,
+    offsets: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
     for row in rows:
-        label = np.uint32(labels[row])
+        label, weight = np.uint32(labels[row]), weights[row]
         for node in nodes[offsets[row] : offsets[row + 1]]:
-            totals[np.uint32(node), label] += 1
+            totals[np.uint32(node), label] += weight
 
 
 @kernel

@@ -27,8 +27,9 @@ class Tokens:
     def words(self, row: int) -> list[str]:
         return [self.types[i] for i in self.ids[self.offsets[row] : self.offsets[row + 1]].tolist()]
 
-    def between(self, start: int, stop: int) -> "Tokens":
+    def __getitem__(self, rows: slice) -> "Tokens":
         """Consecutive texts, without a copy."""
+        start, stop, _ = rows.indices(len(self))
         offsets = self.offsets[start : stop + 1]
         return Tokens(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0], self.types)
 

@@ -42,8 +42,8 @@ class Trie:
                 nodes = trie._extend(nodes, sequence, order - 1, np.empty_like(sequence))
             if order > longest.min():
                 nodes = np.where(longest.take(sequence) >= order, nodes, np.int32(ABSENT))
-            shares = _shares(nodes, thread_count() if len(nodes) > BLOCK else 1)
-            found = in_parallel(partial(_frequent, nodes, sequence, order, least_count), shares)
+            node_ranges = _node_ranges(nodes, thread_count() if len(nodes) > BLOCK else 1)
+            found = in_parallel(partial(_frequent, nodes, sequence, order, least_count), node_ranges)
             trie._table.add(np.concatenate(list(found)))
         return trie
 
@@ -92,7 +92,7 @@ class Trie:
         return Trie(self.symbols, keys), kept
 
 
-def _shares(nodes: np.ndarray, count: int) -> list[tuple[int, int]]:
+def _node_ranges(nodes: np.ndarray, count: int) -> list[tuple[int, int]]:
     """Ranges of nodes that each cover about the same number of positions."""
     sample = np.sort(nodes[::97][nodes[::97] >= 0])
     cuts = sample[np.arange(1, count) * len(sample) // count].tolist() if len(sample) else []
@@ -100,11 +100,11 @@ def _shares(nodes: np.ndarray, count: int) -> list[tuple[int, int]]:
 
 
 def _frequent(
-    nodes: np.ndarray, sequence: np.ndarray, order: int, least_count: int, share: tuple[int, int]
+    nodes: np.ndarray, sequence: np.ndarray, order: int, least_count: int, node_range: tuple[int, int]
 ) -> np.ndarray:
     """The keys of the frequent n-grams whose prefix is in a range. Sorting is quicker than a table this large."""
     keys = np.empty(len(sequence), np.int64)
-    keys = keys[: _candidates(nodes, sequence, order, *share, keys)]
+    keys = keys[: _candidates(nodes, sequence, order, *node_range, keys)]
     keys.sort()
     return keys[: _keep_repeated(keys, least_count)].copy()
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from sentilab.backend.cpus import usable_cpus
 from sentilab.backend.errors import UserError
+from sentilab.backend.models.settings import Config
+from sentilab.backend.wording import counted
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def cpu() -> Device:
         free = next((int(line.split()[1]) * 1024 for line in info if line.startswith("MemAvailable")), None)
     cores = usable_cpus()
     load = min(1.0, os.getloadavg()[0] / (os.cpu_count() or 1))
-    return Device("cpu", f"{cores} core{'s' * (cores > 1)}", "cpu", free, load)
+    return Device("cpu", counted(cores, "core"), "cpu", free, load)
 
 
 def devices() -> list[Device]:
@@ -54,6 +56,14 @@ def choose(asked: str, waiting: Callable[[Device], int] = lambda device: 0) -> D
             return device
     names = ", ".join(device.id for device in present)
     raise UserError(f"There is no device '{asked}' here. Choose one of: auto, {names}.")
+
+
+def device_for(config: Config, asked: str, waiting: Callable[[Device], int] = lambda device: 0) -> Device:
+    """A model that cannot use a GPU takes the CPU, but a device that does not exist is refused all the same."""
+    if not config.uses_device and asked == "auto":
+        return cpu()
+    chosen = choose(asked, waiting)
+    return chosen if config.uses_device else cpu()
 
 
 def _cuda() -> list[Device]:

@@ -6,17 +6,21 @@ from dataclasses import asdict
 
 import numpy as np
 
-from sentilab.backend.analysis.overlap import Overlap
 from sentilab.backend.compiled import announcing_compilation
-from sentilab.backend.data import leakage
+from sentilab.backend.data import arrays, leakage
+from sentilab.backend.data.corpus import Corpus, Split
+from sentilab.backend.data.splits import Partition
+from sentilab.backend.evaluation.overlap import Overlap
 from sentilab.backend.files import write_json
-from sentilab.backend.models import classifier
+from sentilab.backend.models.estimator import Estimator
+from sentilab.backend.models.settings import SelfTrainingConfig
+from sentilab.backend.models.task import Examples
 from sentilab.backend.runs import checksums, origin, saved
-from sentilab.backend.runs.rows import RowRecord, save_record
+from sentilab.backend.runs.rows import RowRecord
 from sentilab.backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, Result, Run, Spec
 from sentilab.backend.targets.metrics import Scores
 from sentilab.backend.training.recorder import Recorder
-from sentilab.backend.training.workspace import Prepared, Workspace
+from sentilab.backend.training.workspace import Workspace
 from sentilab.backend.wording import counted
 
 
@@ -30,29 +34,35 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
     recorder.begin()
     with announcing_compilation(recorder.note):
         recorder.progress("Splitting", None)
-        prepared = workspace.prepared(corpus, spec)
-        parts, task = prepared.parts, prepared.task(spec, device, recorder)
-        recorder.progress("Preparing the model", None)
-        label_type = corpus.label_type if spec.split_method == "content" else "str"
-        trained = classifier.train(spec.config, task, list(parts.labels[: parts.learnable]), label_type)
+        parts, cache = workspace.partition(corpus, spec)
+        validation = parts.validation.take(parts.validation.labels < len(parts.target.labels))
+        rows = parts.train + validation
+        clusters = None if parts.clusters is None else np.pad(parts.clusters, (0, len(validation)))
+        trained = Estimator(spec.config, spec.seed, device).fit(
+            parts.target,
+            Examples(rows.texts, rows.labels, clusters=clusters),
+            len(validation),
+            unlabelled=_unlabelled(corpus, parts, spec).texts,
+            callbacks=recorder,
+            cache=cache,
+        )
         train_seconds = recorder.seconds
-
-        def scoring(stage: str, done: float | None) -> None:
-            recorder.progress("Scoring the test split", ((done or 0) + (stage != "Tokenising")) / 2)
-
-        answers = trained.classifier.predict_tokens(prepared.tokens("test", parts.test, scoring), scoring)
+        answers = trained.classifier.predict(
+            parts.test.texts, lambda _, done: recorder.progress("Scoring the test split", done)
+        )
         record = RowRecord.of(corpus, parts)
-    scores = Scores(list(parts.labels), parts.test.labels, answers.probabilities.astype("float32"), answers.lengths)
+    scores = parts.target.score(parts.test.labels, answers.probabilities, answers.lengths, parts.unknown_labels)
 
     recorder.note("Saving", None)
-    saved.save_model(run, trained.classifier)
+    trained.classifier.save(run.folder)
     saved.save_scores(run, scores)
-    save_record(run, record)
+    record.save(run)
     tested, hits, overlap = len(scores) > 0, trained.validation_hits, Overlap.of(record.test_overlaps, scores.right)
+    validation_overlap = Overlap.of(leakage.overlapping(*map(corpus.signatures, (validation, parts.train))), hits)
     result = Result(
         labels=trained.classifier.labels,
         device=device,
-        rows={"train": len(parts.train), "validation": len(hits), "test": len(parts.test)},
+        rows={"train": len(parts.train), "validation": len(validation), "test": len(parts.test)},
         train_seconds=round(train_seconds, 3),
         total_seconds=round(reading_seconds + recorder.seconds, 3),
         validation_accuracy=float(hits.mean()) if len(hits) else None,
@@ -60,8 +70,9 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         macro_f1=scores.macro_f1 if tested else None,
         ece=scores.ece if tested else None,
         majority_baseline=scores.majority_baseline if tested else None,
-        notes=[*trained.notes, *_notes(spec, prepared, hits, scores, overlap)],
-        training_rows=len(parts.train) + (len(hits) if trained.refitted else 0),
+        notes=[*trained.notes, *_notes(spec, corpus, scores, validation_overlap, overlap)],
+        training_rows=trained.training_rows,
+        imbalance=corpus.splits["train"].imbalance,
         overlap_rows=overlap.rows,
         accuracy_without_overlap=overlap.accuracy_of_others,
         checksums={file: checksums.of_file(run.folder / file) for file in (MODEL, SCORES, ROWS)},
@@ -71,17 +82,30 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
     (run.folder / CHECKPOINT).unlink(missing_ok=True)
 
 
-def _notes(spec: Spec, prepared: Prepared, hits: np.ndarray, scores: Scores, overlap: Overlap) -> Iterator[str]:
+def _unlabelled(corpus: Corpus, parts: Partition, spec: Spec) -> Split:
+    """Without those that overlap held-out rows. A blank label may mean "none", so it counts only if asked."""
+    if not isinstance(spec.config, SelfTrainingConfig) or "unlabelled" not in corpus.splits:
+        return Split.empty()
+    rows, held = corpus.splits["unlabelled"], parts.test + parts.validation
+    if not spec.config.blank_labels:
+        rows = rows.take(~np.isin(rows.positions, corpus.blank_labels))
+    if spec.split_method == "content":
+        return rows.take(~leakage.overlapping(corpus.signatures(rows), corpus.signatures(held)))
+    codes, _ = arrays.factorize((held + rows).texts)
+    return rows.take(~np.isin(codes[len(held) :], codes[: len(held)]))
+
+
+def _notes(spec: Spec, corpus: Corpus, scores: Scores, in_validation: Overlap, in_test: Overlap) -> Iterator[str]:
     """What a reader of the scores should know about the data."""
-    corpus = prepared.corpus
-    if len(corpus.blank_labels) and not getattr(spec.config, "blank_labels", True):
+    if isinstance(spec.config, SelfTrainingConfig) and len(corpus.blank_labels) and not spec.config.blank_labels:
         yield f"Left out {counted(len(corpus.blank_labels), 'row')} with a blank label. --blank-labels uses such rows."
-    in_validation = leakage.overlapping(corpus.signatures(prepared.validation), corpus.signatures(prepared.parts.train))
-    if in_validation.any():
-        yield Overlap.of(in_validation, hits).sentence("validation row")
-    if overlap.rows:
-        yield overlap.sentence()
+    if corpus.group_column and (ungrouped := [file.name for file in corpus.files if file.groups.null_count]):
+        yield f"There is no column '{corpus.group_column}' in {ungrouped[0]}, so its groups could not be checked."
+    if in_validation.rows:
+        yield in_validation.sentence("validation row")
+    if in_test.rows:
+        yield in_test.sentence()
     if not len(scores):
         yield "No row could be held out for testing: there are too few different texts or groups."
-    if scores.unlearnt:
-        yield f"Only the test split has {', '.join(map(repr, scores.unlearnt))}: those rows count as wrong."
+    if scores.unknown_labels:
+        yield f"Only the test split has {', '.join(map(repr, scores.unknown_labels))}: those rows count as wrong."

@@ -1,4 +1,4 @@
-"""The training thread's only link to the world: it writes to the run's folder, and reads requests from it."""
+"""The training thread's only connection to the world: it writes to the run's folder, and reads requests from it."""
 
 import resource
 import sys
@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sentilab.backend.models.base import Arrays, Monitor, prefixed, under
+from sentilab.backend.models.base import Arrays, prefixed, under
+from sentilab.backend.models.task import Callbacks
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs import saved
 from sentilab.backend.runs.events import EventWriter
@@ -35,7 +36,7 @@ class _Pace:
         return {"rate": round(self.texts / spent), "left": round(spent * (1 - done) / (done - self.done), 1)}
 
 
-class Recorder(Monitor):
+class Recorder(Callbacks):
     def __init__(self, run: Run, log: EventWriter, turn: Turn, device: str, interrupt: threading.Event) -> None:
         self._run, self._log, self._turn, self._device, self._interrupt = run, log, turn, device, interrupt
         self._states: list[Callable[[], Arrays]] = []

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.presets import CLASSICS, PRESETS
+from sentilab.backend.models.registry import CLASSICS, PRESETS, RECURRENT
 from sentilab.backend.runs.run import Run, Spec
 
 SEEDS = (42, 43, 44)  # a recipe that is unstable by nature runs with all of them
 
 
 @dataclass(frozen=True)
-class Row:
+class RecipeResult:
     model: str
     run: str
     seed: int
@@ -29,7 +29,7 @@ def recipes(source: Source, device: str, names: Sequence[str] = ()) -> list[Spec
     if unknown := [name for name in names if name not in CLASSICS]:
         raise UserError(f"There is no classic recipe '{unknown[0]}'. Choose among: {', '.join(CLASSICS)}.")
     chosen = {name: PRESETS[name] for name in CLASSICS if name in names or not names}
-    ordered = sorted(chosen, key=lambda name: (chosen[name].config.family == "recurrent", not chosen[name].accept))
+    ordered = sorted(chosen, key=lambda name: (chosen[name].family == RECURRENT, not chosen[name].accept))
     return [
         Spec(name, chosen[name].config, source, seed, device)
         for name in ordered
@@ -37,17 +37,17 @@ def recipes(source: Source, device: str, names: Sequence[str] = ()) -> list[Spec
     ]
 
 
-def rows(runs: Iterable[Run]) -> list[Row]:
+def rows(runs: Iterable[Run]) -> list[RecipeResult]:
     return [_row(run) for run in runs]
 
 
-def _row(run: Run) -> Row:
+def _row(run: Run) -> RecipeResult:
     preset, result = PRESETS[run.spec.model], run.result()
     accuracy, seconds = (result.test_accuracy, result.total_seconds) if result else (None, None)
     reproduced = None
     if preset.accept and accuracy is not None:
         reproduced = preset.accept[0] - 1e-9 <= accuracy <= preset.accept[1] + 1e-9
     status = run.state().status
-    return Row(
+    return RecipeResult(
         run.spec.model, run.name, run.spec.seed, status, preset.published, preset.accept, accuracy, seconds, reproduced
     )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from sentilab.backend.errors import UserError, describe
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.events import EventWriter
-from sentilab.backend.runs.run import TRACEBACK, Run, Spec
+from sentilab.backend.runs.run import TRACEBACK, Run
 from sentilab.backend.training import devices
 from sentilab.backend.training.queue import Turn, waiting_for
 
@@ -49,7 +49,7 @@ class Training(threading.Thread):
             log = EventWriter(self._run)
             stack.callback(log.close)
             log.write("start")
-            device = device_for(self._run.spec)
+            device = devices.device_for(self._run.spec.config, self._run.spec.device, waiting_for)
             log.write("device", device=device.id)
             turn = Turn(device)
             stack.callback(turn.leave)
@@ -75,14 +75,6 @@ class Training(threading.Thread):
         with (self._run.folder / TRACEBACK).open("a") as file:
             traceback.print_exception(error, file=file)
         return "failed", f"{describe(error).rstrip('.')}. The details are in {self._run.folder / TRACEBACK}"
-
-
-def device_for(spec: Spec) -> devices.Device:
-    """A model that cannot use a GPU takes the CPU, but a device that does not exist is refused all the same."""
-    if not spec.config.uses_device and spec.device == "auto":
-        return devices.cpu()
-    chosen = devices.choose(spec.device, waiting_for)
-    return chosen if spec.config.uses_device else devices.cpu()
 
 
 def train(runs: Sequence[Owned], corpus: "Corpus | None" = None, watch: Callable[[], None] = lambda: None) -> bool:

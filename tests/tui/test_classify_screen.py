@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from textual import events
 
 import sentilab
-from sentilab.backend.analysis.explain import QUICK_CHARACTERS
 from sentilab.backend.data.source import Source
 from sentilab.backend.data.splits import partition
+from sentilab.backend.evaluation.explain import QUICK_CHARACTERS
 from sentilab.backend.io.load import load
 from sentilab.backend.runs import store
 from sentilab.tui.cli import predict

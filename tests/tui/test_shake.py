@@ -10,7 +10,7 @@ from textual import events
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.run import Spec
 from sentilab.backend.training import launch

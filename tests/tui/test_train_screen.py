@@ -6,7 +6,7 @@ import pytest
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.files import write_json
-from sentilab.backend.models.presets import CLASSICS, PRESETS
+from sentilab.backend.models.registry import CLASSICS, PRESETS
 from sentilab.backend.runs import checksums, store
 from sentilab.backend.runs.events import EventWriter
 from sentilab.backend.runs.run import LIVE, Result, Spec

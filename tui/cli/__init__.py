@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import threading
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -27,7 +26,7 @@ class Commands(click.Group):
             self.main(*arguments, **options)
         except SystemExit as end:
             # Python stops a daemon thread by unwinding it, which aborts the process if the thread is inside Arrow.
-            if isinstance(end.code, int) and any(thread.daemon for thread in threading.enumerate()):
+            if isinstance(end.code, int):
                 with suppress(OSError):
                     sys.stdout.flush()
                 os._exit(end.code)

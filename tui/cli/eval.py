@@ -60,7 +60,7 @@ def command(
     mapping = dict(pair.rsplit("=", 1) for pair in renames)
     runs = [store.find(name) for name in (run_name, against) if name is not None]
     run = runs[0]
-    writing = output(mistakes, [source] if source else [], runs, force, raw) if mistakes else nullcontext()
+    writing = output(mistakes, [source] if source else [], runs, force, raw) if mistakes is not None else nullcontext()
     with writing as writer, Reporter() as progress:
         if source:
             found = evaluate.evaluate(runs, source, mapping, progress, keep_columns=bool(mistakes))
@@ -68,12 +68,16 @@ def command(
             compared: Sequence[Scores] = found.scores
         else:
             scores, which, notes = saved.load_scores(run), "its test split", []
-            overlap = evaluate.own_overlap(run, progress)
+            overlap = evaluate.test_overlap(run, progress)
             if against:
                 shared = shared_rows(run, runs[1], progress)
                 compared, notes = shared.scores, shared.notes
         if writer:
-            writer.write(mistakes_table(scores, found.rows if source else rows.test_rows(run, progress, True)))
+            scored = found.rows if source else rows.test_rows(run, progress, keep_columns=True)
+            writer.write(mistakes_table(scores, scored))
+            if scored.relabelled:
+                changed = counted(scored.relabelled, "test row")
+                notes = [*notes, f"The label of {changed} has changed since. To score against the new ones, give DATA."]
     if writer:
         gone = len(scores.mistakes()) - writer.rows
         remark = f" {gone:,} more are no longer in the data." if gone else ""
@@ -112,13 +116,14 @@ def _contrast(ours: "Scores", theirs: "Scores") -> dict[str, Any]:
 
 
 def _facts(scores: "Scores") -> dict[str, Any]:
-    names = ("accuracy", "interval", "majority_baseline", "macro_f1", "ece", "unlearnt", "labels")
+    names = ("accuracy", "interval", "majority_baseline", "macro_f1", "ece", "labels")
     tables = {
         name: [asdict(row) for row in getattr(scores, name)] for name in ("per_label", "reliability", "by_length")
     }
     return {
         "rows": len(scores),
         **{n: getattr(scores, n) for n in names},
+        "unlearnt": scores.unknown_labels,
         **tables,
         "confusion": scores.confusion.tolist(),
     }
@@ -140,12 +145,14 @@ def _say(facts: dict[str, Any]) -> None:
     rows = ((row["label"], *(percent(row[name]) for name in columns), f"{row['rows']:,}") for row in facts["per_label"])
     say_table([("label", *columns, "rows"), *rows], "<>>>>")
     if facts["unlearnt"]:
-        say(f"\nThe run never learnt {', '.join(facts['unlearnt'])}: those rows count as wrong. --map can rename them.")
+        say(
+            f"\nThe run does not know {', '.join(facts['unlearnt'])}: those rows count as wrong. --map can rename them."
+        )
     if other := facts.get("against"):
         verdict = "more than chance" if other["beyond_chance"] else "within chance"
         say(
             f"\nOn the same {counted(other['rows'], 'row')}, {facts['run']} scores {percent(other['our_accuracy'], 2)} "
             f"and {other['run']} {percent(other['accuracy'], 2)}.\n{other['run']} alone is right on "
-            f"{other['only_theirs_right']:,} rows, and {facts['run']} alone on {other['only_ours_right']:,}: "
+            f"{counted(other['only_theirs_right'], 'row')}, and {facts['run']} alone on {other['only_ours_right']:,}: "
             f"{verdict} (McNemar, p = {other['p_value']:.2g})."
         )

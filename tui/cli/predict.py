@@ -79,7 +79,7 @@ def command(
     from_stdin = not texts and (file or "-") in STANDARD_INPUT
     reads = [Source(name) for name in (["/dev/stdin"] if from_stdin else [file] if file else named_files)]
     with ExitStack() as stack:
-        writer = stack.enter_context(output(out, reads, [run], force, raw)) if out else None
+        writer = stack.enter_context(output(out, reads, [run], force, raw)) if out is not None else None
         reporter = stack.enter_context(Reporter())
         progress = reporter if out or not sys.stdout.isatty() else silent
         if from_stdin and sys.stdin.isatty():
@@ -142,7 +142,7 @@ def _print(
 
 def _answers(classifier: "Classifier", texts: list[str], explained: bool) -> list[dict[str, Any]]:
     if explained:
-        from sentilab.backend.analysis.explain import explain
+        from sentilab.backend.evaluation.explain import explain
 
         return [asdict(explain(classifier, text)) for text in texts]
     answers = classifier.predict(texts)
@@ -151,7 +151,7 @@ def _answers(classifier: "Classifier", texts: list[str], explained: bool) -> lis
 
 
 def _line(verdict: str, text: str, answer: dict[str, Any]) -> str:
-    label, shown = answer["label"], printable(text[:MOST_SHOWN] + "..." * (len(text) > MOST_SHOWN))
+    label, shown = answer["label"], printable(text if len(text) <= MOST_SHOWN else f"{text[:MOST_SHOWN]}...")
     if label is None:
         return f"{verdict}       -  {shown}"
     phrases = (

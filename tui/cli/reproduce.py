@@ -4,7 +4,7 @@ from dataclasses import asdict
 import click
 
 from sentilab.backend.data.source import Source
-from sentilab.backend.models.presets import CLASSICS
+from sentilab.backend.models.registry import CLASSICS
 from sentilab.tui.cli import watch
 from sentilab.tui.cli.common import data_options, device_option, json_option, say, say_json, say_table
 from sentilab.tui.plain import duration
@@ -30,15 +30,12 @@ def command(source: Source, models: tuple[str, ...], device: str, as_json: bool)
 
     Exits with status 1 if one misses its figure.
     """
-    from sentilab.backend.training import launch, reproduce, thread
+    from sentilab.backend.training import reproduce
 
     watch.outlive_the_terminal()
-    specs = reproduce.recipes(source, device, models)
-    thread.device_for(specs[0])
-    corpus = watch.read(specs[0])
-    owned = [launch.create(spec) for spec in specs]
-    watch.train_watched(owned, corpus)
-    rows = reproduce.rows(run for run, _ in owned)
+    launch = watch.start(reproduce.recipes(source, device, models))
+    watch.train_watched(launch)
+    rows = reproduce.rows(launch.runs)
     if as_json:
         say_json([asdict(row) for row in rows])
     else:
@@ -53,7 +50,7 @@ def command(source: Source, models: tuple[str, ...], device: str, as_json: bool)
         say_table([("model", "seed", "published", "measured", "time", "verdict"), *table], "<><>><")
         if any(row.reproduced is False for row in rows):
             say("The published figures are for IMDB, so other data is bound to miss them.", err=True)
-    for run, _ in owned:
+    for run in launch.runs:
         if message := run.state().message:
             say(f"{run.name}: {message}", err=True)
     if any(row.reproduced is False or row.status != "done" for row in rows):

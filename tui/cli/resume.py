@@ -10,14 +10,13 @@ from sentilab.tui.cli.reporter import Reporter
 @json_option
 def command(run_name: str, as_json: bool) -> None:
     """Continue an interrupted run from its last checkpoint."""
-    from sentilab.backend.runs import origin, store
+    from sentilab.backend.runs import store
     from sentilab.backend.training import launch
 
     watch.outlive_the_terminal()
     run = store.find(run_name)
     if run.state().status != "done":  # a job script may resume until it succeeds
         with Reporter() as progress:
-            corpus = origin.open_data(run, progress)
-        origin.confirm(run, corpus)
-        watch.train_watched([launch.reopen(run)], corpus)
+            resumed = launch.resume(run, progress)
+        watch.train_watched(resumed)
     watch.report(run, as_json)

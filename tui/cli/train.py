@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from sentilab.backend.data.source import Source
-from sentilab.backend.models.presets import DEFAULT_MODEL, FAMILIES, PRESETS, preset
+from sentilab.backend.models.registry import DEFAULT_MODEL, FAMILIES, PRESETS, preset
 from sentilab.backend.models.settings import SEED
 from sentilab.tui.cli import watch
 from sentilab.tui.cli.common import Command, data_options, device_option, json_option
@@ -11,9 +11,10 @@ from sentilab.tui.cli.common import Command, data_options, device_option, json_o
 
 def setting_options(command: Command) -> Command:
     """A flag for each setting of any family."""
-    settings = {name: family.settings()[name] for family in FAMILIES.values() for name in family.settings()}
+    by_family = [family.config_type.settings() for family in FAMILIES.values()]
+    settings = {name: setting for declared in by_family for name, setting in declared.items()}
     for name, setting in sorted(settings.items(), reverse=True):
-        having = [family.settings()[name] for family in FAMILIES.values() if name in family.settings()]
+        having = [declared[name] for declared in by_family if name in declared]
         models = [model for model, p in PRESETS.items() if not p.published and name in p.config.settings()]
         scope = f" [{', '.join(models)}]" if len(having) < len(FAMILIES) else ""
         flag = "--" + name.replace("_", "-")
@@ -56,18 +57,10 @@ def command(source: Source, model: str, name: str | None, seed: int, device: str
 
     The run goes on if the terminal closes. Ctrl+C saves a checkpoint, from which `sentilab resume` continues.
     """
-    from sentilab.backend.data.corpus import UNBALANCED
     from sentilab.backend.runs.run import Spec
-    from sentilab.backend.training import launch, thread
 
     watch.outlive_the_terminal()
     config = preset(model).config.changed({flag: value for flag, value in flags.items() if value is not None})
-    spec = Spec(model, config, source, seed, device)
-    thread.device_for(spec)
-    corpus = watch.read(spec)
-    owned = launch.create(spec, name)
-    watch.train_watched([owned], corpus)
-    ratio = corpus.splits["train"].imbalance
-    unweighted = ratio >= UNBALANCED and not config.class_weights
-    advice = f"The labels are unbalanced, {ratio:.1f} to 1. Judge by macro-F1, and try --class-weights."
-    watch.report(owned[0], as_json, [advice] if unweighted else [])
+    launch = watch.start([Spec(model, config, source, seed, device)], name)
+    watch.train_watched(launch)
+    watch.report(launch.runs[0], as_json)

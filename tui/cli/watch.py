@@ -14,33 +14,31 @@ from sentilab.tui.cli.reporter import Reporter
 from sentilab.tui.plain import duration, percent
 
 if TYPE_CHECKING:
-    from sentilab.backend.data.corpus import Corpus
     from sentilab.backend.runs.run import Run, Spec
-    from sentilab.backend.training.thread import Owned
+    from sentilab.backend.training.launch import Launch
 
 
 def outlive_the_terminal() -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
-def read(spec: "Spec") -> "Corpus":
-    """Before a run is made, so that bad data leaves no run behind."""
-    from sentilab.backend.io.load import load
+def start(specs: Sequence["Spec"], name: str | None = None) -> "Launch":
+    from sentilab.backend.training import launch
 
     threading.Thread(target=import_module, args=["sentilab.backend.compiled"]).start()  # Numba loads while Arrow reads
     with Reporter() as progress:
-        corpus = load(spec.source, progress, unlabelled=spec.config.reads_unlabelled)
-    for note in corpus.notes:
+        started = launch.start(specs, name, progress=progress)
+    for note in started.corpus.notes:
         progress.say(note)
-    return corpus
+    return started
 
 
-def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
+def train_watched(launch: "Launch") -> None:
     """Exits if a signal interrupts the training."""
     from sentilab.backend.runs.events import Follower
-    from sentilab.backend.training.thread import recording_crashes, train
+    from sentilab.backend.training.thread import recording_crashes
 
-    logs = [Follower(run) for run, _ in runs]
+    logs = [*map(Follower, launch.runs)]
 
     def show() -> None:
         busy = [log for log in logs if log.poll() and (len(logs) == 1 or not log.stage.startswith("Queued"))]
@@ -54,18 +52,19 @@ def train_watched(runs: Sequence["Owned"], corpus: "Corpus") -> None:
             reporter(f"{log.run.name}: {log.stage}", log.done, ", ".join(left + details))
 
     try:
-        with Reporter() as reporter, recording_crashes(runs[0][0]):
-            interrupted = train(runs, corpus, show)
+        with Reporter() as reporter, recording_crashes(launch.runs[0]):
+            interrupted = launch.in_foreground(show)
     except KeyboardInterrupt:  # a second Ctrl+C; an ordinary exit would wait for the checkpoint
         os._exit(130)
-    unfinished = [run for run, _ in runs if run.state().status != "done"]
+    unfinished = [run for run in launch.runs if run.state().status != "done"]
     if interrupted and unfinished:
         reporter.say(f"Interrupted. Continue with: sentilab resume {shlex.quote(unfinished[0].name)}")
         sys.exit(130)
 
 
-def report(run: "Run", as_json: bool, advice: Sequence[str] = ()) -> None:
+def report(run: "Run", as_json: bool) -> None:
     result = run.finished()
+    advice = result.advice(run.spec.config)
     if as_json:
         if result.overlap and result.overlap.rows:
             say(result.overlap.sentence(), err=True)

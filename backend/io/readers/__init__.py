@@ -1,8 +1,8 @@
-"""One reader for each file format. All give `Rows`: the file's own columns, in batches."""
+"""One reader for each file format. All give `FileContent`: the file's own columns, in batches."""
 
 from pathlib import Path
 
-from sentilab.backend.io.readers.rows import Request, Rows
+from sentilab.backend.io.readers.base import FileContent, ReadOptions
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
@@ -10,7 +10,7 @@ TABLES = (".csv", ".tsv", ".tab", ".psv", ".parquet", ".pq", ".arrow", ".feather
 SUFFIXES = (*TABLES, ".txt")
 
 
-def read_file(path: Path, request: Request) -> Rows:
+def read_file(path: Path, options: ReadOptions) -> FileContent:
     """Read a file by what it holds; the suffix only settles doubts. Each reader is imported when it is needed."""
     from sentilab.backend.io.readers.textfile import TextFile
 
@@ -19,13 +19,13 @@ def read_file(path: Path, request: Request) -> Rows:
     if magic.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
         from sentilab.backend.io.readers.columnar import read_columnar
 
-        return read_columnar(path, request, parquet=magic.startswith(b"PAR1"))
+        return read_columnar(path, options, parquet=magic.startswith(b"PAR1"))
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from sentilab.backend.io.readers.workbook import read_workbook
 
-        return read_workbook(path, request)
+        return read_workbook(path, options)
 
-    text = TextFile(path, request, gzipped=magic.startswith(b"\x1f\x8b"))
+    text = TextFile(path, options, gzipped=magic.startswith(b"\x1f\x8b"))
     start = text.head.lstrip()
     if text.suffix in JSON or start.startswith(("{", "[")):
         from sentilab.backend.io.readers.jsonfile import looks_like_json, read_json

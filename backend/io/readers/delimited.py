@@ -13,6 +13,7 @@ import pyarrow.csv as arrow_csv
 from sentilab.backend.cpus import in_parallel
 from sentilab.backend.data import arrays
 from sentilab.backend.io import names
+from sentilab.backend.io.readers.base import FileContent, text_table
 from sentilab.backend.io.readers.dialect import (
     DELIMITERS,
     ONE_COLUMN,
@@ -23,7 +24,6 @@ from sentilab.backend.io.readers.dialect import (
 )
 from sentilab.backend.io.readers.header import Heading, column_names, heading_of, is_filled
 from sentilab.backend.io.readers.quotes import Scan
-from sentilab.backend.io.readers.rows import Rows, text_table
 from sentilab.backend.io.readers.textfile import TextFile, lines_of
 from sentilab.backend.wording import counted
 
@@ -35,12 +35,12 @@ class _Block:
     blank: int = 0  # rows that were left out of the table
 
 
-def read_delimited(file: TextFile) -> Rows:
+def read_delimited(file: TextFile) -> FileContent:
     dialect = sniff(file)
     single = dialect.delimiter == ONE_COLUMN
     lines, grid = zip(*dialect.sample(file, 1 if single else 1000) or [(range(1), [""])], strict=True)
-    heading = heading_of(grid, file.request, file.name)
-    if single and not file.request.header and not _names_text(grid[0][0], file.request.columns):
+    heading = heading_of(grid, file.options, file.name)
+    if single and not file.options.header and not _names_text(grid[0][0], file.options.columns):
         heading = Heading([], 0, [])
     skipped = lines[heading.rows - 1].stop if heading.rows else 0
     start = sum(len(line.encode()) for line in islice(file.head_lines(), skipped))
@@ -55,8 +55,8 @@ def read_delimited(file: TextFile) -> Rows:
         # Most files quote properly, so we parse while we scan. A stream cannot hold its rows until that is certain.
         by_line = dialect.delimiter == "\t" or could_be_bare(file, dialect, skipped, width)
         scan, dialect = Scan(dialect.delimiter, dialect.spaced, start, by_line), replace(dialect, quoted=True)
-        blocks = scan.whole_rows(file.blocks(start, report=not file.request.streaming))
-        if file.request.streaming:
+        blocks = scan.whole_rows(file.blocks(start, report=not file.options.streaming))
+        if file.options.streaming:
             deque(blocks, maxlen=0)
         else:
             parsed = list(_parsed(blocks, dialect, columns))
@@ -89,7 +89,7 @@ def read_delimited(file: TextFile) -> Rows:
 
     kind = "one text a line" if single else f"{DELIMITERS[dialect.delimiter]}-separated text"
     described = file.described(kind) + ("" if heading.cells else ", no header")
-    return Rows(file.name, described, batches(), notes, place, header=bool(heading.cells))
+    return FileContent(file.name, described, batches(), notes, place, header=bool(heading.cells))
 
 
 def _names_text(line: str, expected: Sequence[str]) -> bool:
@@ -155,4 +155,4 @@ def _without_blank_rows(size: int, table: pa.Table, dialect: Dialect) -> _Block:
             break
         blank &= arrays.is_blank(column)
     count = np.count_nonzero(blank)
-    return _Block(size, table.filter(arrays.from_numpy(~blank)) if count else table, int(count))
+    return _Block(size, table.filter(pa.array(~blank)) if count else table, int(count))

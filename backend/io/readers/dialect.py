@@ -58,12 +58,12 @@ def _score(file: TextFile, dialect: Dialect) -> float:
         return 0
     width, count = widths.most_common(1)[0]
     share = count / len(grid)
-    if (header := named_header(grid, file.request.columns)) is not None and len(grid[header]) > 1:
+    if (header := named_header(grid, file.options.columns)) is not None and len(grid[header]) > 1:
         # A first line such as "No class, no style" must not make a table of prose.
         prose = any(" " in cell.strip() for cell in grid[header]) and any(c.startswith(" ") for c in grid[header])
         if not prose or (share >= 0.9 and len(grid) > 5):
             return share + 1
-    if dialect.delimiter == "\t" or not file.request.streaming:
+    if dialect.delimiter == "\t" or not file.options.streaming:
         return share if share > 0.5 else 0
     rows = [row for row in grid if len(row) == width]
     return share if share >= 0.8 and dialect.quoted and _are_cells(rows, file.suffix == ".csv") else 0

@@ -6,7 +6,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from sentilab.backend.io.readers.rows import BATCH_ROWS, Rows, text_table
+from sentilab.backend.io.readers.base import BATCH_ROWS, FileContent, text_table
 from sentilab.backend.io.readers.textfile import TextFile
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)")
@@ -21,16 +21,16 @@ def looks_like_fasttext(file: TextFile) -> bool:
     return 2 * (len(labels) - cells) >= len(lines) and not headed
 
 
-def read_fasttext(file: TextFile) -> Rows:
+def read_fasttext(file: TextFile) -> FileContent:
     def records() -> Iterator[tuple[str, str]]:
         for number, line in enumerate(file.lines(report=True), 1):
             if line.isspace():
                 continue
-            pieces = _LABEL.split(line)
-            labels = list(dict.fromkeys(label.rstrip(",") for label in pieces[1::2]))
-            if len(labels) > 1 and not file.request.streaming:
+            segments = _LABEL.split(line)
+            labels = list(dict.fromkeys(label.rstrip(",") for label in segments[1::2]))
+            if len(labels) > 1 and not file.options.streaming:
                 raise file.error(number, "this row has several labels. Keep one label for each text.")
-            yield _DBPEDIA_COMMA.sub("", "".join(pieces[::2]).strip()), " ".join(labels)
+            yield _DBPEDIA_COMMA.sub("", "".join(segments[::2]).strip()), " ".join(labels)
 
     def batches() -> Iterator[pa.Table]:
         remaining = records()
@@ -38,4 +38,4 @@ def read_fasttext(file: TextFile) -> Rows:
             yield text_table(["text", "label"], batch)
 
     kind = file.described("fastText lines")
-    return Rows(file.name, kind, batches(), place=file.filled_line, holds_strings=lambda column: True)
+    return FileContent(file.name, kind, batches(), place=file.filled_line, holds_strings=lambda column: True)

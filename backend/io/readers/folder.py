@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.io.readers.rows import Request, Rows, text_table
+from sentilab.backend.io.readers.base import FileContent, ReadOptions, text_table
 from sentilab.backend.io.readers.textfile import MAX_ROW_BYTES, encoding_of
 
 _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success")
@@ -28,7 +28,7 @@ def files_in(folder: Path) -> Iterator[Path]:
             yield from files_in(path)
 
 
-def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], request: Request) -> Rows:
+def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], options: ReadOptions) -> FileContent:
     """The files in each of these folders, under the label that goes with it."""
 
     named = any(label for _, label in labelled)
@@ -37,15 +37,15 @@ def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], request: R
         files = [(path, label) for folder, label in labelled for path in files_in(folder)]
         size, prefix = 0, len(str(root / "x")) - 1
         for start in range(0, len(files) or 1, 1000):
-            request.progress(f"Reading {root.name}", start / (len(files) or 1))
+            options.progress(f"Reading {root.name}", start / (len(files) or 1))
             records = [(str(path)[prefix:], _text(path), label) for path, label in files[start : start + 1000]]
             table = text_table(["file", "text", "label"], records)
             size += table.nbytes
-            request.check_size(root.name, size)
-            yield table.drop_columns("label") if request.streaming and not named else table
+            options.check_size(root.name, size)
+            yield table.drop_columns("label") if options.streaming and not named else table
 
     kind = "a folder for each label, a file for each text" if named else "a file for each text"
-    return Rows(root.name, kind, batches(), holds_strings=lambda column: True, blank_is_unlabelled=True)
+    return FileContent(root.name, kind, batches(), holds_strings=lambda column: True, blank_is_unlabelled=True)
 
 
 def _text(path: Path) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sentilab.backend.io import names
-from sentilab.backend.io.readers.rows import Request
+from sentilab.backend.io.readers.base import ReadOptions
 from sentilab.backend.wording import counted, listed
 
 MAX_TITLE_ROWS = 12
@@ -25,14 +25,14 @@ class Heading:
     notes: list[str]
 
 
-def heading_of(rows: Grid, request: Request, origin: str) -> Heading:
+def heading_of(rows: Grid, options: ReadOptions, origin: str) -> Heading:
     """What stands above the data in the first rows of a grid, none of which is blank."""
     header, notes = None, []
-    if request.header is not False and (header := named_header(rows, request.columns)) is None:
+    if options.header is not False and (header := named_header(rows, options.columns)) is None:
         header = _unnamed_header(rows)
-        if request.header and header is None:
+        if options.header and header is None:
             header = _bare_title(rows)
-        elif not request.header and header is not None:
+        elif not options.header and header is not None:
             notes.append(f"The header of {origin} has no usual column names. If it is a row of data, use --no-header.")
     first = _bare_title(rows) if header is None else header + 1
     if header is not None and (more := _furniture(rows[first:])):

@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 from sentilab.backend.data import arrays
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.names import SPLITS, key
+from sentilab.backend.io.readers.base import BATCH_ROWS, NESTED, FileContent
 from sentilab.backend.io.readers.header import column_names, named_header
-from sentilab.backend.io.readers.rows import BATCH_ROWS, NESTED, Rows
 from sentilab.backend.io.readers.textfile import TextFile
 from sentilab.backend.wording import listed
 
@@ -31,12 +31,12 @@ def looks_like_json(start: str) -> bool:
     return bool(re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\[\s*["\d]', start))
 
 
-def read_json(file: TextFile) -> Rows:
+def read_json(file: TextFile) -> FileContent:
     first, *rest = re.split(r"[\r\n]", file.head.strip(), maxsplit=1)
-    typed, of_strings = file.request.streaming or file.request.keep_columns, set[str]()
+    typed, of_strings = file.options.streaming or file.options.keep_columns, set[str]()
     if (rest and _is_json(first)) or (file.suffix in (".jsonl", ".ndjson") and not re.match(r"\[\s*(\{|$)|\{$", first)):
         kind, batches = file.described("JSON Lines"), _tables(lambda: _line_batches(file), typed, of_strings)
-        return Rows(file.name, kind, batches, place=file.filled_line, holds_strings=of_strings.__contains__)
+        return FileContent(file.name, kind, batches, place=file.filled_line, holds_strings=of_strings.__contains__)
     try:
         records = _records(_decode(file.read()), file)
     except json.JSONDecodeError as error:
@@ -47,7 +47,7 @@ def read_json(file: TextFile) -> Rows:
     if not parts:
         raise UserError(f"{file.name} is empty. Choose a file that holds texts.")
     kind, batches = file.described("JSON"), _tables(lambda: parts, typed, of_strings)
-    return Rows(
+    return FileContent(
         file.name, kind, batches, place=lambda row: f"record {row + 1:,}", holds_strings=of_strings.__contains__
     )
 
@@ -93,7 +93,7 @@ def _records(document: Any, file: TextFile) -> list[Any]:
     if isinstance(document, list):
         if document and all(isinstance(row, list) for row in document):
             grid = [[*map(arrays.cell_text, row)] for row in document[:1000]]
-            if named_header(grid, file.request.columns) == 0:
+            if named_header(grid, file.options.columns) == 0:
                 return _records({"columns": document[0], "data": document[1:]}, file)
         return document
     lists = {name: value for name, value in document.items() if isinstance(value, list)}
@@ -197,6 +197,6 @@ def _array(values: list[Any], arrow_type: pa.DataType) -> pa.Array:
         array = _strings(values)
     else:
         dtype = {pa.bool_(): np.bool_, pa.int64(): np.int64, pa.float64(): np.float64}[arrow_type]
-        array = arrays.from_numpy(np.array([value or 0 for value in values], dtype))
+        array = pa.array(np.array([value or 0 for value in values], dtype))
     present = np.array([value is not None for value in values])
-    return array if present.all() else pc.if_else(arrays.from_numpy(present), array, pa.nulls(len(array), arrow_type))
+    return array if present.all() else pc.if_else(pa.array(present), array, pa.nulls(len(array), arrow_type))

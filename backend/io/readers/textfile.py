@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.io.readers.rows import Request
+from sentilab.backend.io.readers.base import ReadOptions
 
 BLOCK_BYTES = 1 << 21
 HEAD_BYTES = 1 << 20  # from which the format, dialect and header are told
@@ -61,11 +61,11 @@ def _is_utf8(block: bytes) -> bool:
 
 
 class TextFile:
-    def __init__(self, path: Path, request: Request, gzipped: bool) -> None:
-        self.path, self.name, self.request, self.gzipped = path, path.name, request, gzipped
+    def __init__(self, path: Path, options: ReadOptions, gzipped: bool) -> None:
+        self.path, self.name, self.options, self.gzipped = path, path.name, options, gzipped
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         self.size = path.stat().st_size
-        request.check_size(self.name, self.size)
+        options.check_size(self.name, self.size)
         telling = next((raw for raw in self._raw(None, SAMPLE_BYTES) if not raw.isascii() or b"\0" in raw), b"")
         self.encoding = encoding_of(telling, self.name)
         self.head = next(self._raw(None, HEAD_BYTES), b"").decode(self.encoding, "ignore").removeprefix("\ufeff")
@@ -114,7 +114,7 @@ class TextFile:
         data = bytearray()
         for raw in self._raw(f"Reading {self.name}"):
             data += raw
-            self.request.check_size(self.name, len(data), whole=True)
+            self.options.check_size(self.name, len(data), whole=True)
         return data.decode(self.encoding).removeprefix("\ufeff")
 
     def lines(self, report: bool = False) -> Iterator[str]:
@@ -155,9 +155,9 @@ class TextFile:
                 if not raw:
                     return
                 total += len(raw)
-                self.request.check_size(self.name, total)
+                self.options.check_size(self.name, total)
                 if stage:
-                    self.request.progress(stage, file.tell() / self.size)
+                    self.options.progress(stage, file.tell() / self.size)
                 elif total > BLOCK_BYTES:
-                    self.request.progress(f"Checking {self.name}", None)
+                    self.options.progress(f"Checking {self.name}", None)
                 yield raw

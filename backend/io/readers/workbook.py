@@ -9,17 +9,17 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from sentilab.backend.data.arrays import cell_text, strings
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.names import SPLITS, key
+from sentilab.backend.io.readers.base import FileContent, ReadOptions, text_table
 from sentilab.backend.io.readers.header import column_names, heading_of, is_filled
-from sentilab.backend.io.readers.rows import Request, Rows, text_table
 from sentilab.backend.wording import listed, quoted
 
 Sheet = list[tuple[int, list[str]]]  # the rows that are not blank, each with its number
 
 
-def read_workbook(path: Path, request: Request) -> Rows:
+def read_workbook(path: Path, options: ReadOptions) -> FileContent:
     """The sheets that are named after splits or, if there is no `train`, the sheet with the most rows."""
-    request.progress(f"Reading {path.name}", None)
-    sheets = _sheets(path, request)
+    options.progress(f"Reading {path.name}", None)
+    sheets = _sheets(path, options)
     if not sheets:
         raise UserError(f"{path.name} is empty. Choose a file that holds texts.")
     chosen = [name for name in sheets if key(name) in SPLITS]
@@ -31,7 +31,7 @@ def read_workbook(path: Path, request: Request) -> Rows:
     places: list[tuple[str, int]] = []
     for name in chosen:
         numbers, grid = zip(*sheets[name], strict=True)
-        heading = heading_of(grid[:1000], request, path.name)
+        heading = heading_of(grid[:1000], options, path.name)
         notes += heading.notes
         table = text_table(column_names(heading.cells, len(grid[0])), grid[heading.rows :])
         if len(chosen) > 1 and "split" not in table.column_names:
@@ -40,7 +40,7 @@ def read_workbook(path: Path, request: Request) -> Rows:
         places += [(name, number) for number in numbers[heading.rows :]]
     if others := [name for name in sheets if name not in chosen]:
         notes.append(f"Other sheets of {path.name} were not read: {listed(others)}.")
-    return Rows(
+    return FileContent(
         path.name,
         f"workbook, sheet {listed(chosen)}" + ("" if heading.cells else ", no header"),
         iter([pa.concat_tables(tables, promote_options="default")]),
@@ -50,12 +50,12 @@ def read_workbook(path: Path, request: Request) -> Rows:
     )
 
 
-def _sheets(path: Path, request: Request) -> dict[str, Sheet]:
+def _sheets(path: Path, options: ReadOptions) -> dict[str, Sheet]:
     sheets = {}
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                request.check_size(path.name, sum(member.file_size for member in archive.infolist()), whole=True)
+                options.check_size(path.name, sum(member.file_size for member in archive.infolist()), whole=True)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         for meta in book.sheets_metadata:

@@ -10,9 +10,9 @@ from sentilab.backend.analysis.pipeline import MOST_CHARACTERS, pipeline
 from sentilab.backend.analysis.vocabulary import study
 from sentilab.backend.data.source import Source
 from sentilab.backend.io.load import load
-from sentilab.backend.models.configs import RecurrentConfig
-from sentilab.backend.models.network import Network
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.recurrent.network import Network
+from sentilab.backend.models.registry import PRESETS
 
 CLASSIC = PRESETS["classic-lstm"].config
 CONFIGS = [preset.config for preset in PRESETS.values() if isinstance(preset.config, RecurrentConfig)]
@@ -74,7 +74,7 @@ def test_a_vocabulary_cap_makes_rarer_tokens_unknown(demo):
 def test_the_rows_of_a_text_join_up_to_its_ids(demo, lengths, piece):
     words = [word for word in demo.vocabulary.words if word.isalpha()]
     texts = [words[n : n + length] for n, length in enumerate(lengths)]
-    traced = pipeline(demo, [" ".join(text) for text in texts], RecurrentConfig(piece=piece))
+    traced = pipeline(demo, [" ".join(text) for text in texts], RecurrentConfig(chunk_length=piece))
     for n, text in enumerate(texts):
         joined = [number for row in traced.batch if row.text == n for number in row.ids[: row.length]]
         assert joined == [2 + demo.vocabulary.words.index(word) for word in text]

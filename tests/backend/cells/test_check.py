@@ -9,7 +9,7 @@ from sentilab.backend.cells.catalog import KINDS, MISTAKES, WEIGHTS
 from sentilab.backend.cells.check import check, check_cell
 from sentilab.backend.cells.scratch import SCRATCH
 from sentilab.backend.errors import UserError
-from sentilab.backend.models import recurrence
+from sentilab.backend.models.recurrent import recurrence
 from sentilab.backend.progress import Cancelled
 
 cases = st.builds(

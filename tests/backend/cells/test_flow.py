@@ -18,7 +18,7 @@ from sentilab.backend.cells.curve import (
 from sentilab.backend.cells.flow import curves_of
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs.run import Spec
 from sentilab.backend.runs.saved import load_model
 from sentilab.backend.text.tokenizer import tokenize

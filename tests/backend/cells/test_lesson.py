@@ -6,7 +6,8 @@ from sentilab.backend.cells.curve import GATES_LESSON, SHORT_TEXTS, explanation,
 from sentilab.backend.cells.flow import curves_of
 from sentilab.backend.cells.lesson import free_name, plan
 from sentilab.backend.data.source import Source
-from sentilab.backend.io.load import from_lists, load
+from sentilab.backend.io.load import load
+from sentilab.backend.io.memory import from_lists
 from sentilab.backend.training import launch, thread
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sentilab.backend.data.identity import match_rows, row_ids, text_hashes
 from sentilab.backend.data.leakage import clusters, overlapping
 from sentilab.backend.data.signatures import signatures
-from sentilab.backend.io.load import from_lists
 
 LONG = "the soup was cold and the waiter did not seem to care"
 
@@ -29,7 +29,12 @@ def are_copies(one, other):
         ("good", " GOOD!! "),
         ("good", "RT @bob: good"),
         ("RT @ann: good", "@bob @cy good https://t.co/x1"),
-        ("good", "Update: good"),
+        ("good", "Re: FWD: good<br />"),
+        ("good", "good pic.twitter.com/3xYz via @bob"),
+        ("the soup was cold", "[2024-01-02 10:33] the soup was cold"),
+        ("суп был совсем холодный", "Пользователь написал вчера: суп был совсем холодный"),
+        (LONG, f"I don't know, but {LONG}"),
+        (LONG, f"bob.smith@example.co.uk wrote: {LONG}"),
         ("does n't work", "doesn’t work"),
         ("Straße", "STRASSE"),
         ("ışık café", "IŞIK CAFE\u0301"),
@@ -62,6 +67,13 @@ def test_copies(one, other):
         ("Pros: cheap", "Cons: cheap"),
         ("http://a.com", "http://b.com"),
         ("?", "!"),
+        ("great", "Cons: great"),
+        ("<3", "</3"),
+        ("ok", "ok :'("),
+        ("A", "A-"),
+        ("C", "C#"),
+        ("rating ***", "rating *****"),
+        (LONG, f"not {LONG}"),
         (f"great food. {LONG}", f"awful food. {LONG}"),
         (f"{LONG} at all", LONG),
     ],
@@ -81,13 +93,17 @@ def test_a_chain_of_copies_is_one_cluster():
     assert len(set(clusters(signed(*(" ".join(words[start:]) for start in (9, 0, 15, 6, 3, 12)))))) == 1
 
 
-def test_an_id_survives_edits_to_labels_and_to_other_rows():
-    def ids(texts, labels):
-        corpus = from_lists(texts, labels)
-        found = {p: i for rows in corpus.splits.values() for p, i in zip(rows.positions, corpus.ids(rows), strict=True)}
-        return [found[position] for position in range(len(texts))]
+def hashes(*texts):
+    return text_hashes(pa.array(texts))
 
-    before = ids(["same", "other", "same", "Same"], ["a", "b", "a", "b"])
-    after = ids(["new", "Same", "same", "same"], ["a", "b", None, "b"])
+
+def test_an_id_survives_edits_to_other_rows():
+    before, after = row_ids(hashes("same", "other", "same", "Same")), row_ids(hashes("new", "Same ", "same", "same"))
     assert len(set(before)) == 4
-    assert after[1:] == [before[3], before[0], before[2]]
+    assert after[1:].tolist() == before[[3, 0, 2]].tolist()
+
+
+def test_rows_with_one_text_are_matched_by_their_labels_first():
+    old = hashes("same", "same", "gone", "other"), hashes("a", "b", "a", "a")
+    new = hashes("other", "same", "new", "same"), hashes("b", "b", "a", "a")
+    assert match_rows(*old, *new).tolist() == [3, 1, -1, 0]

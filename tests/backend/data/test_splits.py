@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sentilab.backend.data.arrays import first_occurrences
 from sentilab.backend.data.corpus import Split
 from sentilab.backend.data.splits import partition
+from sentilab.backend.data.splits_by_position import first_occurrences
 from sentilab.backend.errors import UserError
 from tests.corpora import corpus_of, sentences
 
@@ -57,7 +57,9 @@ def test_small_labels_are_on_both_sides_and_an_edit_moves_few_rows():
     assert sum(before[text] != after[text] for text, _ in rows[1:]) <= 2
 
 
-@pytest.mark.parametrize("form", ["{} ", "RT @bob: {}", "{}!!", "Update: {}", "{} https://t.co/a1", "[EXT] Re: {}"])
+@pytest.mark.parametrize(
+    "form", ["{} ", "RT @bob: {}", "{}!!", "FW: {}", "{} bit.ly/3x", "{} https://t.co/a1", "RT @a: RT @b_c: {}"]
+)
 def test_near_copies_stay_on_one_side(form):
     found = sides(
         [(text, "ab"[n % 2]) for n, plain in enumerate(TEXTS) for text in (plain, form.format(plain).upper())]
@@ -83,7 +85,7 @@ def test_a_text_that_every_group_has_does_not_join_them_all():
 def test_given_splits_stay_and_learnable_labels_come_first():
     given = {"train": [("x", "b"), ("y", "d")], "validation": [("x", "c")], "test": [("x", "a"), ("y", "d")]}
     parts = partition(corpus_of(**given), 0.5, 0)
-    assert (parts.labels, parts.learnable) == (("b", "d", "a", "c"), 2)
+    assert (parts.target.labels, parts.unknown_labels) == (["b", "d"], ["a", "c"])
     assert {name: rows_of(parts, name) for name in given} == given
 
 
@@ -122,7 +124,7 @@ def test_no_row_is_lost_leaked_or_reordered(rows, share, seed):
         texts = {text for text, _ in rows_of(parts, name)}
         assert rows_of(parts, name) == [row for row in rows if row[0] in texts]
     assert {label for _, label in rows_of(parts, "train")} == {label for _, label in rows}
-    assert set(parts.labels[: parts.learnable]) == {label for _, label in rows}
+    assert set(parts.target.labels) == {label for _, label in rows}
 
 
 chunks = st.lists(st.lists(st.text("aé", max_size=3).map(lambda s: f"{'x' * 9}{s}{'y' * 30}" * (s != "")), max_size=6))

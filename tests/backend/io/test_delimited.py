@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.load import load
-from sentilab.backend.io.readers import rows, textfile
+from sentilab.backend.io.readers import base as rows
+from sentilab.backend.io.readers import textfile
 
 ROWS = [
     ("Très émouvant, and funny", "pos"),

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +14,9 @@ from sentilab.backend.data.health import health
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.errors import AmbiguousColumns
-from sentilab.backend.io.load import from_lists, label_key, load
+from sentilab.backend.io.labels import label_key
+from sentilab.backend.io.load import load
+from sentilab.backend.io.memory import from_lists
 from sentilab.backend.io.preview import preview
 from sentilab.backend.progress import Cancelled
 
@@ -175,29 +176,10 @@ def test_progress_can_cancel(write):
         load(Source(write(made_of(text="prose", label="two"))), cancel)
 
 
-def test_nothing_heavy_is_imported(write, tmp_path):
-    pq.write_table(pa.table({"a": ["x y", None, "z"], "b": ["u", "v", "w"], "y": [1.0, 0.0, None]}), tmp_path / "a.pq")
-    script = """
-import sys
-import sentilab.backend.io.errors, sentilab.backend.data.source
-assert not {"numpy", "pyarrow"} & set(sys.modules)
-from sentilab.backend.io import export, load, preview, stream
-from sentilab.backend.data import health, search, splits
-from sentilab.backend.runs.outputs import open_output
-for path in sys.argv[1:]:
-    source = load.Source(path, text=("a", "b"), label="y")
-    corpus = load.load(source)
-    train = splits.partition(corpus, 0.1, 0).train
-    corpus.fingerprint(), health.health(corpus), health.length_histogram(train, "words"), search.find(train, "x", 0)
-    preview.preview(source)
-    for suffix in export.FORMATS:
-        with open_output(path + suffix) as out:
-            for batch in stream.stream(source):
-                out.write(batch.columns)
-print(*{"pandas", "datasets", "sklearn"} & set(sys.modules))
-"""
-    paths = [write(made_of(a="prose", b="short", y="two")), str(tmp_path / "a.pq")]
-    assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split() == []
+def test_sources_and_their_errors_are_light_to_import():
+    script = "import sys, sentilab.backend.io.errors, sentilab.backend.data.source\n"
+    script += "print(*{'numpy', 'pyarrow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,15 +8,15 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from sentilab.backend.analysis.explain import explain, trace
 from sentilab.backend.data.source import Source
 from sentilab.backend.data.splits import partition
+from sentilab.backend.evaluation.explain import explain, trace
 from sentilab.backend.io.load import load
-from sentilab.backend.models import base, classifier
-from sentilab.backend.models.base import Rows, Task, softmax
 from sentilab.backend.models.calibration import Calibration
-from sentilab.backend.models.presets import PRESETS
-from sentilab.backend.text.tokenizer import tokenize
+from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.models.registry import PRESETS
+from sentilab.backend.targets.single_label import softmax
+from tests.corpora import fitted
 
 ORDINARY = [name for name, preset in PRESETS.items() if not preset.published]
 LINEAR = ["ngram", "nb", "logreg", "nbsvm", "dotprod"]
@@ -25,18 +24,14 @@ DEMO = partition(load(Source("demo")), 0.1, 0)
 TEST = DEMO.test.texts.to_pylist()
 
 
-def rows(texts, labels):
-    return Rows(tokenize(texts), np.array(labels, np.int32))
-
-
-def trained(name, train, validation, labels, device="cpu", **changes):
-    task = Task(len(labels), train, validation, device=device)
-    return classifier.train(PRESETS[name].config.changed(changes), task, list(labels)).classifier
+def trained(*arguments, **changes):
+    return fitted(*arguments, **changes).classifier
 
 
 @cache
 def on_demo(name, **changes):
-    return trained(name, *(rows(s.texts, s.labels) for s in (DEMO.train, DEMO.validation)), DEMO.labels, **changes)
+    train, validation = ((split.texts.to_pylist(), split.labels) for split in (DEMO.train, DEMO.validation))
+    return trained(name, train, validation, DEMO.labels, **changes)
 
 
 def topics(count, shares, seed, signal=0.3):
@@ -55,7 +50,7 @@ def test_learns_the_demo(name):
 @pytest.mark.parametrize("name", ORDINARY)
 def test_learns_four_unbalanced_labels(name):
     train, validation, test = (topics(n, [0.6, 0.2, 0.15, 0.05], n) for n in (600, 100, 200))
-    model = trained(name, rows(*train), rows(*validation), "abcd")
+    model = trained(name, train, validation, "abcd")
     assert (model.predict(test[0]).probabilities.argmax(1) == test[1]).mean() > 0.9
 
 
@@ -63,7 +58,7 @@ def test_learns_four_unbalanced_labels(name):
 def test_priors_follow_unbalanced_labels_unless_they_are_weighted(name):
     train, validation, test = (topics(n, [0.9, 0.1], n, signal=0.04) for n in (1500, 300, 600))
     plain, weighted = (
-        trained(name, rows(*train), rows(*validation), "ab", class_weights=weights).predict(test[0]).probabilities[:, 1]
+        trained(name, train, validation, "ab", class_weights=weights).predict(test[0]).probabilities[:, 1]
         for weights in (False, True)
     )
     assert plain.mean() == pytest.approx(test[1].mean(), abs=0.05)
@@ -81,9 +76,10 @@ def test_priors_follow_unbalanced_labels_unless_they_are_weighted(name):
         ("nbsvm", {"shortest": 2, "ngrams": 3, "vocabulary": 500, "blend": 0.5, "values": "counts"}),
     ],
 )
-def test_a_text_scores_the_same_alone_as_in_a_batch_and_after_loading(name, changes):
+def test_a_text_scores_the_same_alone_as_in_a_batch_and_after_loading(name, changes, tmp_path):
     model, texts = on_demo(name, **changes), [*TEST[:12], "", "qwzx", " ".join(TEST)]
-    loaded = replace(model, model=base.load(PRESETS[name].config.changed(changes), model.model.to_arrays()))
+    model.save(tmp_path)
+    loaded = Classifier.load(tmp_path)
     alone = np.vstack([loaded.predict([text]).probabilities for text in texts])
     np.testing.assert_allclose(model.predict(texts).probabilities, alone, atol=1e-5)
     assert [label is None for label in model.verdicts(model.predict(texts))] == [False] * 12 + [True, True, False]
@@ -92,15 +88,14 @@ def test_a_text_scores_the_same_alone_as_in_a_batch_and_after_loading(name, chan
 
 @pytest.mark.parametrize("name", ORDINARY)
 def test_validation_rows_are_unknown_to_the_model_that_they_judge(name):
-    train, (texts, labels) = rows(*topics(200, [0.5, 0.5], 0)), topics(100, [0.5, 0.5], 1, signal=0)
-    validation = rows([f"{text} {('zzz', 'qqq')[label]}" for text, label in zip(texts, labels, strict=True)], labels)
-    task = Task(2, train, validation)
-    assert classifier.train(PRESETS[name].config, task, ["a", "b"]).validation_hits.mean() < 0.7
+    train, (texts, labels) = topics(200, [0.5, 0.5], 0), topics(100, [0.5, 0.5], 1, signal=0)
+    validation = ([f"{text} {('zzz', 'qqq')[label]}" for text, label in zip(texts, labels, strict=True)], labels)
+    assert fitted(name, train, validation).validation_hits.mean() < 0.7
 
 
 @pytest.mark.parametrize("name", ORDINARY)
 def test_two_rows_are_enough_to_train(name):
-    model = trained(name, rows(["good", "bad"], [0, 1]), rows([], []), "ab")
+    model = trained(name, (["good", "bad"], [0, 1]))
     assert np.isfinite(model.predict(["good", "bad film"]).probabilities).all()
 
 
@@ -111,7 +106,7 @@ sentences = st.lists(st.sampled_from("abcde"), min_size=1, max_size=8).map(" ".j
 def test_naive_bayes_equals_multinomial_nb(examples, values):
     texts, labels = zip(*examples, ("a", 0), ("b", 1), ("c a", 2), strict=True)
     x = CountVectorizer(token_pattern=r"\S+", ngram_range=(1, 2), binary=values == "presence").fit_transform(texts)
-    ours = trained("nb", rows(texts, labels), rows([], []), "xyz", values=values).predict(texts).probabilities
+    ours = trained("nb", (texts, labels), labels="xyz", values=values).predict(texts).probabilities
     np.testing.assert_allclose(ours, MultinomialNB().fit(x, labels).predict_proba(x), atol=1e-5)
 
 
@@ -120,7 +115,7 @@ def test_a_linear_models_pushes_add_up_exactly(name):
     model = on_demo(name)
     for text in [*TEST[:10], "great great great qwzx"]:
         found = explain(model, text)
-        bias = model.scores(tokenize([""]))[0] / model.calibration.factors(np.zeros(1))[0]
+        bias = model.model.predict([""]).logits[0]
         bias = (bias - bias.mean()) * model.calibration.factors(np.array([len(found.words)]))[0]
         pushed = [bias[i] + sum(word.pushes[label] for word in found.words) for i, label in enumerate(model.labels)]
         np.testing.assert_allclose(softmax(np.array(pushed)), [*found.probabilities.values()], atol=1e-4)
@@ -134,7 +129,7 @@ def test_removing_the_top_words_moves_the_score_more_than_removing_random_ones(n
         found = explain(model, text)
         top = np.argsort([-word.pushes[found.label] for word in found.words])
         rest = (" ".join(found.words[i].token for i in sorted(order[3:])) for order in (top, rng.permutation(top)))
-        scores = model.scores(tokenize([text, *rest]))
+        scores = model.calibrated_output([text, *rest]).logits
         margins = (scores - scores.mean(1, keepdims=True))[:, model.labels.index(found.label)]
         drops.append(margins[0] - margins[1:])
     by_top, by_chance = np.mean(drops, axis=0)
@@ -165,7 +160,7 @@ def test_a_few_rows_that_are_all_right_do_not_prove_certainty():
 @pytest.mark.parametrize("name", ["lstm", "gru", "rnn", "dotprod", "ensemble"])
 def test_a_model_trained_on_cuda_answers_the_same_on_a_cpu(name):
     model = on_demo(name, device="cuda:0")
-    on_cpu = replace(model, model=base.load(PRESETS[name].config, model.model.to_arrays()))
+    on_cpu = Classifier.from_stored(*model.to_stored())
     probabilities = model.predict(TEST).probabilities
     np.testing.assert_allclose(probabilities, on_cpu.predict(TEST).probabilities, atol=1e-4)
     assert (probabilities.argmax(1) == DEMO.test.labels).mean() > 0.72

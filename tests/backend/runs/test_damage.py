@@ -1,5 +1,6 @@
 """Damaged files and crashes are told, and never give a wrong answer."""
 
+import json
 import os
 import shutil
 import signal
@@ -12,7 +13,8 @@ import pytest
 
 import sentilab
 from sentilab.backend.errors import UserError
-from sentilab.backend.models import classifier
+from sentilab.backend.models import storage
+from sentilab.backend.models.estimator import Estimator
 from sentilab.backend.runs import saved, store
 from sentilab.backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, TRACEBACK
 from tests.commands import refusal, run_json
@@ -43,13 +45,18 @@ def test_overwritten_bytes_are_noticed(file):
     path.write_bytes(path.read_bytes()[:-8] + b"\x01" * 8)
     assert [(found["status"], "checksum" in found["message"]) for found in run_json("runs")] == [("damaged", True)]
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # as if the disk had done it
-    with pytest.raises(UserError, match="checksum"):
-        saved.read_verified(store.find("ngram"), file)
+    with pytest.raises(ValueError, match="checksum"):
+        saved.read(store.find("ngram"), file)
+
+
+def test_a_result_that_was_edited_hides_no_other_run(run):
+    (run.folder / "result.json").write_text(json.dumps(run.json("result.json") | {"test_accuracy": "high"}))
+    assert [found["status"] for found in run_json("runs")] == ["damaged"]
 
 
 def test_weights_that_are_not_numbers_give_no_answer(run):
     arrays, about = saved.read(run, MODEL)
-    saved.write(run, MODEL, {**arrays, "weights": arrays["weights"] * np.nan}, about)
+    storage.write(run.folder / MODEL, {**arrays, "weights": arrays["weights"] * np.nan}, about)
     assert "damaged" in refusal("predict", "ngram", "good", "--json")
 
 
@@ -63,14 +70,14 @@ def test_a_damaged_checkpoint_is_refused_with_a_way_on():
 
 
 def test_a_crash_keeps_its_traceback(monkeypatch):
-    monkeypatch.setattr(classifier, "train", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(Estimator, "fit", lambda *arguments, **options: 1 / 0)
     with pytest.raises(UserError, match=TRACEBACK):
         sentilab.train("demo", name="crashed")
     assert "carry_out" in (store.find("crashed").folder / TRACEBACK).read_text()
 
 
 def test_so_does_a_crash_of_the_whole_process():
-    script = "import os; from sentilab.backend.models import classifier; classifier.train = lambda *_: os.abort()\n"
+    script = "import os, sentilab.backend.models.linear.ngram as ngram; ngram.fit = lambda *_: os.abort()\n"
     script += "from sentilab.tui.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, "train", "demo", "--name", "crashed"], capture_output=True)
     assert done.returncode == -signal.SIGABRT
@@ -82,13 +89,13 @@ def test_so_does_a_crash_of_the_whole_process():
 def test_a_second_ctrl_c_leaves_a_python_program_alive():
     script = """
 import os, signal, threading, time, sentilab
-from sentilab.backend.models import classifier
-train, caught = classifier.train, threading.Event()
+from sentilab.backend.models.linear import ngram
+train, caught = ngram.fit, threading.Event()
 def stuck(*arguments):
     while not caught.wait(0.1):
         os.kill(os.getpid(), signal.SIGINT) if signal.getsignal(signal.SIGINT) != signal.default_int_handler else None
     return train(*arguments)
-classifier.train = stuck
+ngram.fit = stuck
 try:
     sentilab.train("demo", name="twice")
 except KeyboardInterrupt:

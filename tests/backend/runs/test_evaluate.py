@@ -101,6 +101,9 @@ def test_a_group_column_keeps_an_author_out_of_the_test_split(tmp_path):
     grouped = run_json("train", path, "--group", "Author")
     assert grouped["test_accuracy"] < 0.7 and grouped["rows"]["test"] % 10 == 0
     assert run_json("eval", grouped["run"], path)["accuracy"] == grouped["test_accuracy"]
+    assert "both label and group" in refusal("train", path, "--group", "label")
+    plain = write_rows(tmp_path / "plain.csv", [("no author", "a")])
+    assert "could not be checked" in command("train", path, "--group", "author", "--test", plain).stdout
     assert "no column 'writer'" in refusal("train", path, "--group", "writer")
 
 
@@ -127,9 +130,15 @@ def test_runs_from_before_and_after_an_edit_compare_and_list_their_mistakes(tmp_
         assert facts["against"]["rows"] == held_out(before) - 1
         assert facts["against"]["accuracy"] == facts["against"]["our_accuracy"] == 1
         assert f"The label of {len(old) - 1} rows changed" in facts["notes"][-1]
-    assert "1 more are no longer in the data" in listed("--force").stderr
+    done = listed("--force")
+    assert "1 more are no longer in the data" in done.stderr and f"{len(old) - 1} test rows has changed" in done.stdout
     assert [row["text"] for row in mistakes()] == [row["text"] for row in old[1:]]
     assert all(edited[row["row"] - 1][0] == row["text"] and row["scored_label"] == "bad" for row in mistakes())
+
+
+def test_a_run_is_not_compared_on_rows_that_it_was_trained_on(run, data):
+    trained(data, test=data, name="leaky")
+    assert "overlaps the training rows of one" in refusal("eval", run.name, "--against", "leaky")
 
 
 def test_runs_on_different_label_columns_do_not_compare(tmp_path):

@@ -10,7 +10,7 @@ import sentilab
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.files import atomic
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs import store
 from sentilab.backend.runs.events import MOST_POINTS, EventWriter, Follower
 from sentilab.backend.runs.run import FORMAT, Spec

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from sentilab.backend.text import batching
+from sentilab.backend.models.recurrent import batching
 from sentilab.backend.text.ngrams import Ngrams
 from sentilab.backend.text.tokenizer import tokenize
 from sentilab.backend.text.tokens import offsets_of
@@ -56,13 +56,13 @@ def test_pruning_keeps_the_counts_of_what_is_wanted(train, chance):
 
 
 @given(st.lists(st.integers(0, 40), min_size=1), st.integers(1, 5), st.sampled_from([0, 1, 8]), st.booleans())
-def test_a_plan_has_each_token_once_under_its_own_text(lengths, size, piece, shuffled):
+def test_a_plan_has_each_token_once_under_its_own_text(lengths, size, chunk, shuffled):
     offsets = offsets_of(np.array(lengths))
-    plan = batching.plan(offsets, size, piece, np.random.default_rng(0) if shuffled else None)
+    plan = batching.plan(offsets, size, chunk, np.random.default_rng(0) if shuffled else None)
     seen = {row: [] for row in plan.rows.tolist()}
     for batch, steps in enumerate(plan.steps):
-        for at in range(*plan.piece_bounds[batch : batch + 2]):
-            assert plan.lengths[at] <= steps <= (piece or steps)
+        for at in range(*plan.chunk_bounds[batch : batch + 2]):
+            assert plan.lengths[at] <= steps <= (chunk or steps)
             seen[plan.rows[plan.bounds[batch] + plan.owners[at]]] += range(
                 plan.starts[at], plan.starts[at] + plan.lengths[at]
             )

@@ -14,10 +14,10 @@ import pytest
 
 from bench.terminals import Terminal
 from sentilab.backend.data.source import Source
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs import saved, store
 from sentilab.backend.runs.events import Follower
-from sentilab.backend.runs.run import Run, Spec
+from sentilab.backend.runs.run import CHECKPOINT, MODEL, Run, Spec
 from sentilab.backend.training import launch
 from tests.commands import refusal, run, run_json, wait_for
 
@@ -58,7 +58,7 @@ def named(name):
 
 
 def weights(name):
-    return {key: array.tobytes() for key, array in saved.read(named(name), saved.MODEL)[0].items()}
+    return {key: array.tobytes() for key, array in saved.read(named(name), MODEL)[0].items()}
 
 
 def reached(run, share):
@@ -108,7 +108,7 @@ def test_a_signal_checkpoints_first(model, number):
         process.send_signal(number)
         assert process.wait(60) == 130
     assert {r["run"]: r["status"] for r in run_json("runs")} == {"whole": "done", "broken": "interrupted"}
-    assert (named("broken").folder / saved.CHECKPOINT).exists()
+    assert (named("broken").folder / CHECKPOINT).exists()
     run("resume", "broken")
     assert weights("broken") == weights("whole")
 
@@ -155,10 +155,10 @@ def test_runs_queue_pause_stop_and_leave_no_process(request):
     endless = PRESETS["lstm"].config.changed(
         {"epochs": 1000, "patience": 0, "hidden": 512, "layers": 2}
     )  # outlasts the timeout
-    first = launch.start(Spec("lstm", endless, Source("demo"), device="cpu"))
+    [first] = launch.start([Spec("lstm", endless, Source("demo"), device="cpu")]).in_background()
     request.addfinalizer(lambda: first.request("stop"))
     reached(first, 0)
-    second = launch.start(Spec("nb", PRESETS["nb"].config, Source("demo")))
+    [second] = launch.start([Spec("nb", PRESETS["nb"].config, Source("demo"))]).in_background()
     log = Follower(second)
     wait_for(lambda: log.poll() and log.stage == "Queued for cpu")
     assert "nothing to resume" in refusal("resume", first.name)
@@ -170,7 +170,7 @@ def test_runs_queue_pause_stop_and_leave_no_process(request):
     status_becomes(first, "running")
     first.request("stop")
     status_becomes(first, "stopped")
-    assert (first.folder / saved.CHECKPOINT).exists()
+    assert (first.folder / CHECKPOINT).exists()
     wait_for(
         lambda: (
             not any(str(store.home()) in " ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))

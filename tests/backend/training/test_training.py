@@ -9,18 +9,15 @@ import torch
 
 import sentilab
 from sentilab.backend import cpus
-from sentilab.backend.data.splits import partition
 from sentilab.backend.errors import UserError
-from sentilab.backend.io.load import from_lists
-from sentilab.backend.models import descent
-from sentilab.backend.models.base import Monitor
-from sentilab.backend.models.configs import EnsembleConfig
-from sentilab.backend.runs import saved, store
+from sentilab.backend.models import storage
+from sentilab.backend.models.ensemble import training as ensemble
+from sentilab.backend.models.neural.trainer import Trainer
+from sentilab.backend.runs import store
 from sentilab.backend.runs.events import Follower
-from sentilab.backend.runs.run import Spec
+from sentilab.backend.runs.run import CHECKPOINT
 from sentilab.backend.training import devices, recorder
 from sentilab.backend.training.queue import Turn
-from sentilab.backend.training.workspace import Prepared
 
 TEXTS = ["a dull film", "wonderful and moving"]
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -58,31 +55,33 @@ def test_early_stopping_keeps_the_best_weights():
     ("fault", "advice"), [("nan", "NaN.*learning rate"), ("memory", "out of memory.*smaller batch")]
 )
 def test_a_failure_keeps_the_last_good_checkpoint(monkeypatch, fault, advice):
-    step = descent.Descent._step
+    step = Trainer._step
 
     def failing(self, *arguments):
-        if self.at.epoch == 1 and fault == "memory":
+        if self.position.epoch == 1 and fault == "memory":
             raise torch.OutOfMemoryError("CUDA out of memory.")
-        if self.at.epoch == 1:
+        if self.position.epoch == 1:
             self.network.head[0].bias.data.fill_(torch.nan)
         step(self, *arguments)
 
-    monkeypatch.setattr(descent.Descent, "_step", failing)
+    monkeypatch.setattr(Trainer, "_step", failing)
     monkeypatch.setattr(recorder, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(recorder, "REPORT_SECONDS", 0)
     with pytest.raises(UserError, match=advice):
         lstm(name="failing")
-    arrays, _ = saved.read(store.find("failing"), saved.CHECKPOINT)
+    arrays, _ = storage.read(store.find("failing").folder / CHECKPOINT)
     assert all(np.isfinite(array).all() for name, array in arrays.items() if "position" not in name)
     assert store.find("failing").state().status == "failed"
 
 
-def test_no_held_out_text_is_learnt_from_the_unlabelled_rows():
-    texts = [f"text {number}" for number in range(100)]
-    corpus = from_lists([*texts, *map(str.upper, texts), "new"], [*"ab"] * 50 + [None] * 101)
-    parts, spec = partition(corpus, 0.1, 0), Spec("ensemble", EnsembleConfig(blank_labels=True), corpus.source)
-    tokens = Prepared(corpus, parts, "default").task(spec, "cpu", Monitor()).unlabelled()
-    assert {" ".join(tokens.words(row)) for row in range(len(tokens))} == {*parts.train.texts.to_pylist(), "new"}
+def test_no_held_out_text_is_learnt_from_the_unlabelled_rows(monkeypatch):
+    texts, given = [f"text {number}" for number in range(100)], []
+    fit = ensemble.fit
+    monkeypatch.setattr(ensemble, "fit", lambda config, task: given.append(task) or fit(config, task))
+    labels = [*"ab"] * 50 + [None] * 101
+    sentilab.train([*texts, *map(str.upper, texts), "new"], labels, model="ensemble", blank_labels=True, epochs=1)
+    [task] = given
+    assert {text.lower() for text in task.unlabelled.to_pylist()} == {*task.train.inputs.to_pylist(), "new"}
 
 
 @pytest.fixture

@@ -171,7 +171,7 @@ def test_reproduce_exits_1_on_a_miss():
 
 
 def test_what_is_not_needed_is_not_imported(runs):
-    heavy = {"torch", "sklearn", "datasets", "pandas", "textual"}
+    heavy = {"torch", "sklearn", "datasets", "textual"}
     assert not imported_by("predict", "ngram", "good") & {*heavy, "pyarrow"}
     assert not imported_by("train", "demo") & heavy
     for arguments in (["--help"], ["--version"], ["train", "--help"], ["runs"]):

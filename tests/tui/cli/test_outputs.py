@@ -36,6 +36,9 @@ def test_what_is_read_or_belongs_to_a_run_is_refused_even_with_force(here, tmp_p
     lists = sentilab.train(*zip(*ROWS, strict=True)).folder
     (here / "link.csv").symlink_to("a.csv")
     (here / "twin.csv").hardlink_to("b.csv")
+    (here / "loop.csv").symlink_to("loop.csv")
+    (here / "k").mkdir()
+    write_rows(here / "k/train_2020.csv", ROWS), write_rows(here / "k/train_all.csv", ROWS)
     before = files(tmp_path)
     for arguments, cause in [
         ("predict a --file new.csv --out a.csv", "data of run 'a'"),
@@ -47,6 +50,10 @@ def test_what_is_read_or_belongs_to_a_run_is_refused_even_with_force(here, tmp_p
         (f"predict a good --out {lists}/new.csv", "inside a run"),
         ("eval a --mistakes f/test-mistakes.csv", "the test split"),
         ("eval a --mistakes f/train.csv", "the train split"),
+        ("eval a --mistakes k/test.csv", "the test split"),
+        ("eval a --mistakes ~nobody-of-that-name/x.csv", "Cannot write"),
+        ("eval a --mistakes loop.csv", "Cannot write"),
+        ("eval a --mistakes=", "Cannot write"),
         ("eval a --mistakes h/test/2.csv", "the test split"),
         ("eval a --mistakes g/mistakes.csv", "would alter the data of run 'g'"),
     ]:

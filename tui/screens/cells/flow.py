@@ -13,7 +13,7 @@ from sentilab.backend.cells.curve import SHORT_TEXTS, Curve, explanation, figure
 from sentilab.backend.cells.flow import curves_of
 from sentilab.backend.cells.lesson import Lesson, plan
 from sentilab.backend.errors import describe
-from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs.run import Run
 from sentilab.tui.dialogs import Confirm, Pick

@@ -14,7 +14,7 @@ from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
 
 if TYPE_CHECKING:
-    from sentilab.backend.analysis.explain import Explanation
+    from sentilab.backend.evaluation.explain import Explanation
 
 MARKS = ("underline", "italic", "underline italic")  # of the likeliest labels, in order: colour is never all there is
 UNKNOWN = "strike $text-muted"

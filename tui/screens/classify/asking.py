@@ -11,7 +11,7 @@ from sentilab.tui.screens.classify.answers import Verdict
 from sentilab.tui.watcher import RunInfo
 
 if TYPE_CHECKING:
-    from sentilab.backend.analysis.explain import Explanation
+    from sentilab.backend.evaluation.explain import Explanation
     from sentilab.backend.models.classifier import Classifier
 
 
@@ -40,7 +40,7 @@ def verdicts(runs: list[RunInfo], text: str, progress: Progress) -> list[Verdict
 def reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
     import textual_plotext  # noqa: F401  (for the chart)
 
-    from sentilab.backend.analysis.explain import explain, quick_part, trace
+    from sentilab.backend.evaluation.explain import explain, quick_part, trace
 
     classifier = _model(info)
     text = quick_part(classifier, text)
@@ -56,7 +56,7 @@ def random_test_text(info: RunInfo, progress: Progress) -> tuple[str, str]:
 
 
 def _model(info: RunInfo) -> "Classifier":
-    from sentilab.backend.analysis.explain import prepare_for_typing
+    from sentilab.backend.evaluation.explain import prepare_for_typing
 
     prepare_for_typing(classifier := loaded.model(info))
     return classifier

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.configs import RecurrentConfig
+from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs import origin
 from sentilab.backend.runs.events import Follower

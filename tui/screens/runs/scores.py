@@ -39,9 +39,9 @@ class ScoresView(View):
 
     def read(self, subject: Subject, progress: Progress) -> "tuple[Pairs, list[LabelScore]]":
         scores, result = loaded.scores(subject.info), subject.info.run.finished()
-        from sentilab.backend.runs.evaluate import own_overlap
+        from sentilab.backend.runs.evaluate import test_overlap
 
-        overlap, leaked = own_overlap(subject.info.run, progress), []
+        overlap, leaked = test_overlap(subject.info.run, progress), []
         if overlap and overlap.rows:
             style = "$warning" if overlap.is_large else ""
             leaked = [

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from textual import on
 from textual.content import Content
 
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs.run import Spec
 from sentilab.tui.dialogs import Pick
 from sentilab.tui.plain import duration, percent

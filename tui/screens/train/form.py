@@ -10,8 +10,8 @@ from textual.message import Message
 from textual.widgets import Static
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.configs import RecurrentConfig
-from sentilab.backend.models.presets import DEFAULT_MODEL, PRESETS
+from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.registry import DEFAULT_MODEL, PRESETS
 from sentilab.backend.models.settings import AUTO, Config, Setting, checked
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec

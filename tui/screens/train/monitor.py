@@ -7,7 +7,7 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs.events import Stage
 from sentilab.backend.runs.run import RESUMABLE, Result, Spec
 from sentilab.backend.training import reproduce
@@ -103,7 +103,9 @@ class Monitor(Vertical):
             recipes.border_subtitle = "✓ as published · ≠ not"
             yield recipes
 
-    def show(self, info: RunInfo, log: Reading | None, recipes: Sequence[reproduce.Row], views: Sequence[str]) -> None:
+    def show(
+        self, info: RunInfo, log: Reading | None, recipes: Sequence[reproduce.RecipeResult], views: Sequence[str]
+    ) -> None:
         for view in VIEWS:
             self.query_one(f"#{view}").display = view in views
         self.query_one("#tables").set_class(RECIPES in views, "-long").display = list(views) != [CURVES]
@@ -172,7 +174,7 @@ def _setback(info: RunInfo) -> Content:
     return Content("\n").join([cause, *resume])
 
 
-def _recipe_row(row: reproduce.Row) -> Row:
+def _recipe_row(row: reproduce.RecipeResult) -> Row:
     measured = percent(row.test_accuracy, 2) if row.status == "done" else muted(row.status)
     verdict = {True: safe("✓", "$success"), False: safe("≠", "$warning"), None: Content()}[row.reproduced]
     name = row.model.removeprefix("classic-") + ("" if row.accept else f", seed {row.seed}")

@@ -10,9 +10,9 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
 from sentilab.backend.data.source import Source
-from sentilab.backend.models.presets import CLASSICS, PRESETS
+from sentilab.backend.models.registry import CLASSICS, PRESETS
 from sentilab.backend.progress import Progress
-from sentilab.backend.runs.run import LIVE, RESUMABLE, Request, Run, Spec
+from sentilab.backend.runs.run import LIVE, RESUMABLE, Instruction, Run, Spec
 from sentilab.backend.training import launch, reproduce
 from sentilab.tui.dialogs import Confirm, Pick
 from sentilab.tui.plain import percent
@@ -60,7 +60,7 @@ class TrainScreen(Page):
 
     watched: Run | None = None
     _view = CURVES  # the one that a small screen shows, if the run has it
-    _recipes: Sequence[reproduce.Row] = ()
+    _recipes: Sequence[reproduce.RecipeResult] = ()
     _was_live: frozenset[Run] = frozenset()
 
     def compose_body(self) -> ComposeResult:
@@ -123,8 +123,8 @@ class TrainScreen(Page):
             question = f"Train all {len(CLASSICS)} classic recipes on this data? On IMDB that takes some minutes."
             self.app.push_screen(Confirm("Reproduce", question, "Train them"), partial(queue, source, self.app.device))
 
-    def action_request(self, wish: Request) -> None:
-        self._request([self.watched] if self.watched else [], wish)
+    def action_request(self, instruction: Instruction) -> None:
+        self._request([self.watched] if self.watched else [], instruction)
 
     def action_stop_all(self) -> None:
         self._request([info.run for info in self.app.runs if info.live], "stop")
@@ -155,10 +155,10 @@ class TrainScreen(Page):
             self.app.notify("No data is open. Press 1 to choose some.", severity="warning")
         return None
 
-    def _request(self, runs: list[Run], wish: Request) -> None:
+    def _request(self, runs: list[Run], instruction: Instruction) -> None:
         try:
             for run in runs:
-                run.request(wish)
+                run.request(instruction)
         except OSError as error:
             self.complain(error)
         self.app.watcher.look()
@@ -237,7 +237,7 @@ class TrainScreen(Page):
     def _tabulate(self) -> None:
         """If the watched run is a classic recipe, list the newest run of each recipe and seed on its data."""
 
-        def show(rows: list[reproduce.Row]) -> None:
+        def show(rows: list[reproduce.RecipeResult]) -> None:
             self._recipes = rows
             self._show()
 

@@ -11,8 +11,8 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Span
 
 from sentilab.backend.errors import describe
-from sentilab.backend.models.configs import RecurrentConfig
-from sentilab.backend.models.presets import PRESETS
+from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.tui.dialogs import Pick
 from sentilab.tui.plain import percent

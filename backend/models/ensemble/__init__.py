@@ -1,0 +1,1 @@
+"""A blend of an n-gram model, another that reads only how a text ends, and an LSTM."""

@@ -1,0 +1,102 @@
+"""The estimator: raw texts and their answers in, a calibrated classifier out, all in memory."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sentilab.backend.data import arrays, leakage
+from sentilab.backend.data.signatures import signatures
+from sentilab.backend.data.splits import hold_out
+from sentilab.backend.errors import UserError
+from sentilab.backend.models.base import Texts
+from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.models.registry import family_of
+from sentilab.backend.models.settings import SEED, Config
+from sentilab.backend.models.task import Callbacks, Examples, Task, fit_and_refit
+from sentilab.backend.targets.base import Target
+
+MOST_SCORES = 500_000_000  # rows times labels
+
+
+@dataclass(frozen=True)
+class Trained:
+    classifier: Classifier
+    validation_hits: np.ndarray  # for each validation row, whether a model that had not seen it was right
+    training_rows: int  # that the classifier learnt from
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Estimator:
+    config: Config
+    seed: int = SEED
+    device: str = "cpu"
+
+    def fit(
+        self,
+        target: Target,
+        examples: Examples[pa.ChunkedArray],
+        validation_rows: int | None = None,
+        *,
+        unlabelled: Texts = (),
+        refit: bool = False,
+        callbacks: Callbacks | None = None,
+        cache: dict[Any, Any] | None = None,
+    ) -> Trained:
+        """The last `validation_rows` of the examples are for validation; without a number, it holds some out itself.
+
+        With `refit`, the classifier learns from those too. Fits on the same examples may share a `cache`.
+        """
+        config, callbacks = self.config, callbacks or Callbacks()
+        if not len(examples):
+            raise UserError("There are no rows to train on.")
+        if len(target.labels) < 2:
+            raise UserError("The training rows have only one label. Give examples of at least two.")
+        if len(examples) * len(target.labels) > MOST_SCORES:
+            raise UserError(
+                f"{len(examples):,} rows times {len(target.labels):,} labels is over the limit of {MOST_SCORES:,}. "
+                "Merge labels, or train on a sample."
+            )
+        if validation_rows is None:
+            share = config.validation if config.needs_validation or not refit else 0.0
+            examples, validation_rows = self._with_validation(target, examples, share)
+        train_rows = len(examples) - validation_rows
+        task = Task(
+            target, examples, train_rows, unlabelled, refit, self.seed, self.device, callbacks,
+            cache={} if cache is None else cache,
+        )  # fmt: skip
+        fit = fit_and_refit(family_of(config).fit, config, task)
+
+        calibration, hits, held = Calibration(), np.zeros(0, np.bool_), task.validation
+        if len(held):
+            callbacks.progress("Calibrating" if config.calibrate else "Validating", None)
+            output = fit.validation_model.predict(held.inputs, lambda stage, done: None)
+            hits = target.decide(output.logits) == held.y
+            if config.calibrate:
+                calibration = Calibration.fit(output.logits, held.y, output.lengths, held.weights)
+        class_priors = (task.on_all_rows() if refit else task).class_priors(config)
+        classifier = Classifier(config, target, fit.model, calibration, class_priors.tolist())
+        return Trained(classifier, hits, train_rows if fit.before_refit is None else len(examples), fit.notes)
+
+    def _with_validation(
+        self, target: Target, examples: Examples[pa.ChunkedArray], share: float
+    ) -> tuple[Examples[pa.ChunkedArray], int]:
+        """The examples with those that are held out moved to the end, and their number."""
+        clusters = clusters_of(examples.inputs) if examples.clusters is None else examples.clusters
+        held = (
+            hold_out(clusters, target.strata(examples.y), share, self.seed) if share else np.zeros(len(examples), bool)
+        )
+        order = np.argsort(held, kind="stable")
+        parts = (arrays.take(examples.inputs, np.flatnonzero(side)) for side in (~held, held))
+        texts = pa.chunked_array([chunk for part in parts for chunk in part.chunks], examples.inputs.type)
+        weights = None if examples.weights is None else examples.weights[order]
+        return Examples(texts, examples.y[order], weights, clusters[order]), int(held.sum())
+
+
+def clusters_of(texts: pa.ChunkedArray, groups: pa.ChunkedArray | None = None) -> np.ndarray:
+    """For `Examples.clusters`: keys that keep near-copies, and the rows of a group, together."""
+    found = signatures(texts)
+    return leakage.clusters_for_splitting(found if groups is None else leakage.with_groups(found, groups), texts)

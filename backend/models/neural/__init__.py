@@ -1,0 +1,1 @@
+"""What the torch models share: the trainer, its settings, and running a network."""

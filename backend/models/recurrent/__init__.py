@@ -1,0 +1,1 @@
+"""The RNN, LSTM and GRU family."""

@@ -1,0 +1,87 @@
+"""Training a recurrent model."""
+
+import numpy as np
+import torch
+
+from sentilab.backend.models.base import Texts
+from sentilab.backend.models.linear.counts import affordable, document_frequencies, least_count, smoothed_ratios
+from sentilab.backend.models.neural.inference import Loader, Step
+from sentilab.backend.models.neural.trainer import Trainer
+from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.recurrent.model import Hints, RecurrentModel
+from sentilab.backend.models.recurrent.network import Network
+from sentilab.backend.models.task import Fit, Task
+from sentilab.backend.models.tokenized import tokenized
+from sentilab.backend.text.ngrams import Ngrams
+from sentilab.backend.text.tokens import Tokens, ranges
+from sentilab.backend.text.vocabulary import Vocabulary
+
+WIDE = 64  # a narrower network gains little from more threads, and on a busy machine loses much
+WORTH_HALVING = 1500  # tokens in a padded batch
+HINT_FOLDS = 10
+HINT_SMOOTHING = 8
+
+
+def fit(config: RecurrentConfig, task: Task[Texts]) -> Fit[RecurrentModel]:
+    return fit_tokens(config, tokenized(task, config.tokenizer))
+
+
+def fit_tokens(config: RecurrentConfig, task: Task[Tokens]) -> Fit[RecurrentModel]:
+    hints, training_hints = _count_hints(task, config.hints, config.embedding) if config.hints else (None, None)
+    vocabulary = Vocabulary.of(task.train.inputs, config.vocabulary)
+    network = Network(config, len(vocabulary), task.label_count)
+    network.initialise(torch.Generator().manual_seed(task.seed))
+    model = RecurrentModel(config.tokenizer, config, vocabulary, network.to(task.device), hints)
+
+    def validation_loader(rows: np.ndarray) -> Loader:
+        return model.loader(task.validation.inputs.take(rows))
+
+    train_loader, epochs = model.loader(task.train.inputs, training_hints), config.epochs or _epochs(config, task)
+    trainer = Trainer(network, train_loader, validation_loader, config, task, epochs)
+    outcome = trainer.run(_halve if task.device == "cpu" and config.hidden >= WIDE else None)
+    return Fit(model, (outcome.note,), tuned={"epochs": outcome.best_epoch})
+
+
+def _count_hints(task: Task[Tokens], longest: int, width: int) -> tuple[Hints, np.ndarray]:
+    """The hints for new text, and those of the training tokens, in at most `width` columns.
+
+    The latter are out of fold: counted with a row's own fold, they would give its label away.
+    """
+    train, progress = task.train, task.callbacks.progress
+    tokens, least = train.inputs, least_count(train.inputs)
+    ngrams, bags = affordable(Ngrams.of(tokens, longest, least_count=least, progress=progress), tokens, task)
+    rng = np.random.default_rng(task.seed)
+    projection = np.linalg.qr(rng.normal(size=(task.label_count, width)))[0].astype(np.float32)
+
+    def count(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        counts = bags.totals(train.y, (len(ngrams), task.label_count), rows, train.weights)
+        unweighted = train.weights is None
+        return counts, np.einsum("nl->n", counts) if unweighted else document_frequencies(bags, len(ngrams), rows)
+
+    def hints(counts: np.ndarray, frequencies: np.ndarray) -> Hints:
+        ratios = smoothed_ratios(counts, HINT_SMOOTHING) * (frequencies >= least)[:, None]
+        return Hints(ngrams, ratios @ projection if ratios.shape[1] > width else ratios)
+
+    counts, frequencies = count(np.arange(len(train)))
+    for_new_text, folds = hints(counts, frequencies), train.folds(HINT_FOLDS)
+    out_of_fold = np.empty((len(tokens.ids), for_new_text.ratios.shape[1]), np.float32)
+    for fold in range(HINT_FOLDS):
+        rows = np.flatnonzero(folds == fold)
+        fold_counts, fold_frequencies = count(rows)
+        others = hints(counts - fold_counts, frequencies - fold_frequencies)
+        out_of_fold[ranges(tokens.offsets[rows], tokens.lengths[rows])] = others.of(tokens.take(rows))
+        progress("Counting hints", (fold + 1) / HINT_FOLDS)
+    return for_new_text, out_of_fold
+
+
+def _halve(step: Step) -> list[Step]:
+    rows, batch = step
+    if not (middle := len(rows) // 2) or batch.steps * len(batch.lengths) < WORTH_HALVING:
+        return [step]
+    return [(rows[a:b], batch.part(a, b)) for a, b in [(0, middle), (middle, len(rows))]]
+
+
+def _epochs(config: RecurrentConfig, task: Task[Tokens]) -> int:
+    """Small data needs more passes to make enough steps, and so do many labels."""
+    steps = 600 * np.log2(task.label_count)
+    return int(np.clip(round(steps * config.batch_size / task.train_rows), 1, 12))

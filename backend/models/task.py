@@ -1,0 +1,123 @@
+"""What a family's `fit(config, task)` gets, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from sentilab.backend.models.base import Arrays, Model, Texts
+from sentilab.backend.models.settings import SEED, Config
+from sentilab.backend.targets.base import Target
+
+Inputs = TypeVar("Inputs")  # raw texts, or what a family's featuriser has made of them; either can be sliced
+FittedModel = TypeVar("FittedModel", bound=Model, covariant=True)
+
+
+@dataclass(frozen=True)
+class Examples(Generic[Inputs]):
+    inputs: Inputs
+    y: np.ndarray
+    weights: np.ndarray | None = None  # float32 with a mean near 1; None if all rows count the same
+    clusters: np.ndarray | None = None  # rows that share a key, as near-copies do, belong in one fold
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: slice) -> "Examples[Inputs]":
+        return Examples(*(None if column is None else column[rows] for column in vars(self).values()))  # type: ignore[arg-type]
+
+    def folds(self, count: int) -> np.ndarray:
+        return (np.arange(len(self)) if self.clusters is None else self.clusters) % count
+
+
+class Callbacks:
+    """Where a fit reports, and what may pause, stop or resume it. These do nothing."""
+
+    def progress(self, stage: str, done: float | None, texts: int = 0) -> None:
+        """`texts` were trained on since the last call. May block, checkpoint, or raise Cancelled."""
+
+    def curves(self, start: float, end: float) -> None:
+        """Points will follow, from one epoch to another."""
+
+    def point(self, split: str, epoch: float, loss: float, accuracy: float) -> None:
+        """One point of the loss and accuracy curves."""
+
+    def track(self, state: Callable[[], Arrays]) -> Arrays:
+        """Put `state()` into each checkpoint from now on. Returns what it was, if this fit is being resumed."""
+        return {}
+
+    def track_in_place(self, state: Arrays) -> None:
+        """The same for arrays that a fit only changes in place. They are filled in if it is being resumed."""
+        for name, array in self.track(lambda: state).items():
+            state[name][...] = array
+
+
+@dataclass(frozen=True)
+class Task(Generic[Inputs]):
+    """All that a fit may see. No test row is in it."""
+
+    target: Target
+    examples: Examples[Inputs]  # the training rows, and then the validation rows
+    train_rows: int
+    unlabelled: Texts = ()
+    refit: bool = False  # whether the final model must learn from the validation rows too
+    seed: int = SEED
+    device: str = "cpu"
+    callbacks: Callbacks = field(default_factory=Callbacks)
+    stage: str = "Training"
+    cache: dict[Any, Any] = field(default_factory=dict)  # for features that other fits on the same rows can use
+
+    @cached_property
+    def train(self) -> Examples[Inputs]:
+        return self.examples[: self.train_rows]
+
+    @cached_property
+    def validation(self) -> Examples[Inputs]:
+        return self.examples[self.train_rows :]
+
+    @property
+    def label_count(self) -> int:
+        return len(self.target.labels)
+
+    def with_inputs(self, inputs: Any) -> "Task[Any]":
+        return replace(self, examples=replace(self.examples, inputs=inputs))
+
+    def on_all_rows(self) -> "Task[Inputs]":
+        return replace(self, train_rows=len(self.examples), stage=f"{self.stage} on all rows")
+
+    def row_weights(self, config: Config) -> np.ndarray:
+        """What each of the examples counts in the loss: its own weight, times its class's if the config asks."""
+        weights = np.ones(len(self.examples)) if self.examples.weights is None else self.examples.weights
+        if config.class_weights:
+            class_priors = self.target.class_priors(self.train.y, self.train.weights)
+            weights = weights * self.target.balancing_weights(self.examples.y, class_priors)
+        return weights.astype(np.float32)
+
+    def class_priors(self, config: Config) -> np.ndarray:
+        """Among the training rows, as the loss weighs them."""
+        return self.target.class_priors(self.train.y, self.row_weights(config)[: self.train_rows])
+
+
+@dataclass(frozen=True)
+class Fit(Generic[FittedModel]):
+    model: FittedModel
+    notes: tuple[str, ...] = ()  # what it chose by itself
+    before_refit: FittedModel | None = None  # if `model` learnt from the validation rows: one that did not
+    tuned: dict[str, Any] = field(default_factory=dict)  # settings that validation chose, for a refit
+
+    @property
+    def validation_model(self) -> FittedModel:
+        """The one that the validation rows can judge."""
+        return self.model if self.before_refit is None else self.before_refit
+
+
+def fit_and_refit(
+    fit: Callable[[Any, Task[Inputs]], Fit[FittedModel]], config: Config, task: Task[Inputs]
+) -> Fit[FittedModel]:
+    """If the task asks for a refit and the family has not seen to it, train again on all rows."""
+    first = fit(config, task)
+    if not task.refit or first.before_refit is not None or not len(task.validation):
+        return first
+    return Fit(fit(config.changed(first.tuned), task.on_all_rows()).model, first.notes, first.model)

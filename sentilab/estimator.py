@@ -1,0 +1,185 @@
+"""`TextClassifier`: every model as a scikit-learn estimator."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted
+
+from sentilab.backend.data import arrays
+from sentilab.backend.errors import UserError, describe
+from sentilab.backend.files import user_path
+from sentilab.backend.models.classifier import MODEL_FILE, Classifier
+from sentilab.backend.models.estimator import Estimator, clusters_of
+from sentilab.backend.models.registry import DEFAULT_MODEL, FAMILIES, PRESETS, family_of, preset
+from sentilab.backend.models.settings import SEED, checked_seed
+from sentilab.backend.models.task import Examples
+from sentilab.backend.runs import outputs, saved, store
+from sentilab.backend.targets.base import label_type_of
+from sentilab.backend.targets.single_label import SingleLabel
+from sentilab.backend.training.devices import device_for
+from sentilab.backend.wording import counted
+from sentilab.explaining import ExplainingMixin
+
+
+class InvalidInput(UserError, ValueError):
+    """scikit-learn's users expect a ValueError."""
+
+
+class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
+    """A classifier of raw texts. `model` and the `settings` are those of `sentilab train`.
+
+    It trains on every row given. Where a model needs validation rows, for calibration or early stopping, it holds some
+    out first and then trains again on all.
+    """
+
+    def __init__(self, model: str = DEFAULT_MODEL, *, seed: int = SEED, device: str = "auto", **settings: Any) -> None:
+        self.model, self.seed, self.device = model, seed, device
+        self._settings = settings
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("_settings", ()):
+            raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+        return self._settings[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A setting is an attribute, as every parameter of an estimator is."""
+        if name in _setting_names():
+            self._settings = {**self._settings, name: value}
+        else:
+            super().__setattr__(name, value)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Only the settings that were given: the others depend on the model."""
+        return {**super().get_params(deep), **self._settings}
+
+    def set_params(self, **params: Any) -> Self:
+        for name, value in params.items():
+            if name not in self.get_params() and name not in _setting_names():
+                raise InvalidInput(f"No model has a setting '{name}'. There are: {', '.join(_setting_names())}.")
+            setattr(self, name, value)
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Only the ratios of `sample_weight` matter. Rows that share one of `groups` are held out together."""
+        with _as_value_errors():
+            config = preset(self.model).config.changed(self._settings)
+            estimator = Estimator(config, checked_seed(self.seed), device_for(config, self.device).id)
+            texts, labels = pa.chunked_array([arrays.strings(_texts(X))]), _labels(y)
+            weights, cells = _weights(sample_weight), None if groups is None else _texts(groups, "groups")
+            for what, column in {"label": labels, "weight": weights, "group": cells}.items():
+                if column is not None and len(column) != len(texts):
+                    raise UserError(f"Got {counted(len(texts), 'text')} but {counted(len(column), what)}.")
+
+            rows = np.arange(len(texts)) if weights is None else np.flatnonzero(weights)
+            texts, (classes, codes) = arrays.take(texts, rows), np.unique(labels[rows], return_inverse=True)
+            examples = Examples(
+                texts,
+                codes.astype(np.int32),
+                None if weights is None else (weights[rows] / weights[rows].mean()).astype(np.float32),
+                None if cells is None else clusters_of(texts, pa.chunked_array([arrays.strings(cells).take(rows)])),
+            )
+            values = arrays.cell_values(classes, "labels")
+            target = SingleLabel([*map(arrays.cell_text, values)], label_type_of(values))
+            refit = config.as_dict().get("refit", True)
+            self.classifier_, self.classes_ = estimator.fit(target, examples, refit=refit).classifier, classes
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A text with nothing that the model knows gets the commonest label."""
+        answers = self._trained().target.decide(self.predict_proba(X))
+        return self.classes_[answers]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A row for each text, and a column for each of `classes_`."""
+        with _as_value_errors():
+            return self._trained().predict(_texts(X)).probabilities
+
+    def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
+        """Without pickle, and for every later release. A model that is there already is replaced only with `force`."""
+        classifier, path = self._trained(), user_path(folder) / MODEL_FILE
+        with outputs.guarded(path, force=force, make_folder=True) as file:
+            file.write(classifier.to_bytes())
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """What `save` wrote, or a run by its name or its folder."""
+        path = user_path(folder)
+        if (path / MODEL_FILE).exists() and not (path / "run.json").exists():
+            try:
+                classifier, options = Classifier.load(path), {}
+            except (OSError, ValueError) as error:
+                raise UserError(f"The model in {folder} cannot be read: {describe(error)}") from error
+        else:
+            run = store.find(folder)
+            classifier, options = saved.load_model(run), {"seed": run.spec.seed}
+
+        family, settings = family_of(classifier.config), classifier.config.as_dict().items()
+        differences = {n: dict(settings - p.config.as_dict().items()) for n, p in PRESETS.items() if p.family == family}
+        model = min(differences, key=lambda name: len(differences[name]))
+        loaded = cls(model, **options, **differences[model])  # type: ignore[arg-type]
+        loaded.classifier_, loaded.classes_ = classifier, np.array(classifier.target.values)
+        return loaded
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        return tags
+
+    def _trained(self) -> Classifier:
+        check_is_fitted(self)
+        return self.classifier_
+
+
+@contextmanager
+def _as_value_errors() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise InvalidInput(str(error)) from None
+
+
+def _setting_names() -> list[str]:
+    return sorted({name for family in FAMILIES.values() for name in family.config_type.settings()})
+
+
+def _column(values: Any) -> Any:
+    """A table of one column, as a ColumnTransformer gives, is that column."""
+    shape = getattr(values, "shape", ())
+    return np.asarray(values)[:, 0] if shape[1:] == (1,) else values
+
+
+def _texts(values: Any, what: str = "texts") -> list[str]:
+    cells = arrays.cell_values(_column(values), what)
+    if any(isinstance(cell, list | tuple | dict) for cell in cells):
+        raise UserError(f"Give a list of {what} or one column of a table, with a string for each row.")
+    return [*map(arrays.cell_text, cells)]
+
+
+def _labels(y: Any) -> np.ndarray:
+    values = arrays.cell_values(_column(y), "labels")
+    if missing := [row for row, value in enumerate(values) if value != "" and not arrays.cell_text(value)]:
+        raise UserError(f"The label at position {missing[0]} is missing. Leave out the rows without one.")
+    if any(isinstance(value, list | tuple | set | dict) for value in values):
+        raise UserError("Give one label for each text.")
+    if len({isinstance(value, str) for value in values}) > 1:
+        raise UserError("The labels mix strings and numbers. Give them all one type.")
+    labels = np.array(values, object if values and isinstance(values[0], str) else None)
+    if labels.dtype.kind == "f" and len(labels) and type_of_target(labels) == "continuous":
+        raise UserError("Unknown label type: continuous. The labels are measurements, not classes.")
+    return labels
+
+
+def _weights(sample_weight: Any) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+        raise UserError("sample_weight needs a finite number for each row, none below zero and not all zero.")
+    return weights

@@ -1,0 +1,109 @@
+"""Runs from Python: `train` one, or `load` one that is saved."""
+
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from sentilab.backend.data.arrays import cell_texts
+from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.io import memory
+from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.models.registry import DEFAULT_MODEL, preset
+from sentilab.backend.models.settings import SEED
+from sentilab.backend.runs import store
+from sentilab.backend.runs.run import Run, Spec
+from sentilab.backend.runs.saved import load_model
+from sentilab.backend.targets.base import Label
+from sentilab.backend.training import launch
+from sentilab.explaining import ExplainingMixin
+
+
+class Model(ExplainingMixin):
+    """A finished run. `labels` orders the columns of `predict_proba`, and `result` holds its scores and times."""
+
+    def __init__(self, run: Run) -> None:
+        self._classifier = load_model(run)
+        self.name, self.folder = run.name, run.folder
+        self.labels: list[Any] = [*self._classifier.target.values]
+        self.result = replace(run.finished(), labels=cast(list[str], self.labels))
+
+    def __repr__(self) -> str:
+        return f"<sentilab.Model {self.name!r} with {len(self.labels)} labels>"
+
+    def predict(self, texts: Iterable[str]) -> list[Label | None]:
+        """Each text's label, or None if the model knows none of its tokens."""
+        predictions = self._classifier.predict(cell_texts(texts, "texts"))
+        answers = zip(self._classifier.target.decide(predictions.probabilities), predictions.has_evidence, strict=True)
+        return [self.labels[answer] if has_evidence else None for answer, has_evidence in answers]
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """A row for each text, and a column for each label."""
+        return self._classifier.predict(cell_texts(texts, "texts")).probabilities
+
+    def _trained(self) -> Classifier:
+        return self._classifier
+
+
+def load(run: str | os.PathLike[str]) -> Model:
+    """A run by its name or its folder."""
+    return Model(store.find(run))
+
+
+def train(
+    data: Any,
+    labels: Iterable[object] | None = None,
+    *,
+    model: str = DEFAULT_MODEL,
+    name: str | None = None,
+    test: Any = None,
+    text: str | int | Sequence[str | int] = (),
+    label: str | int | None = None,
+    group: str | int | None = None,
+    config: str | None = None,
+    header: bool | None = None,
+    train_split: str | None = None,
+    validation_split: str | None = None,
+    test_split: str | None = None,
+    seed: int = SEED,
+    device: str = "auto",
+    **settings: Any,
+) -> Model:
+    """Train, score and save a run. The keywords are the command's flags.
+
+    `data` is a source's name or path; a data frame, `Dataset` or `DatasetDict`; or texts, with their `labels`.
+    """
+    model_config, corpus = preset(model).config.changed(settings), None
+    columns = Source(
+        memory.TABLE,
+        text=tuple(map(str, [text] if isinstance(text, str | int) else text)),
+        label=None if label is None else str(label),
+        group=None if group is None else str(group),
+    )
+    splits = {"train_split": train_split, "validation_split": validation_split, "test_split": test_split}
+    source = replace(columns, config=config, header=header, **splits)  # type: ignore[arg-type]
+
+    if labels is None and _is_name(data) and (test is None or _is_name(test)):
+        source = replace(source, data=os.fspath(data), test=None if test is None else os.fspath(test))
+    elif labels is None and memory.is_table(data) and source == columns:
+        corpus = memory.from_tables(memory.to_tables(data, test), source)
+    elif labels is not None and not _is_name(data) and test is None and source == Source(memory.TABLE):
+        corpus = memory.from_lists(data, labels)
+    else:
+        raise UserError(
+            "Give a source, a data frame, or a list of texts with a list of labels. A source takes every keyword, and "
+            "another source as test. A data frame takes text, label, group, and another data frame as test."
+        )
+    started = launch.start([Spec(model, model_config, source, seed, device)], name, corpus)
+    [run] = started.runs
+    if started.in_foreground():
+        raise KeyboardInterrupt(f"Continue with: sentilab resume {shlex.quote(run.name)}")
+    return Model(run)
+
+
+def _is_name(data: object) -> bool:
+    return isinstance(data, str | os.PathLike)

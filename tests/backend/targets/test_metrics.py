@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from sentilab.backend.targets.metrics import Scores
+
+
+def scores(truth, predicted, confidence=0.8):
+    probabilities = np.where(np.arange(3) == np.c_[predicted], np.c_[confidence], (1 - np.c_[confidence]) / 2)
+    return Scores([*"abcd"], np.array(truth), probabilities, np.arange(len(truth)))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1))
+def test_equal_to_the_libraries(pairs):
+    truth, predicted = map(list, zip(*pairs, strict=True))
+    ours = scores(truth, predicted)
+    assert ours.macro_f1 == pytest.approx(metrics.f1_score(truth, predicted, average="macro", zero_division=0))
+    theirs = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
+    np.testing.assert_allclose([(s.precision, s.recall, s.f1, s.rows) for s in ours.per_label], np.transpose(theirs))
+    assert (ours.confusion == metrics.confusion_matrix(truth, predicted, labels=range(4))).all()
+    wilson = binomtest(int(ours.right.sum()), len(pairs)).proportion_ci(method="wilson")
+    assert ours.interval == pytest.approx(tuple(wilson), abs=1e-6)
+    assert sum(group.rows for group in ours.by_length) == len(pairs)
+    assert ours.unknown_labels == ["d"] * (3 in truth)
+
+
+def test_calibration_error_and_the_order_of_mistakes():
+    ours = scores([0, 0, 0, 0], [0, 1, 0, 2], [0.55, 0.55, 1.0, 0.92])
+    assert ours.ece == pytest.approx(0.5 * 0.05 + 0.5 * 0.46)
+    assert ours.mistakes().tolist() == [3, 1]
+
+
+def test_mcnemar():
+    gap = scores([0] * 12, [0] * 10 + [1, 1]).compare(scores([0] * 12, [1] * 9 + [0, 0, 2]))
+    assert (len(gap.only_first), len(gap.only_second), len(gap.disagree)) == (9, 1, 11)
+    assert gap.p_value == pytest.approx(2 * 11 / 1024)
