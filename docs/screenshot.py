@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sentilab.backend.data.source import Source
-from sentilab.tui import themes
 from sentilab.tui.app import SentilabApp
+from sentilab.tui.widgets import themes
 
 PICTURE = Path(__file__).with_name("screenshot.svg")
 SIZE = (120, 34)

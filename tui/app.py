@@ -16,17 +16,18 @@ from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
 from sentilab.backend.data.source import Source
-from sentilab.tui import terminal, themes
-from sentilab.tui.ascii import AsciiFilter
-from sentilab.tui.dialogs import Choice, Report
-from sentilab.tui.frame import SCREENS
-from sentilab.tui.keys import Action, actions, help_text
+from sentilab.tui.frame.bars import SCREENS
+from sentilab.tui.frame.help import Action, actions, help_text
+from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.base import Page
-from sentilab.tui.state import SharedState
-from sentilab.tui.typeahead import OrderedKeys
-from sentilab.tui.visits import Visit
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.state.navigation import Visit
+from sentilab.tui.state.shared import SharedState
+from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.terminal import process
+from sentilab.tui.terminal.ascii import AsciiFilter
+from sentilab.tui.terminal.typeahead import OrderedKeys
+from sentilab.tui.widgets import themes
+from sentilab.tui.widgets.dialogs import Choice, Report
 
 if TYPE_CHECKING:
     from sentilab.tui.screens.data.screen import DataScreen
@@ -71,7 +72,7 @@ class SentilabApp(SharedState, OrderedKeys):
         self.theme = themes.TERMINAL.name if few_colours else themes.remembered()
 
     def run_to_exit(self) -> NoReturn:
-        terminal.run(self)
+        process.run(self)
 
     def clear_selection(self) -> None:
         """From Python 3.12 on, Textual starts tasks eagerly, so an Input may call this before any screen is up."""

@@ -11,6 +11,6 @@ def curves_of(runs: list[Run], seed: int, progress: Progress = silent) -> list[C
         from sentilab.backend.cells.trained import trained_curve
 
         return [trained_curve(run, progress) for run in runs]
-    from sentilab.backend.cells.fresh import fresh_curves
+    from sentilab.backend.cells.untrained import fresh_curves
 
     return fresh_curves(seed, progress)

@@ -17,8 +17,8 @@ from sentilab.backend.io.load import load
 from sentilab.backend.runs import store
 from sentilab.tui.cli import predict
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.classify import asking, editor
-from sentilab.tui.visits import ClassifyText
+from sentilab.tui.screens.classify import editor, inference
+from sentilab.tui.state.navigation import ClassifyText
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
 REVIEW = "a wonderful film with a boring end qzxv"
@@ -126,7 +126,7 @@ async def test_markup_escape_codes_and_any_script_stay_text(nasty_run):
 
 
 async def test_a_late_answer_never_replaces_a_newer_one(runs, monkeypatch):
-    held, go_on, real = threading.Event(), threading.Event(), asking.reasons
+    held, go_on, real = threading.Event(), threading.Event(), inference.reasons
 
     def slow(info, text, progress):
         found = real(info, text, progress)
@@ -135,7 +135,7 @@ async def test_a_late_answer_never_replaces_a_newer_one(runs, monkeypatch):
             go_on.wait()
         return found
 
-    monkeypatch.setattr(asking, "reasons", slow)
+    monkeypatch.setattr(inference, "reasons", slow)
     async with running() as pilot:
         await press(pilot, "5")
         screen, seen = pilot.app.screen, []

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from sentilab.backend.data.source import Source
-from sentilab.tui.visits import ShowRows
+from sentilab.tui.state.navigation import ShowRows
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
 ROWS = [(f"{'Fine' if n % 4 else 'Dull'} film number {n}.", "good" if n % 4 else "bad") for n in range(40)]

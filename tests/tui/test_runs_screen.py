@@ -12,9 +12,9 @@ from click.testing import CliRunner
 import sentilab
 from sentilab.backend.runs import saved, store
 from sentilab.backend.runs.rows import test_rows as rows_tested_on
-from sentilab.tui import loaded
 from sentilab.tui.cli import eval as eval_command
 from sentilab.tui.plain import percent
+from sentilab.tui.state import run_cache
 from tests.tui.pilots import NASTY_SHOWN, press, running, settle, shown, until, write
 
 
@@ -133,7 +133,7 @@ async def test_mistakes_come_surest_first_as_text_and_are_exported(nasty_run, tm
 async def test_all_figures_show_when_the_data_is_gone_or_changed(nasty_run, monkeypatch, changed):
     source, scores = Path(nasty_run.spec.source.data), saved.load_scores(nasty_run)
     source.write_bytes(source.read_bytes().replace(b" n", b" m")) if changed else source.unlink()
-    monkeypatch.setattr(loaded, "_rows", {})
+    monkeypatch.setattr(run_cache, "_rows", {})
     async with running(size=(200, 50)) as pilot:
         await look(pilot, "nasty")
         assert "95% interval" in shown(pilot) and "Accuracy by length" in shown(pilot)

@@ -14,9 +14,9 @@ from sentilab.backend.models.presets import PRESETS
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.run import Spec
 from sentilab.backend.training import launch
-from sentilab.tui.jobs import Jobs
-from sentilab.tui.screens.base import Page
-from sentilab.tui.visits import ClassifyText, WatchRun
+from sentilab.tui.frame.page import Page
+from sentilab.tui.state.jobs import Jobs
+from sentilab.tui.state.navigation import ClassifyText, WatchRun
 from tests.tui.conftest import write_rows
 from tests.tui.pilots import NASTY, press, running, shown, until
 

@@ -10,7 +10,7 @@ from sentilab.backend.models.presets import CLASSICS, PRESETS
 from sentilab.backend.runs import checksums, store
 from sentilab.backend.runs.events import EventWriter
 from sentilab.backend.runs.run import LIVE, Result, Spec
-from sentilab.tui.visits import TrainAgain, WatchRun
+from sentilab.tui.state.navigation import TrainAgain, WatchRun
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
 DEMO = Source("demo")

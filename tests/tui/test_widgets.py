@@ -8,7 +8,6 @@ from textual.app import App
 from textual.content import Content
 
 from sentilab.tui.screens.classify.editor import Editor
-from sentilab.tui.themes import TERMINAL
 from sentilab.tui.widgets.axes import axis, reduced, smoothed
 from sentilab.tui.widgets.bars import Bar, Bars, bar
 from sentilab.tui.widgets.chart import Chart, Series
@@ -16,6 +15,7 @@ from sentilab.tui.widgets.inputs import Menu, TextBox
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList
 from sentilab.tui.widgets.text import LONGEST_SHOWN, Empty, Reader, fit, safe
+from sentilab.tui.widgets.themes import TERMINAL
 from tests.tui.pilots import NASTY, NASTY_SHOWN, shown
 
 numbers = st.floats(-1e9, 1e9)

@@ -82,7 +82,7 @@ def command(
 
             reports, printed = [check(case, progress) for case in cases], ""
         else:
-            from sentilab.backend.cells.own import check_file
+            from sentilab.backend.cells.user_process import check_file
 
             reports, printed = check_file(file, cases, progress)
         curves = curves_of(runs, cases[0].seed, progress) if flow or runs else []

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from textual.content import Content
 from textual.geometry import clamp
 
-from sentilab.tui.themes import series_colour
 from sentilab.tui.widgets.axes import Point, axis, reduced, smoothed
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 # Curves differ by these marks as well as by colour.
 MARKS = {False: " ●×◆+▲■○", True: ".ox*+^#@"}  # by whether only ASCII is allowed

@@ -16,16 +16,16 @@ from sentilab.backend.errors import describe
 from sentilab.backend.models.configs import RecurrentConfig
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs.run import Run
-from sentilab.tui.dialogs import Confirm, Pick
-from sentilab.tui.screens.base import Page
-from sentilab.tui.screens.cells import pair as cell_pair
-from sentilab.tui.themes import series_colour
-from sentilab.tui.watcher import Reading
+from sentilab.tui.frame.page import Page
+from sentilab.tui.screens.cells import lesson as lesson_runs
+from sentilab.tui.state.watcher import Reading
 from sentilab.tui.widgets.bars import Bars
 from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.dialogs import Confirm, Pick
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 FLOOR = 1e-6  # curves leave the plot here, so that the others keep their room
 MOST_RUNS = 4
@@ -115,7 +115,7 @@ class Flow(Vertical):
         def start(yes: str | None) -> None:
             if yes:
                 started = partial(self._started, lesson)
-                self._page.work("Starting the pair", lambda _: cell_pair.start(lesson), started, serial=True)
+                self._page.work("Starting the pair", lambda _: lesson_runs.start(lesson), started, serial=True)
 
         if ask:
             question = (
@@ -154,8 +154,10 @@ class Flow(Vertical):
 
         bars = self.query_one(Bars)
         bars.display = True
-        bars.show([cell_pair.progress_bar(run, infos[run], logs[run], series_colour(n)) for n, run in enumerate(logs)])
-        lines = [safe(text, "$error") for run, info in infos.items() if (text := cell_pair.problem(run, info))]
+        bars.show(
+            [lesson_runs.progress_bar(run, infos[run], logs[run], series_colour(n)) for n, run in enumerate(logs)]
+        )
+        lines = [safe(text, "$error") for run, info in infos.items() if (text := lesson_runs.problem(run, info))]
         if not lines:
             lines = [muted(WAITING) + " " + key_hints(("3", "opens Train, where they can be stopped."))]
             if self._short_texts:

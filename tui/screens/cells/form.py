@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from sentilab.backend.cells.case import SETTINGS, Case
 from sentilab.backend.errors import UserError
-from sentilab.tui.dialogs import Dialog
+from sentilab.tui.widgets.dialogs import Dialog
 from sentilab.tui.widgets.inputs import Menu, TextBox
 from sentilab.tui.widgets.text import muted, safe
 

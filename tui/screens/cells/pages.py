@@ -10,7 +10,7 @@ from textual.widget import Widget
 
 from sentilab.backend.cells.catalog import KINDS
 from sentilab.backend.cells.report import CORNER, Comparison, Report, worst
-from sentilab.tui.frame import clickable
+from sentilab.tui.frame.bars import clickable
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
 

@@ -12,16 +12,16 @@ from textual.widgets import Static
 
 from sentilab.backend.cells.case import NO_MISTAKE, Case
 from sentilab.backend.cells.catalog import KINDS, MISTAKES, signature
-from sentilab.backend.cells.own import Checked, check_file, python_file
 from sentilab.backend.cells.report import Report
+from sentilab.backend.cells.user_process import Checked, check_file, python_file
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.dialogs import Pick, Prompt
+from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import printable
-from sentilab.tui.screens.base import Page
 from sentilab.tui.screens.cells.flow import Flow
 from sentilab.tui.screens.cells.form import CaseForm
 from sentilab.tui.screens.cells.pages import TITLES, Values, inputs, numbers, outcome, overview, sheets
+from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.scrolling import SCROLL_KEYS

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sentilab.tui.dialogs import Pick
-from sentilab.tui.screens.classify.answers import Verdict
+from sentilab.tui.screens.classify.predictions import Verdict
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 

@@ -12,17 +12,25 @@ from textual.widgets import Static
 
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled
-from sentilab.tui import loaded
-from sentilab.tui.dialogs import Pick
-from sentilab.tui.screens.base import Page
-from sentilab.tui.screens.classify import asking
-from sentilab.tui.screens.classify.answers import Columns, Probabilities, Verdict, curves, legend, phrase_rows, shades
-from sentilab.tui.screens.classify.asking import Reasons
+from sentilab.tui.frame.page import Page
+from sentilab.tui.screens.classify import inference
 from sentilab.tui.screens.classify.editor import Editor
 from sentilab.tui.screens.classify.history import History
-from sentilab.tui.visits import ClassifyText, Visit
-from sentilab.tui.watcher import RunInfo, still_there
+from sentilab.tui.screens.classify.inference import Reasons
+from sentilab.tui.screens.classify.predictions import (
+    Columns,
+    Probabilities,
+    Verdict,
+    curves,
+    legend,
+    phrase_rows,
+    shades,
+)
+from sentilab.tui.state import run_cache
+from sentilab.tui.state.navigation import ClassifyText, Visit
+from sentilab.tui.state.watcher import RunInfo, still_there
 from sentilab.tui.widgets.chart import Chart
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList
 from sentilab.tui.widgets.text import Empty, key_hints, muted, safe
@@ -160,7 +168,7 @@ class ClassifyScreen(Page):
     def action_beside(self) -> None:
         def toggle(info: RunInfo) -> None:
             others = [other for other in self.others if other != info]
-            self.others = others if info in self.others else [*others, info][1 - loaded.MOST_MODELS :]
+            self.others = others if info in self.others else [*others, info][1 - run_cache.MOST_MODELS :]
             self._classify()
 
         self._pick("Add or remove a run", [info for info in self._finished if info != self.info], self.others, toggle)
@@ -186,7 +194,7 @@ class ClassifyScreen(Page):
     def action_random(self) -> None:
         if self.info:
             self.work(
-                DRAWING, partial(asking.random_test_text, self.info), lambda drawn: self._put(*drawn), serial=True
+                DRAWING, partial(inference.random_test_text, self.info), lambda drawn: self._put(*drawn), serial=True
             )
 
     def action_history(self) -> None:
@@ -237,7 +245,7 @@ class ClassifyScreen(Page):
 
         def explain() -> None:
             if text == self.editor.text and runs[0] == self.info:
-                self.work(EXPLAINING, partial(asking.reasons, runs[0], text), explained, unexplained, serial=True)
+                self.work(EXPLAINING, partial(inference.reasons, runs[0], text), explained, unexplained, serial=True)
 
         def explained(reasons: Reasons) -> None:
             if text == self.editor.text:  # a key may be on its way here
@@ -251,7 +259,7 @@ class ClassifyScreen(Page):
             problem = "Cancelled. Type to try again." if isinstance(error, Cancelled) else describe(error)
             answered([Verdict(info.run.name, problem=problem) for info in runs])
 
-        self.work(CLASSIFYING, partial(asking.verdicts, runs, text), answered, failed, serial=True)
+        self.work(CLASSIFYING, partial(inference.verdicts, runs, text), answered, failed, serial=True)
 
     def _show_verdicts(self) -> None:
         if not self.info:

@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.widgets import Static
 
 from sentilab.backend.data.source import Source
-from sentilab.tui.dialogs import Dialog
+from sentilab.tui.widgets.dialogs import Dialog
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import key_hints, muted, safe
 

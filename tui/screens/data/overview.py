@@ -7,12 +7,12 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from sentilab.tui.plain import percent
-from sentilab.tui.themes import series_colour
 from sentilab.tui.widgets.bars import Bar, Bars
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.text import key_hints, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus

@@ -15,8 +15,8 @@ from textual.widgets import Static
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Progress
-from sentilab.tui.dialogs import Dialog
-from sentilab.tui.screens.base import Page
+from sentilab.tui.frame.page import Page
+from sentilab.tui.widgets.dialogs import Dialog
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList

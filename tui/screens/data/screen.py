@@ -15,12 +15,12 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
 from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, HubUnreachable, UnfitLabels
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.dialogs import Pick, Report
-from sentilab.tui.screens.base import Page
+from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.data.overview import Overview, health_report, label_bars
 from sentilab.tui.screens.data.texts import Texts
-from sentilab.tui.visits import ShowRows, TraceRow, Visit
+from sentilab.tui.state.navigation import ShowRows, TraceRow, Visit
 from sentilab.tui.widgets.bars import bar
+from sentilab.tui.widgets.dialogs import Pick, Report
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.rows import Column, Row
 from sentilab.tui.widgets.text import Empty, Reader, key_hints, safe

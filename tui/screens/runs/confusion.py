@@ -11,9 +11,9 @@ from textual.geometry import clamp
 from textual.message import Message
 
 from sentilab.backend.progress import Progress
-from sentilab.tui import loaded
 from sentilab.tui.plain import percent
 from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList
@@ -155,7 +155,7 @@ class ConfusionView(View):
         yield Panel("The commonest confusions", RowList(PAIR_COLUMNS, empty="None"), id="pairs")
 
     def read(self, subject: Subject, progress: Progress) -> "tuple[Scores, list[Cell]]":
-        scores = loaded.scores(subject.info)
+        scores = run_cache.scores(subject.info)
         return scores, scores.confusions()
 
     def fill(self, found: "tuple[Scores, list[Cell]]") -> None:

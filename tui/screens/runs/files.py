@@ -9,10 +9,10 @@ from sentilab.backend.progress import Progress
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Run
 from sentilab.backend.wording import counted
-from sentilab.tui import loaded
-from sentilab.tui.dialogs import Confirm, Prompt
-from sentilab.tui.screens.base import Page
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.frame.page import Page
+from sentilab.tui.state import run_cache
+from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.widgets.dialogs import Confirm, Prompt
 
 EXPORTING = "Exporting the mistakes"
 
@@ -69,6 +69,6 @@ def _write(info: RunInfo, name: str, reads: list[Source], force: bool, progress:
     from sentilab.backend.runs.rows import test_rows
 
     with open_output(name, reads, [info.run], force) as writer:
-        writer.write(mistakes_table(loaded.scores(info), test_rows(info.run, progress, keep_columns=True)))
+        writer.write(mistakes_table(run_cache.scores(info), test_rows(info.run, progress, keep_columns=True)))
     done = f"Wrote {counted(writer.rows, 'mistake')} to {Path(name).expanduser().absolute()}."
     return f"{done} {writer.guard_note} An .xlsx file keeps texts exact." if writer.guarded_cells else done

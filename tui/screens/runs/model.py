@@ -9,17 +9,17 @@ from sentilab.backend.progress import Progress
 from sentilab.backend.runs import origin
 from sentilab.backend.runs.events import Follower
 from sentilab.backend.runs.run import Run
-from sentilab.tui import loaded
 from sentilab.tui.screens.runs.table import changes
 from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.screens.train.dashboard import usual_smoothing
 from sentilab.tui.screens.train.form import shown
-from sentilab.tui.screens.train.monitor import usual_smoothing
-from sentilab.tui.themes import series_colour
-from sentilab.tui.watcher import Reading, RunInfo
+from sentilab.tui.state import run_cache
+from sentilab.tui.state.watcher import Reading, RunInfo
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import Reader, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 SMOOTHINGS = (None, 0.0, 0.6, 0.9, 0.97)  # None: as on the Train screen, only long training curves
 METRICS = {"loss": ("Loss", 1), "accuracy": ("Accuracy, %", 100)}
@@ -116,7 +116,7 @@ def _weights(info: RunInfo) -> list[Content]:
     if isinstance(info.run.spec.config, RecurrentConfig):  # spares loading torch
         return [safe("A recurrent model has no weight for each n-gram. c shows how it weighs the words of a text.")]
     try:
-        strongest = loaded.model(info).strongest(max(6, 40 // len(info.result.labels)))
+        strongest = run_cache.model(info).strongest(max(6, 40 // len(info.result.labels)))
     except UserError as error:
         return [safe(error)]
     return [

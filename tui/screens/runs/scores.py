@@ -8,9 +8,9 @@ from textual.content import Content
 
 from sentilab.backend.progress import Progress
 from sentilab.backend.wording import counted
-from sentilab.tui import loaded
 from sentilab.tui.plain import duration, percent
 from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.bars import Bar, Bars, bar
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.facts import Facts
@@ -38,7 +38,7 @@ class ScoresView(View):
         yield Panel("By label, % · the weakest first", RowList(), id="by-label")
 
     def read(self, subject: Subject, progress: Progress) -> "tuple[Pairs, list[LabelScore]]":
-        scores, result = loaded.scores(subject.info), subject.info.run.finished()
+        scores, result = run_cache.scores(subject.info), subject.info.run.finished()
         from sentilab.backend.runs.evaluate import own_overlap
 
         overlap, leaked = own_overlap(subject.info.run, progress), []
@@ -86,7 +86,7 @@ class ReliabilityView(View):
     def read(self, subject: Subject, progress: Progress) -> "tuple[list[Bin], list[Bin]]":
         import textual_plotext  # noqa: F401  (for the chart)
 
-        scores = loaded.scores(subject.info)
+        scores = run_cache.scores(subject.info)
         return scores.reliability, scores.by_length
 
     def fill(self, found: "tuple[list[Bin], list[Bin]]") -> None:

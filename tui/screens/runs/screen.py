@@ -7,16 +7,16 @@ from textual.containers import Vertical
 
 from sentilab.backend.runs.run import RESUMABLE, Run
 from sentilab.backend.training import launch
-from sentilab.tui.screens.base import Page
+from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.runs import files as run_files
 from sentilab.tui.screens.runs.confusion import ConfusionView, Matrix
 from sentilab.tui.screens.runs.model import CurvesView, ModelView
 from sentilab.tui.screens.runs.scores import ReliabilityView, ScoresView
 from sentilab.tui.screens.runs.table import RunTable
-from sentilab.tui.screens.runs.texts import CompareView, MistakesView
+from sentilab.tui.screens.runs.text_list import CompareView, MistakesView
 from sentilab.tui.screens.runs.view import Subject, View, ViewTabs
-from sentilab.tui.visits import ClassifyText, TrainAgain, WatchRun
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.state.navigation import ClassifyText, TrainAgain, WatchRun
+from sentilab.tui.state.watcher import RunInfo
 from sentilab.tui.widgets.rows import RowList
 from sentilab.tui.widgets.text import Empty, key_hints
 

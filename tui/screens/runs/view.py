@@ -12,9 +12,9 @@ from textual.content import Content
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs.run import RESUMABLE
-from sentilab.tui.frame import clickable
-from sentilab.tui.screens.base import Page
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.frame.bars import clickable
+from sentilab.tui.frame.page import Page
+from sentilab.tui.state.watcher import RunInfo
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import Empty, key_hints, muted, safe
 

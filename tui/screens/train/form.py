@@ -15,7 +15,7 @@ from sentilab.backend.models.presets import DEFAULT_MODEL, PRESETS
 from sentilab.backend.models.settings import AUTO, Config, Setting, checked
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec
-from sentilab.tui.dialogs import Pick, Prompt
+from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import muted, safe

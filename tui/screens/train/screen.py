@@ -14,13 +14,13 @@ from sentilab.backend.models.presets import CLASSICS, PRESETS
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs.run import LIVE, RESUMABLE, Request, Run, Spec
 from sentilab.backend.training import launch, reproduce
-from sentilab.tui.dialogs import Confirm, Pick
+from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.base import Page
+from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, Monitor, status
 from sentilab.tui.screens.train.form import Form
-from sentilab.tui.screens.train.monitor import CURVES, RECIPES, STAGES, Monitor, status
-from sentilab.tui.visits import TrainAgain, Visit, WatchRun
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.state.navigation import TrainAgain, Visit, WatchRun
+from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.widgets.dialogs import Confirm, Pick
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import Empty, key_hints, muted

@@ -11,11 +11,11 @@ from textual.widgets import Static
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.tui.screens.vocab.view import Holders, View
-from sentilab.tui.themes import series_colour
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.vocabulary import Study, Telling

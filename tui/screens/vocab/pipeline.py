@@ -14,10 +14,10 @@ from sentilab.backend.errors import describe
 from sentilab.backend.models.configs import RecurrentConfig
 from sentilab.backend.models.presets import PRESETS
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.dialogs import Pick
 from sentilab.tui.plain import percent
 from sentilab.tui.screens.vocab.stages import UNKNOWN, Stage, batch_lines, layer_lines, token_lines
 from sentilab.tui.screens.vocab.view import View, row_title
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column

@@ -13,14 +13,14 @@ from textual.widgets import Static
 from sentilab.backend.errors import describe
 from sentilab.backend.models.settings import TOKENIZERS
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.dialogs import Pick
-from sentilab.tui.frame import clickable, tabs
-from sentilab.tui.screens.base import Page
+from sentilab.tui.frame.bars import clickable, tabs
+from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.vocab.ngrams import NgramsView
 from sentilab.tui.screens.vocab.pipeline import PipelineView
 from sentilab.tui.screens.vocab.tokens import TokensView
 from sentilab.tui.screens.vocab.view import Holders, View
-from sentilab.tui.visits import ShowRows, TraceRow, Visit
+from sentilab.tui.state.navigation import ShowRows, TraceRow, Visit
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.rows import Column
 from sentilab.tui.widgets.text import Empty, key_hints, muted, safe

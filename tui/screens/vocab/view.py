@@ -8,12 +8,12 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.content import Content
 
-from sentilab.tui.dialogs import Report
-from sentilab.tui.screens.base import Page
-from sentilab.tui.themes import series_colour
+from sentilab.tui.frame.page import Page
+from sentilab.tui.widgets.dialogs import Report
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import LONGEST_ROW, Reader, marked, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.vocabulary import Matches, Study

@@ -7,9 +7,9 @@ from textual.reactive import var
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.runs.run import Run
-from sentilab.tui.jobs import Jobs
 from sentilab.tui.plain import printable
-from sentilab.tui.watcher import Reading, RunInfo, Watcher, still_there
+from sentilab.tui.state.jobs import Jobs
+from sentilab.tui.state.watcher import Reading, RunInfo, Watcher, still_there
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus

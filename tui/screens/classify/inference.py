@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress
-from sentilab.tui import loaded
-from sentilab.tui.screens.classify.answers import Verdict
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.screens.classify.predictions import Verdict
+from sentilab.tui.state import run_cache
+from sentilab.tui.state.watcher import RunInfo
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.explain import Explanation
@@ -50,7 +50,7 @@ def reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
 
 
 def random_test_text(info: RunInfo, progress: Progress) -> tuple[str, str]:
-    scores, rows = loaded.scores(info), loaded.test_rows(info, progress)
+    scores, rows = run_cache.scores(info), run_cache.test_rows(info, progress)
     row = random.choice((rows.indices >= 0).nonzero()[0])
     return rows.text(row) or "", scores.labels[scores.truth[row]]
 
@@ -58,5 +58,5 @@ def random_test_text(info: RunInfo, progress: Progress) -> tuple[str, str]:
 def _model(info: RunInfo) -> "Classifier":
     from sentilab.backend.analysis.explain import prepare_for_typing
 
-    prepare_for_typing(classifier := loaded.model(info))
+    prepare_for_typing(classifier := run_cache.model(info))
     return classifier

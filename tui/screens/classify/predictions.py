@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from textual.content import Content, Span
 
 from sentilab.tui.plain import percent
-from sentilab.tui.themes import series_colour
 from sentilab.tui.widgets.bars import Bar, bar_lines
 from sentilab.tui.widgets.chart import Series
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.explain import Explanation

@@ -8,7 +8,7 @@ from textual.style import Style
 from textual.timer import Timer
 
 from sentilab.tui.plain import duration
-from sentilab.tui.state import SharedState
+from sentilab.tui.state.shared import SharedState
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe

@@ -12,7 +12,7 @@ from sentilab.backend.runs.events import Stage
 from sentilab.backend.runs.run import RESUMABLE, Result, Spec
 from sentilab.backend.training import reproduce
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.watcher import Reading, RunInfo
+from sentilab.tui.state.watcher import Reading, RunInfo
 from sentilab.tui.widgets.bars import Bar, bar, bar_lines
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.lines import Lines

@@ -6,11 +6,11 @@ import psutil
 import pytest
 import torch
 
-from sentilab.backend.cells import own, scratch
+from sentilab.backend.cells import scratch, user_process
 from sentilab.backend.cells.case import Case
 from sentilab.backend.cells.catalog import KINDS
-from sentilab.backend.cells.learner import check_cells
-from sentilab.backend.cells.own import check_file
+from sentilab.backend.cells.user_cell import check_cells
+from sentilab.backend.cells.user_process import check_file
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Cancelled
 
@@ -133,7 +133,7 @@ def test_a_file_is_read_afresh_and_cannot_disturb_this_process(write, capfd):
 
 
 def test_an_endless_loop_is_named_with_what_was_printed(write, monkeypatch):
-    monkeypatch.setattr(own, "MOST_SECONDS", 1)
+    monkeypatch.setattr(user_process, "MOST_SECONDS", 1)
     with pytest.raises(UserError, match=r"(?s)line 4: It was still running after 1 s.*It printed:\nhere"):
         check_file(write("print('here')", "while True: abs(1)"), ALL)
 

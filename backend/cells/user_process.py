@@ -71,7 +71,7 @@ def _wait(command: list[str], output: int, name: str, progress: Progress) -> int
 
 def _answer(question: str, answer: str) -> None:
     """The child's side. It answers with the reports, or with a message."""
-    from sentilab.backend.cells.learner import check_cells
+    from sentilab.backend.cells.user_cell import check_cells
 
     path, cases, most, seconds = pickle.loads(Path(question).read_bytes())
 

@@ -1,6 +1,6 @@
 """Loads and calls the cells in a learner's file, and points at the line when one goes wrong.
 
-This runs the file's code, so it belongs in a process of its own: see `sentilab.backend.cells.own`.
+This runs the file's code, so it belongs in a process of its own: see `sentilab.backend.cells.user_process`.
 """
 
 import inspect

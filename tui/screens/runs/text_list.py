@@ -14,14 +14,14 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs import origin
-from sentilab.tui import loaded
+from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.base import Page
 from sentilab.tui.screens.runs.confusion import Cell
 from sentilab.tui.screens.runs.view import Subject, View
 from sentilab.tui.screens.train.form import shown
-from sentilab.tui.visits import ClassifyText
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.state import run_cache
+from sentilab.tui.state.navigation import ClassifyText
+from sentilab.tui.state.watcher import RunInfo
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import Reader, key_hints, muted, safe
@@ -74,7 +74,7 @@ class TextList(Container):
         columns = [Column("True", width), *answers, Column("Text")]
         self.query_one(RowList).show(len(listing.rows), self._row, columns=columns)
         stage = f"Reading the texts for {self.id}"
-        cast(Page, self.screen).work(stage, partial(loaded.test_rows, info), self._got, self._missed, serial=True)
+        cast(Page, self.screen).work(stage, partial(run_cache.test_rows, info), self._got, self._missed, serial=True)
 
     def _got(self, texts: "ScoredRows | None") -> None:
         self._texts, rows = texts, self.query_one(RowList)
@@ -150,7 +150,7 @@ class MistakesView(View):
         super().present(subject)
 
     def read(self, subject: Subject, progress: Progress) -> Listing:
-        scores = loaded.scores(subject.info)
+        scores = run_cache.scores(subject.info)
         runs = [(subject.info, scores)]
         if cell := self.cell:
             return Listing(" → ".join(scores.labels[code] for code in cell), scores.cell(*cell), runs)

@@ -13,9 +13,9 @@ from textual.widgets import Input, TextArea
 
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.frame import KeyBar, StatusBar, TabBar
-from sentilab.tui.jobs import Job
-from sentilab.tui.visits import Visit
+from sentilab.tui.frame.bars import KeyBar, StatusBar, TabBar
+from sentilab.tui.state.jobs import Job
+from sentilab.tui.state.navigation import Visit
 from sentilab.tui.widgets.text import Empty, key_hints
 
 if TYPE_CHECKING:

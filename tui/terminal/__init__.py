@@ -1,0 +1,1 @@
+"""Coping with real terminals: signals, missing fonts and slow connections."""
