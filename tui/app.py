@@ -16,13 +16,12 @@ from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
 from sentilab.backend.data.source import Source
-from sentilab.tui.frame.bars import SCREENS
 from sentilab.tui.frame.help import Action, actions, help_text
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.state.navigation import Visit
+from sentilab.tui.state.navigation import SCREENS, Visit
+from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.state.shared import SharedState
-from sentilab.tui.state.watcher import RunInfo
 from sentilab.tui.terminal import process
 from sentilab.tui.terminal.ascii import AsciiFilter
 from sentilab.tui.terminal.typeahead import OrderedKeys

@@ -9,8 +9,8 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs import store
-from sentilab.tui.frame.bars import SCREENS
 from sentilab.tui.frame.help import actions, help_text
+from sentilab.tui.state.navigation import SCREENS
 from sentilab.tui.widgets.dialogs import Confirm, Prompt
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 

@@ -11,10 +11,12 @@ from sentilab.tui.screens.classify.editor import Editor
 from sentilab.tui.widgets.axes import axis, reduced, smoothed
 from sentilab.tui.widgets.bars import Bar, Bars, bar
 from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import Menu, TextBox
 from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.reader import LONGEST_SHOWN, Reader
 from sentilab.tui.widgets.rows import Column, RowList
-from sentilab.tui.widgets.text import LONGEST_SHOWN, Empty, Reader, fit, safe
+from sentilab.tui.widgets.text import fit, safe
 from sentilab.tui.widgets.themes import TERMINAL
 from tests.tui.pilots import NASTY, NASTY_SHOWN, shown
 

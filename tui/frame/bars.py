@@ -1,34 +1,19 @@
 """The three lines around every screen: tabs, status and keys."""
 
-from collections.abc import Iterable
-
 from textual import getters
 from textual.content import Content
-from textual.style import Style
 from textual.timer import Timer
 
 from sentilab.tui.plain import duration
+from sentilab.tui.state.navigation import SCREENS
 from sentilab.tui.state.shared import SharedState
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.tabs import clickable, tabs
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
-SCREENS = ("data", "vocab", "train", "cells", "classify", "runs")
 ALWAYS = ("help", "quit", "command_palette")  # the last gives way first
 SECONDS_BETWEEN = 0.25  # looks at a running job
-
-
-def clickable(text: Content, action: str) -> Content:
-    return text.stylize(Style.from_meta({"@click": action}))
-
-
-def tabs(titles: Iterable[tuple[str, str, str]], current: str, style: str = "bold reverse") -> Content:
-    """A row of tabs, each given as key, title and the action of a click. `current` is a title."""
-
-    def tab(key: str, title: str) -> Content:
-        return safe(f" {key} {title} ", style) if title == current else muted(f" {key} ") + f"{title} "
-
-    return Content(" ").join(clickable(tab(key, title), action) for key, title, action in titles)
 
 
 def _spread(left: Content, right: Content, width: int) -> list[Content]:

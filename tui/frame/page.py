@@ -16,7 +16,8 @@ from sentilab.backend.progress import Cancelled, Progress
 from sentilab.tui.frame.bars import KeyBar, StatusBar, TabBar
 from sentilab.tui.state.jobs import Job
 from sentilab.tui.state.navigation import Visit
-from sentilab.tui.widgets.text import Empty, key_hints
+from sentilab.tui.widgets.empty import Empty
+from sentilab.tui.widgets.text import key_hints
 
 if TYPE_CHECKING:
     from sentilab.tui.app import SentilabApp

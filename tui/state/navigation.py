@@ -6,6 +6,8 @@ from typing import ClassVar
 
 from sentilab.backend.runs.run import Run, Spec
 
+SCREENS = ("data", "vocab", "train", "cells", "classify", "runs")
+
 
 class Visit:
     screen: ClassVar[str]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs.origin import origin
 from sentilab.backend.runs.run import Run
-from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.state.run_info import RunInfo
 
 if TYPE_CHECKING:
     from sentilab.backend.models.classifier import Classifier

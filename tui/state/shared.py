@@ -9,7 +9,8 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.runs.run import Run
 from sentilab.tui.plain import printable
 from sentilab.tui.state.jobs import Jobs
-from sentilab.tui.state.watcher import Reading, RunInfo, Watcher, still_there
+from sentilab.tui.state.run_info import Reading, RunInfo, still_there
+from sentilab.tui.state.watcher import Watcher
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus

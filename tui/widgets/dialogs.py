@@ -13,8 +13,9 @@ from textual.widgets import Static
 
 from sentilab.backend.errors import UserError, describe
 from sentilab.tui.widgets.inputs import TextBox
+from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, RowList
-from sentilab.tui.widgets.text import Reader, safe
+from sentilab.tui.widgets.text import safe
 
 Answer = TypeVar("Answer")
 

@@ -18,7 +18,7 @@ from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs.run import Run
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.cells import lesson as lesson_runs
-from sentilab.tui.state.watcher import Reading
+from sentilab.tui.state.run_info import Reading
 from sentilab.tui.widgets.bars import Bars
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.dialogs import Confirm, Pick

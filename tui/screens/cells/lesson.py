@@ -4,7 +4,7 @@ from sentilab.backend.cells.lesson import Lesson, free_name
 from sentilab.backend.runs.run import RESUMABLE, Run
 from sentilab.backend.training import launch
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.state.watcher import Reading, RunInfo
+from sentilab.tui.state.run_info import Reading, RunInfo
 from sentilab.tui.widgets.bars import Bar
 
 

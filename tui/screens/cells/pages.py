@@ -10,8 +10,8 @@ from textual.widget import Widget
 
 from sentilab.backend.cells.catalog import KINDS
 from sentilab.backend.cells.report import CORNER, Comparison, Report, worst
-from sentilab.tui.frame.bars import clickable
 from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.tabs import clickable
 from sentilab.tui.widgets.text import fit, muted, safe
 
 TITLES = {

@@ -23,9 +23,10 @@ from sentilab.tui.screens.cells.form import CaseForm
 from sentilab.tui.screens.cells.pages import TITLES, Values, inputs, numbers, outcome, overview, sheets
 from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.scrolling import SCROLL_KEYS
-from sentilab.tui.widgets.text import Reader, key_hints, muted, safe
+from sentilab.tui.widgets.text import key_hints, muted, safe
 
 CHECKING = "Checking the cell"
 

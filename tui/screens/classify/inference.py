@@ -8,7 +8,7 @@ from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress
 from sentilab.tui.screens.classify.predictions import Verdict
 from sentilab.tui.state import run_cache
-from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.state.run_info import RunInfo
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.explain import Explanation

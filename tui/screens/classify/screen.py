@@ -28,12 +28,13 @@ from sentilab.tui.screens.classify.predictions import (
 )
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.navigation import ClassifyText, Visit
-from sentilab.tui.state.watcher import RunInfo, still_there
+from sentilab.tui.state.run_info import RunInfo, still_there
 from sentilab.tui.widgets.chart import Chart
 from sentilab.tui.widgets.dialogs import Pick
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList
-from sentilab.tui.widgets.text import Empty, key_hints, muted, safe
+from sentilab.tui.widgets.text import key_hints, muted, safe
 
 CLASSIFYING, EXPLAINING, DRAWING = "Classifying", "Weighing the words", "Reading the test texts"
 RUN_COLUMNS = [Column(width=1), Column("Run"), Column("Model"), Column("Data"), Column("Accuracy", 8, right=True)]

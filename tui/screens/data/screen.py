@@ -1,6 +1,6 @@
 """The Data screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -14,20 +14,23 @@ from textual.content import Content
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
 from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, HubUnreachable, UnfitLabels
-from sentilab.backend.progress import Cancelled, Progress
+from sentilab.backend.progress import Cancelled
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.data.overview import Overview, health_report, label_bars
+from sentilab.tui.screens.data.tasks import check_health, find_rows, load_corpus, measure_lengths, preview_source
 from sentilab.tui.screens.data.texts import Texts
 from sentilab.tui.state.navigation import ShowRows, TraceRow, Visit
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.dialogs import Pick, Report
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
+from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, Row
-from sentilab.tui.widgets.text import Empty, Reader, key_hints, safe
+from sentilab.tui.widgets.text import key_hints, safe
 
 if TYPE_CHECKING:
-    from sentilab.backend.data.corpus import Corpus, Split
-    from sentilab.backend.data.health import Health, Histogram
+    from sentilab.backend.data.corpus import Corpus
+    from sentilab.backend.data.health import Health
     from sentilab.backend.io.preview import Preview
 
 OPENING, SEARCHING = "Opening the data", "Searching"
@@ -90,7 +93,7 @@ class DataScreen(Page):
         if source:
             self.app.opening = source
             self._say(f"Opening {source.data}")
-            self.work(OPENING, partial(_load, source), self._opened, partial(self._not_opened, source, asked))
+            self.work(OPENING, partial(load_corpus, source), self._opened, partial(self._not_opened, source, asked))
 
     def action_demo(self) -> None:
         self.open(Source("demo"))
@@ -118,7 +121,7 @@ class DataScreen(Page):
         def ask(preview: "Preview") -> None:
             self.app.push_screen(ColumnQuestion(source, preview, problem), answered)
 
-        self.work("Reading the first rows", partial(_preview, source), ask)
+        self.work("Reading the first rows", partial(preview_source, source), ask)
 
     def _ask_splits(self, source: Source, candidates: dict[str, list[str]]) -> None:
         """One question after another, and then the data opens."""
@@ -227,7 +230,7 @@ class DataScreen(Page):
         show = partial(self.query_one(Texts).show, corpus, split, query=query, filters=filters)
         self.refresh_bindings()
         if query or filters:
-            self.work(SEARCHING, lambda _: _matches(corpus.splits[split], query, label, subset), show, serial=True)
+            self.work(SEARCHING, lambda _: find_rows(corpus.splits[split], query, label, subset), show, serial=True)
         else:
             self.drop_work(SEARCHING)
             show(range(len(corpus.splits[split])))
@@ -243,7 +246,7 @@ class DataScreen(Page):
             then()
 
         corpus = self._corpus
-        self.work("Checking the data's health", lambda _: _health(corpus), checked)
+        self.work("Checking the data's health", lambda _: check_health(corpus), checked)
 
     def _show_health(self) -> None:
         self.query_one(Overview).show(self._corpus, self.health, self.split)
@@ -253,44 +256,4 @@ class DataScreen(Page):
         overview, rows = self.query_one(Overview), self._corpus.splits[self.split]
         self._show_health()
         overview.show_lengths(None)
-        self.work("Measuring lengths", lambda _: _lengths(rows), overview.show_lengths)
-
-
-# These run on threads, where importing Arrow holds up no key.
-
-
-def _load(source: Source, progress: Progress) -> "Corpus":
-    from sentilab.backend.io.load import load
-
-    return load(source.absolute(), progress)
-
-
-def _preview(source: Source, progress: Progress) -> "Preview":
-    from sentilab.backend.io.preview import preview
-
-    return preview(source, progress=progress)
-
-
-def _health(corpus: "Corpus") -> "Health":
-    from sentilab.backend.data.health import health
-
-    return health(corpus)
-
-
-def _lengths(split: "Split") -> "Histogram":
-    import textual_plotext  # noqa: F401  (for the chart)
-
-    from sentilab.backend.data.health import length_histogram
-
-    return length_histogram(split)
-
-
-def _matches(split: "Split", query: str, label: int | None, subset: ShowRows | None) -> Sequence[int]:
-    import numpy as np
-
-    from sentilab.backend.data.search import find
-
-    if subset is None:
-        return find(split, query, label)  # type: ignore[return-value]
-    rows = np.asarray(subset.rows, np.int64)
-    return rows[find(split.take(rows), query, label)]
+        self.work("Measuring lengths", lambda _: measure_lengths(rows), overview.show_lengths)

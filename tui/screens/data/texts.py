@@ -11,8 +11,9 @@ from textual.content import Content
 
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.text import LONGEST_ROW, Reader, marked, muted, safe
+from sentilab.tui.widgets.text import LONGEST_ROW, marked, muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:

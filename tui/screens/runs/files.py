@@ -11,7 +11,7 @@ from sentilab.backend.runs.run import Run
 from sentilab.backend.wording import counted
 from sentilab.tui.frame.page import Page
 from sentilab.tui.state import run_cache
-from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.dialogs import Confirm, Prompt
 
 EXPORTING = "Exporting the mistakes"

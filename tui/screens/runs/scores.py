@@ -11,15 +11,14 @@ from sentilab.backend.wording import counted
 from sentilab.tui.plain import duration, percent
 from sentilab.tui.screens.runs.view import Subject, View
 from sentilab.tui.state import run_cache
-from sentilab.tui.widgets.bars import Bar, Bars, bar
-from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
 from sentilab.tui.widgets.text import safe
 
 if TYPE_CHECKING:
-    from sentilab.backend.targets.metrics import Bin, LabelScore
+    from sentilab.backend.targets.metrics import LabelScore
 
 Pairs = Sequence[tuple[str, str | Content]]
 FIGURES = [Column("Rows", 6, True), Column("Prec.", 5, True), Column("Recall", 6, True), Column("F1", 5, True)]
@@ -74,37 +73,6 @@ class ScoresView(View):
         self.query_one(RowList).set_rows([_label_row(row) for row in labels], columns=columns)
 
 
-class ReliabilityView(View):
-    """Whether a confidence means what it says, and whether length matters."""
-
-    TITLE = "Reliability"
-
-    def compose_view(self) -> ComposeResult:
-        yield Chart("Accuracy by confidence, %", x_label="confidence")
-        yield Panel("Accuracy by length in tokens", Bars())
-
-    def read(self, subject: Subject, progress: Progress) -> "tuple[list[Bin], list[Bin]]":
-        import textual_plotext  # noqa: F401  (for the chart)
-
-        scores = run_cache.scores(subject.info)
-        return scores.reliability, scores.by_length
-
-    def fill(self, found: "tuple[list[Bin], list[Bin]]") -> None:
-        reliability, by_length = found
-        least = 100 * reliability[0].low
-        measured = [(100 * group.confidence, 100 * group.accuracy) for group in reliability]
-        self.query_one(Chart).show([Series("ideal", [(least, least), (100, 100)]), Series("run", measured)])
-        self.query_one(Bars).show(
-            [Bar(_lengths(group), group.accuracy, percent(group.accuracy)) for group in by_length]
-        )
-        sizes = sum(group.rows for group in by_length) // len(by_length)
-        self.query_one(Panel).retitle("Accuracy by length in tokens", f"about {sizes:,} rows each")
-
-
 def _label_row(score: "LabelScore") -> Row:
     shares = (f"{100 * share:.1f}" for share in (score.precision, score.recall, score.f1))
     return score.label, f"{score.rows:,}", *shares, bar(score.f1, BAR)
-
-
-def _lengths(group: "Bin") -> str:
-    return f"{group.low:,}" + f"–{group.high - 1:,}" * (group.high - 1 > group.low)

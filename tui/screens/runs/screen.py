@@ -9,16 +9,20 @@ from sentilab.backend.runs.run import RESUMABLE, Run
 from sentilab.backend.training import launch
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.runs import files as run_files
+from sentilab.tui.screens.runs.compare import CompareView
 from sentilab.tui.screens.runs.confusion import ConfusionView, Matrix
-from sentilab.tui.screens.runs.model import CurvesView, ModelView
-from sentilab.tui.screens.runs.scores import ReliabilityView, ScoresView
+from sentilab.tui.screens.runs.curves import CurvesView
+from sentilab.tui.screens.runs.mistakes import MistakesView
+from sentilab.tui.screens.runs.model import ModelView
+from sentilab.tui.screens.runs.reliability import ReliabilityView
+from sentilab.tui.screens.runs.scores import ScoresView
 from sentilab.tui.screens.runs.table import RunTable
-from sentilab.tui.screens.runs.text_list import CompareView, MistakesView
 from sentilab.tui.screens.runs.view import Subject, View, ViewTabs
 from sentilab.tui.state.navigation import ClassifyText, TrainAgain, WatchRun
-from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.state.run_info import RunInfo
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.rows import RowList
-from sentilab.tui.widgets.text import Empty, key_hints
+from sentilab.tui.widgets.text import key_hints
 
 PAIRED_FROM = 44  # lines: a screen this high shows two views at once
 

@@ -11,12 +11,11 @@ from textual.content import Content
 from sentilab.backend.models.presets import PRESETS
 from sentilab.backend.runs.run import Spec
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.screens.train.dashboard import status
-from sentilab.tui.screens.train.form import shown
-from sentilab.tui.state.watcher import RunInfo, still_there
+from sentilab.tui.state.run_info import RunInfo, still_there
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.run_format import shown, status
 from sentilab.tui.widgets.text import muted, safe
 
 

@@ -12,11 +12,12 @@ from textual.content import Content
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs.run import RESUMABLE
-from sentilab.tui.frame.bars import clickable
 from sentilab.tui.frame.page import Page
-from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.state.run_info import RunInfo
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.lines import Lines
-from sentilab.tui.widgets.text import Empty, key_hints, muted, safe
+from sentilab.tui.widgets.tabs import clickable
+from sentilab.tui.widgets.text import key_hints, muted, safe
 
 
 @dataclass(frozen=True)

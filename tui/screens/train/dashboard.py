@@ -12,34 +12,25 @@ from sentilab.backend.runs.events import Stage
 from sentilab.backend.runs.run import RESUMABLE, Result, Spec
 from sentilab.backend.training import reproduce
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.state.watcher import Reading, RunInfo
+from sentilab.tui.state.run_info import Reading, RunInfo
 from sentilab.tui.widgets.bars import Bar, bar, bar_lines
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.run_format import status, usual_smoothing
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
 VIEWS = CURVES, STAGES, RECIPES = ("curves", "stages", "recipes")
 # Title, scale and best value: an axis that holds the best rarely moves.
 METRICS = {"loss": ("Loss", 1, 0), "accuracy": ("Accuracy, %", 100, 100)}
-SMOOTHING = 0.8  # of the training curve, whose points are a few batches each
 UNBALANCED = 1.2  # the majority label's share, over the share that each label would have
-COLOURS = {"done": "$success", "running": "$primary", "failed": "$error", "damaged": "$error"}
 ADVICE = {
     "queued": "It starts when its device is free.",
     "paused": "Paused; p goes on. Meanwhile, a queued run may use the device.",
     "stopped": "Stopped.",
     "interrupted": "Its process ended before it was finished.",
 }
-
-
-def status(info: RunInfo) -> Content:
-    return safe(info.state.status, COLOURS.get(info.state.status, "$warning"))
-
-
-def usual_smoothing(split: str, points: int) -> float:
-    return SMOOTHING if split == "train" and points > 30 else 0.0
 
 
 class Meter(Lines):

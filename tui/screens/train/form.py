@@ -18,6 +18,7 @@ from sentilab.backend.runs.run import Spec
 from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.run_format import shown
 from sentilab.tui.widgets.text import muted, safe
 
 START, MODEL, DEVICE, NAME, SEED = FIXED = ("start", "model", "device", "name", "seed")
@@ -28,10 +29,6 @@ HELP = {
     NAME: "The run's name; by default the model's and a number.",
     SEED: SEEDS.help,
 }
-
-
-def shown(value: Any) -> str:
-    return AUTO if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
 class Form(Panel):

@@ -16,14 +16,16 @@ from sentilab.backend.runs.run import LIVE, RESUMABLE, Request, Run, Spec
 from sentilab.backend.training import launch, reproduce
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, Monitor, status
+from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, Monitor
 from sentilab.tui.screens.train.form import Form
 from sentilab.tui.state.navigation import TrainAgain, Visit, WatchRun
-from sentilab.tui.state.watcher import RunInfo
+from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.dialogs import Confirm, Pick
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.text import Empty, key_hints, muted
+from sentilab.tui.widgets.run_format import status
+from sentilab.tui.widgets.text import key_hints, muted
 
 if TYPE_CHECKING:
     from sentilab.backend.training.devices import Device

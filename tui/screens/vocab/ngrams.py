@@ -10,7 +10,8 @@ from textual.widgets import Static
 
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.screens.vocab.view import Holders, View
+from sentilab.tui.screens.vocab.concordance import Holders
+from sentilab.tui.screens.vocab.view import View
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row, RowList

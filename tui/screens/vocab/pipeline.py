@@ -15,14 +15,16 @@ from sentilab.backend.models.configs import RecurrentConfig
 from sentilab.backend.models.presets import PRESETS
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.tui.plain import percent
+from sentilab.tui.screens.vocab.concordance import row_title
 from sentilab.tui.screens.vocab.stages import UNKNOWN, Stage, batch_lines, layer_lines, token_lines
-from sentilab.tui.screens.vocab.view import View, row_title
+from sentilab.tui.screens.vocab.view import View
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column
 from sentilab.tui.widgets.scrolling import SCROLL_KEYS
-from sentilab.tui.widgets.text import Reader, muted, safe
+from sentilab.tui.widgets.text import muted, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.pipeline import Pipeline

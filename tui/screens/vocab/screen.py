@@ -13,17 +13,19 @@ from textual.widgets import Static
 from sentilab.backend.errors import describe
 from sentilab.backend.models.settings import TOKENIZERS
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.frame.bars import clickable, tabs
 from sentilab.tui.frame.page import Page
+from sentilab.tui.screens.vocab.concordance import Holders
 from sentilab.tui.screens.vocab.ngrams import NgramsView
 from sentilab.tui.screens.vocab.pipeline import PipelineView
 from sentilab.tui.screens.vocab.tokens import TokensView
-from sentilab.tui.screens.vocab.view import Holders, View
+from sentilab.tui.screens.vocab.view import View
 from sentilab.tui.state.navigation import ShowRows, TraceRow, Visit
 from sentilab.tui.widgets.dialogs import Pick
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.rows import Column
-from sentilab.tui.widgets.text import Empty, key_hints, muted, safe
+from sentilab.tui.widgets.tabs import clickable, tabs
+from sentilab.tui.widgets.text import key_hints, muted, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.vocabulary import Study

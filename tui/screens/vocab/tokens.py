@@ -11,7 +11,8 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.vocab.view import Holders, View
+from sentilab.tui.screens.vocab.concordance import Holders
+from sentilab.tui.screens.vocab.view import View
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.inputs import TextBox

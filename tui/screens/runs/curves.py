@@ -1,0 +1,69 @@
+"""The Curves view: loss and accuracy by epoch."""
+
+from textual.app import ComposeResult
+
+from sentilab.backend.progress import Progress
+from sentilab.backend.runs.events import Follower
+from sentilab.backend.runs.run import Run
+from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.state.run_info import Reading
+from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.run_format import usual_smoothing
+
+SMOOTHINGS = (None, 0.0, 0.6, 0.9, 0.97)  # None: as on the Train screen, only long training curves
+METRICS = {"loss": ("Loss", 1), "accuracy": ("Accuracy, %", 100)}
+SPLITS = ("train", "validation")
+
+
+class CurvesView(View):
+    """One run's training against its validation, or one of the two for the marked runs as well."""
+
+    TITLE = "Curves"
+    NEEDS_RESULT = False
+
+    smoothing, log_scale, split, metric = SMOOTHINGS[0], False, "validation", "loss"
+    logs: dict[Run, Reading] = {}
+
+    def compose_view(self) -> ComposeResult:
+        for metric in METRICS:
+            yield Chart(x_label="epoch", empty="No curve was logged", id=metric)
+
+    def read(self, subject: Subject, progress: Progress) -> dict[Run, Reading]:
+        import textual_plotext  # noqa: F401  (for the chart)
+
+        logs = {}
+        for info in subject.marked + (subject.info,) * (subject.info not in subject.marked):
+            progress(f"Reading the log of {info.run.name}", None)
+            follower = Follower(info.run)
+            follower.poll()
+            logs[info.run] = Reading.of(follower)
+        return logs
+
+    def fill(self, found: dict[Run, Reading]) -> None:
+        self.logs = found
+        self.plot()
+
+    def change(self, option: str) -> None:
+        values = {"smoothing": SMOOTHINGS, "log_scale": (False, True), "split": SPLITS, "metric": (*METRICS,)}[option]
+        setattr(self, option, values[(values.index(getattr(self, option)) + 1) % len(values)])
+        self.plot()
+
+    def plot(self) -> None:
+        logs = {run: self.page.app.logs.get(run, log) for run, log in self.logs.items()}  # live ones go on
+        overlaid = len(logs) > 1
+        for metric, (title, scale) in METRICS.items():
+            series = []
+            for run, log in logs.items():
+                for split in [self.split] if overlaid else SPLITS:
+                    points = [(x, y * scale) for x, y in log.curves.get((metric, split), [])]
+                    series.append(Series(run.name if overlaid else split, points, self._weight(split, len(points))))
+            chart, log_y = self.query_one(f"#{metric}", Chart), self.log_scale and metric == "loss"
+            chart.display = metric == self.metric or self.page.has_class("-wide")
+            notes = [self.split] * overlaid + ["log scale"] * log_y
+            notes += [f"smoothing {self.smoothing:g}"] if self.smoothing is not None else []
+            notes += [f"none for {curve.name}" for curve in series if overlaid and not curve.points]
+            chart.retitle(" · ".join([title, *notes]))
+            chart.show(series, log_y=log_y)
+
+    def _weight(self, split: str, points: int) -> float:
+        return usual_smoothing(split, points) if self.smoothing is None else self.smoothing
