@@ -1,4 +1,4 @@
-"""The app: the way between the screens, and the way out."""
+"""The app: switching screens, the keys that work everywhere, and quitting."""
 
 import os
 import sys
@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, NoReturn, cast
+from typing import NoReturn
 
-from textual import events
+from textual import events, on
 from textual.app import SystemCommand
 from textual.binding import Binding
 from textual.filter import LineFilter
@@ -19,7 +19,7 @@ from sentilab.backend.data.source import Source
 from sentilab.tui.frame.help import Action, actions, help_text
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.state.navigation import SCREENS, Visit
+from sentilab.tui.state.navigation import SCREENS, Destination
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.state.shared import SharedState
 from sentilab.tui.terminal import process
@@ -27,9 +27,6 @@ from sentilab.tui.terminal.ascii import AsciiFilter
 from sentilab.tui.terminal.typeahead import OrderedKeys
 from sentilab.tui.widgets import themes
 from sentilab.tui.widgets.dialogs import Choice, Report
-
-if TYPE_CHECKING:
-    from sentilab.tui.screens.data.screen import DataScreen
 
 
 def _page(name: str) -> Page:
@@ -60,7 +57,7 @@ class SentilabApp(SharedState, OrderedKeys):
 
     def __init__(self, source: Source | None = None, ascii_only: bool = False) -> None:
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)  # or Textual would paint in greys
-        self.first_source = source
+        self.set_reactive(SharedState.requested_source, source)
         self.animation_level = "none"
         encoding = (sys.__stderr__ and sys.__stderr__.encoding) or "utf-8"  # Textual draws on standard error
         self._ascii_filter = AsciiFilter(encoding)
@@ -78,23 +75,19 @@ class SentilabApp(SharedState, OrderedKeys):
         if self.screen_stack:
             super().clear_selection()
 
-    def open_source(self, source: Source) -> None:
-        """Have the Data screen open a data set, without going there."""
-        cast("DataScreen", self.get_screen_stack("data")[0]).open(source)
+    @on(SharedState.NavigationRequested)
+    async def _navigate(self, event: SharedState.NavigationRequested) -> None:
+        await self.action_go(event.destination.screen, event.destination)
 
-    def visit(self, visit: Visit) -> None:
-        """Open another screen and hand it something."""
-        self.call_later(self.action_go, visit.screen, visit)
-
-    async def action_go(self, name: str, visit: Visit | None = None) -> None:
+    async def action_go(self, name: str, destination: Destination | None = None) -> None:
         if not isinstance(self.screen, Page):
             return
         if name != self.current_mode:
             self.screen.leave_text_box()
             await self.switch_mode(name)
-        if visit and isinstance(page := self.screen, Page):
+        if destination and isinstance(page := self.screen, Page):
             page.call_later(page.catch_up)
-            page.call_later(page.receive, visit)
+            page.call_later(page.receive, destination)
 
     def watch_runs(self, before: tuple[RunInfo, ...], after: tuple[RunInfo, ...]) -> None:
         """Say how a run ended, unless the Train screen shows it."""

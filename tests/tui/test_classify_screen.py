@@ -25,7 +25,7 @@ REVIEW = "a wonderful film with a boring end qzxv"
 
 
 async def classify(pilot, run, text):
-    pilot.app.visit(ClassifyText(run, text))
+    pilot.app.navigate(ClassifyText(run, text))
     await until(pilot, lambda: pilot.app.screen.name == "classify" and pilot.app.screen.answered == text)
     await settle(pilot)
     await until(pilot, lambda: pilot.app.screen.reasons or pilot.app.screen.verdicts[0].problem)

@@ -131,7 +131,7 @@ async def test_empty_columns_leave_room_for_the_text_in_a_preview(tmp_path, monk
 async def test_another_screen_can_ask_for_rows(tmp_path):
     async with running(table(tmp_path / "a.csv")) as pilot:
         await press(pilot, "3")
-        pilot.app.visit(ShowRows("hold [/b]", "train", [5, 12, 31]))
+        pilot.app.navigate(ShowRows("hold [/b]", "train", [5, 12, 31]))
         await settle(pilot)
         assert "train · hold [/b]" in shown(pilot) and "Row 6 · good" in shown(pilot)
         await press(pilot, "/", *"dull")

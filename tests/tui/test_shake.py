@@ -86,7 +86,7 @@ async def move(pilot, dice, sources):
         app.open_source(dice.choice(sources))
     elif app.runs:
         info = dice.choice(app.runs)
-        app.visit(ClassifyText(info.run, "not bad") if info.result and dice.random() < 0.5 else WatchRun(info.run))
+        app.navigate(ClassifyText(info.run, "not bad") if info.result and dice.random() < 0.5 else WatchRun(info.run))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -198,7 +198,7 @@ async def test_a_model_without_epochs_shows_stages_and_an_unbalanced_result_its_
     other = Elsewhere("counts", "nb", points=0)
     other.end(0.91, baseline=0.9)
     async with running() as pilot:
-        pilot.app.visit(WatchRun(other.run))
+        pilot.app.navigate(WatchRun(other.run))
         await settle(pilot)
         for part in ("✓ Tokenising", "91.00%", "macro-F1 0.475", "majority baseline 90.0%", "class_weights."):
             assert part in shown(pilot)
@@ -208,7 +208,7 @@ async def test_a_model_without_epochs_shows_stages_and_an_unbalanced_result_its_
 async def test_training_again_fills_the_form_and_opens_the_data():
     spec = Spec("gru", PRESETS["gru"].config.changed({"hidden": 7}), DEMO, seed=3)
     async with running() as pilot:
-        pilot.app.visit(TrainAgain(spec))
+        pilot.app.navigate(TrainAgain(spec))
         await until(pilot, "data demo")
         form = pilot.app.screen.form
         assert (form.model, form.config, form.seed) == ("gru", spec.config, 3)

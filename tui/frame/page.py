@@ -1,9 +1,10 @@
-"""What the six screens have in common."""
+"""The base class of every screen."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
+from textual import getters
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -15,12 +16,10 @@ from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.tui.frame.bars import KeyBar, StatusBar, TabBar
 from sentilab.tui.state.jobs import Job
-from sentilab.tui.state.navigation import Visit
+from sentilab.tui.state.navigation import Destination
+from sentilab.tui.state.shared import SharedState
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.text import key_hints
-
-if TYPE_CHECKING:
-    from sentilab.tui.app import SentilabApp
 
 Answer = TypeVar("Answer")
 SHARED = ("corpus", "device", "runs", "logs", "chosen_run")
@@ -38,6 +37,8 @@ class Page(Screen[None]):
       after each change. While the screen is hidden the calls wait, so it costs nothing.
     """
 
+    app = getters.app(SharedState)
+
     AUTO_FOCUS = "RowList"
     NEEDS_CORPUS: ClassVar[bool] = False  # if so, advice stands in for the body until data is open
     KEYS_TITLE = "Everywhere"
@@ -51,11 +52,6 @@ class Page(Screen[None]):
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name=name)
         self._stale = set(SHARED)
-
-    if TYPE_CHECKING:
-
-        @property
-        def app(self) -> "SentilabApp": ...  # type: ignore[override]
 
     def compose_body(self) -> ComposeResult:
         """The screen's own widgets, stacked in a container that fills the frame."""
@@ -71,8 +67,8 @@ class Page(Screen[None]):
 
     def chosen_run_changed(self) -> None: ...
 
-    def receive(self, visit: Visit) -> None:
-        """Take what another screen sent with `app.visit`. Pending `_changed` calls come first."""
+    def receive(self, destination: Destination) -> None:
+        """Take what another screen sent with `app.navigate`. Pending `_changed` calls come first."""
 
     def work(
         self,

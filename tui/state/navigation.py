@@ -1,4 +1,7 @@
-"""What one screen hands to another: `app.visit(ClassifyText(run, text))` opens Classify and calls its `receive`."""
+"""How one screen opens another without importing it.
+
+`app.navigate(ClassifyText(run, text))` switches to Classify, and passes the destination to its `receive`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +12,14 @@ from sentilab.backend.runs.run import Run, Spec
 SCREENS = ("data", "vocab", "train", "cells", "classify", "runs")
 
 
-class Visit:
+class Destination:
+    """A screen, and what it is to show there."""
+
     screen: ClassVar[str]
 
 
 @dataclass(frozen=True)
-class ShowRows(Visit):
+class ShowRows(Destination):
     """List some rows of one split of the open corpus."""
 
     screen = "data"
@@ -24,7 +29,7 @@ class ShowRows(Visit):
 
 
 @dataclass(frozen=True)
-class TraceRow(Visit):
+class TraceRow(Destination):
     """Follow one row of the open corpus from raw text through a network."""
 
     screen = "vocab"
@@ -33,7 +38,7 @@ class TraceRow(Visit):
 
 
 @dataclass(frozen=True)
-class TrainAgain(Visit):
+class TrainAgain(Destination):
     """Fill the form with a run's model, settings and seed, and open its data."""
 
     screen = "train"
@@ -41,13 +46,13 @@ class TrainAgain(Visit):
 
 
 @dataclass(frozen=True)
-class WatchRun(Visit):
+class WatchRun(Destination):
     screen = "train"
     run: Run
 
 
 @dataclass(frozen=True)
-class ClassifyText(Visit):
+class ClassifyText(Destination):
     screen = "classify"
     run: Run
     text: str | None = None  # None keeps what is typed there

@@ -1,14 +1,17 @@
-"""What the screens share."""
+"""All that a screen knows of the app."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from textual.app import App
+from textual.message import Message
 from textual.reactive import var
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.runs.run import Run
 from sentilab.tui.plain import printable
 from sentilab.tui.state.jobs import Jobs
+from sentilab.tui.state.navigation import Destination
 from sentilab.tui.state.run_info import Reading, RunInfo, still_there
 from sentilab.tui.state.watcher import Watcher
 
@@ -19,6 +22,11 @@ if TYPE_CHECKING:
 class SharedState(App[None]):
     """Any screen may set `device`, and call `choose_run`. `Page` turns changes into method calls."""
 
+    @dataclass
+    class NavigationRequested(Message):
+        destination: Destination
+
+    requested_source: var[Source | None] = var(None, always_update=True)  # the Data screen opens it
     corpus: "var[Corpus | None]" = var(None, always_update=True)  # None until loaded
     opening: var[Source | None] = var(None)  # the source that is being loaded
     device: var[str] = var("auto")  # for `sentilab.backend.training.devices.choose`
@@ -48,6 +56,14 @@ class SharedState(App[None]):
         """Message and title are always shown as plain text."""
         options["markup"] = False
         super().notify(printable(message, multiline=True), title=printable(title), **options)
+
+    def navigate(self, destination: Destination) -> None:
+        """Switch to another screen, and tell it what to show."""
+        self.post_message(self.NavigationRequested(destination))
+
+    def open_source(self, source: Source) -> None:
+        """Have the Data screen open a data set, without going there."""
+        self.requested_source = source
 
     def info(self, run: Run | None) -> RunInfo | None:
         return next((info for info in self.runs if info.run == run), None)

@@ -27,7 +27,7 @@ from sentilab.tui.screens.classify.predictions import (
     shades,
 )
 from sentilab.tui.state import run_cache
-from sentilab.tui.state.navigation import ClassifyText, Visit
+from sentilab.tui.state.navigation import ClassifyText, Destination
 from sentilab.tui.state.run_info import RunInfo, still_there
 from sentilab.tui.widgets.chart import Chart
 from sentilab.tui.widgets.dialogs import Pick
@@ -114,13 +114,13 @@ class ClassifyScreen(Page):
             **dict.fromkeys(("choose_run", "beside"), len(self._finished) > 1),
         }.get(action, True)
 
-    def receive(self, visit: Visit) -> None:
-        if isinstance(visit, ClassifyText):
-            self.app.choose_run(visit.run)
+    def receive(self, destination: Destination) -> None:
+        if isinstance(destination, ClassifyText):
+            self.app.choose_run(destination.run)
             self.runs_changed()
             self.action_type()
-            if visit.text is not None:
-                self._put(visit.text, visit.truth)
+            if destination.text is not None:
+                self._put(destination.text, destination.truth)
 
     # The runs that answer
 

@@ -19,7 +19,7 @@ from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.data.overview import Overview, health_report, label_bars
 from sentilab.tui.screens.data.tasks import check_health, find_rows, load_corpus, measure_lengths, preview_source
 from sentilab.tui.screens.data.texts import Texts
-from sentilab.tui.state.navigation import ShowRows, TraceRow, Visit
+from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.dialogs import Pick, Report
 from sentilab.tui.widgets.empty import Empty
@@ -75,7 +75,8 @@ class DataScreen(Page):
             yield Texts()
 
     def on_mount(self) -> None:
-        if source := self.app.first_source:
+        self.watch(self.app, "requested_source", lambda source: self.open(source), init=False)
+        if source := self.app.requested_source:
             self._say(f"Opening {source.data}")
             self.app.call_after_refresh(self.call_later, self.open, source)
 
@@ -179,11 +180,11 @@ class DataScreen(Page):
         self.action_all_rows()
         self._check()
 
-    def receive(self, visit: Visit) -> None:
-        if isinstance(visit, ShowRows) and self.corpus and visit.split in self._corpus.splits:
-            self.split = visit.split
+    def receive(self, destination: Destination) -> None:
+        if isinstance(destination, ShowRows) and self.corpus and destination.split in self._corpus.splits:
+            self.split = destination.split
             self._show_split()
-            self.action_all_rows(visit)
+            self.action_all_rows(destination)
             self.set_focus(self.query_one("#rows"))
 
     def action_all_rows(self, subset: ShowRows | None = None) -> None:
@@ -215,7 +216,7 @@ class DataScreen(Page):
 
     def action_trace(self) -> None:
         if (row := self.query_one(Texts).chosen) is not None:
-            self.app.visit(TraceRow(self.split, row))
+            self.app.navigate(TraceRow(self.split, row))
 
     def action_health(self) -> None:
         if self.health:

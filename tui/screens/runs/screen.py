@@ -157,13 +157,13 @@ class RunsScreen(Page):
         run_files.export_mistakes(self, self._info)
 
     def action_classify(self) -> None:
-        self.app.visit(ClassifyText(self._info.run))
+        self.app.navigate(ClassifyText(self._info.run))
 
     def action_train_again(self) -> None:
-        self.app.visit(TrainAgain(self._info.run.spec))
+        self.app.navigate(TrainAgain(self._info.run.spec))
 
     def action_watch(self) -> None:
-        self.app.visit(WatchRun(self._info.run))
+        self.app.navigate(WatchRun(self._info.run))
 
     def action_resume(self) -> None:
         run = self._info.run

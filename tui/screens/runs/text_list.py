@@ -124,6 +124,6 @@ class TextList(Container):
     def _explain(self, event: RowList.Selected) -> None:
         _, truth, text = self._at(event.index)
         if self.listing and text is not None:
-            cast(Page, self.screen).app.visit(ClassifyText(self.listing.runs[0][0].run, text, truth))
+            cast(Page, self.screen).app.navigate(ClassifyText(self.listing.runs[0][0].run, text, truth))
         else:
             self.notify(self._why_not, severity="warning")

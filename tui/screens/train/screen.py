@@ -18,7 +18,7 @@ from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
 from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, Monitor
 from sentilab.tui.screens.train.form import Form
-from sentilab.tui.state.navigation import TrainAgain, Visit, WatchRun
+from sentilab.tui.state.navigation import Destination, TrainAgain, WatchRun
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.dialogs import Confirm, Pick
 from sentilab.tui.widgets.empty import Empty
@@ -86,13 +86,13 @@ class TrainScreen(Page):
             "stop_all": sum(info.live for info in self.app.runs) > 1,
         }.get(action, True)
 
-    def receive(self, visit: Visit) -> None:
-        if isinstance(visit, WatchRun):
-            self._watch(visit.run)
-        elif isinstance(visit, TrainAgain):
-            self.form.fill(visit.spec)
-            if not self.app.corpus or self.app.corpus.source.absolute() != visit.spec.source:
-                self.app.open_source(visit.spec.source)
+    def receive(self, destination: Destination) -> None:
+        if isinstance(destination, WatchRun):
+            self._watch(destination.run)
+        elif isinstance(destination, TrainAgain):
+            self.form.fill(destination.spec)
+            if not self.app.corpus or self.app.corpus.source.absolute() != destination.spec.source:
+                self.app.open_source(destination.spec.source)
 
     # Starting and steering
 

@@ -19,7 +19,7 @@ from sentilab.tui.screens.vocab.ngrams import NgramsView
 from sentilab.tui.screens.vocab.pipeline import PipelineView
 from sentilab.tui.screens.vocab.tokens import TokensView
 from sentilab.tui.screens.vocab.view import View
-from sentilab.tui.state.navigation import ShowRows, TraceRow, Visit
+from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
@@ -113,9 +113,9 @@ class VocabScreen(Page):
             box.value = ""
         self._count(self.tokenizer)
 
-    def receive(self, visit: Visit) -> None:
-        if isinstance(visit, TraceRow) and self.app.corpus:
-            self.query_one(PipelineView).choose(self.app.corpus, visit.split, visit.row)
+    def receive(self, destination: Destination) -> None:
+        if isinstance(destination, TraceRow) and self.app.corpus:
+            self.query_one(PipelineView).choose(self.app.corpus, destination.split, destination.row)
             self.action_view("pipeline")
 
     def action_turn(self, by: int) -> None:
@@ -135,7 +135,7 @@ class VocabScreen(Page):
 
     def action_to_data(self) -> None:
         if matches := self.view.query_one(Holders).matches:
-            self.app.visit(ShowRows(f"with “{matches.phrase}”", "train", matches.rows))  # type: ignore[arg-type]
+            self.app.navigate(ShowRows(f"with “{matches.phrase}”", "train", matches.rows))  # type: ignore[arg-type]
 
     def action_tokenizer(self) -> None:
         def chosen(index: int | None) -> None:
