@@ -48,7 +48,8 @@ class _Watched(TorchFunctionMode):
         super().__init__()
         self._path, self._case, self._function = path, case, function
         self._kind = KINDS[case.cell]
-        self._given: Values = {}
+        self._originals: Values = {}
+        self._given: Values = {}  # the copies that the function gets
         self._hints: dict[str, str] = {}  # the first place of each suspicious thing
         line = f", line {function.__code__.co_firstlineno}" if inspect.isfunction(function) else ""
         self._definition = f"{path.name}{line}, {case.cell}_cell"
@@ -64,6 +65,7 @@ class _Watched(TorchFunctionMode):
         return replace(report, source=source, hints=[] if report.passed else [*self._hints.values(), *diagnose(report)])
 
     def __call__(self, **given: Tensor) -> Values:
+        self._originals = given
         self._given = {name: given[name].clone() for name in self._kind.arguments}
         try:
             with self:
@@ -81,11 +83,8 @@ class _Watched(TorchFunctionMode):
             )
         with warnings.catch_warnings(action="ignore"):  # they would name this line, not the learner's
             result = func(*args, **(kwargs or {}))
-        for name, tensor in self._given.items():
-            if tensor._version:
-                raise UserError(
-                    f"This changes {name} in place. Make a new tensor: {name} = {name} + y, not {name} += y."
-                )
+        if result is None or any(result is operand for operand in (*args, *(kwargs or {}).values())):
+            self._reject_changed_arguments()  # an in-place call returns its operand, or nothing
         if any(isinstance(argument, Tensor) and argument.requires_grad for argument in args):
             if isinstance(result, Tensor) and not result.isfinite().all():
                 self._suspect("gives the first NaN or infinity")
@@ -97,6 +96,13 @@ class _Watched(TorchFunctionMode):
             ):
                 self._suspect("cuts a value off from its gradient")
         return result
+
+    def _reject_changed_arguments(self) -> None:
+        for name, tensor in self._given.items():
+            if not _same_values(tensor, self._originals[name]):
+                raise UserError(
+                    f"This changes {name} in place. Make a new tensor: {name} = {name} + y, not {name} += y."
+                )
 
     def _suspect(self, what: str) -> None:
         if what not in self._hints and (frame := _own_frame(self._path, traceback.extract_stack())):
@@ -128,6 +134,11 @@ class _Watched(TorchFunctionMode):
                     f"It returned {name} as {value.dtype} on {value.device}. Keep to {like.dtype} on {like.device}."
                 )
         return dict(returned)
+
+
+def _same_values(a: Tensor, b: Tensor) -> bool:
+    """Exact equality, where a NaN equals a NaN."""
+    return a.equal(b) or (a.shape == b.shape and a.allclose(b, rtol=0, atol=0, equal_nan=True))
 
 
 def _own_frame(path: Path, stack: traceback.StackSummary) -> traceback.FrameSummary | None:

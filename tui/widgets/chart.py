@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 
 from textual.content import Content
 from textual.geometry import clamp
@@ -18,6 +19,11 @@ MARKS = {False: " ●×◆+▲■○", True: ".ox*+^#@"}  # by whether only ASCI
 MARKS_PER_CURVE = 12
 FIRST_CODE = 100  # plotext paints curve n in colour FIRST_CODE + n, which is then swapped for the theme's
 ESCAPE = re.compile(r"\x1b\[(?:38;5;(\d+)|[\d;]*)m")
+
+
+def preload_plotext() -> None:
+    """Call this from background work that ends in a chart, so that the first drawing does not wait for the import."""
+    import_module("plotext")
 
 
 @dataclass(frozen=True)

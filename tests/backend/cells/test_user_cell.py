@@ -54,6 +54,7 @@ def test_the_manuals_example_passes(tmp_path):
         (["y = 1", "return (h"], r"line 4: SyntaxError: '\(' was never closed"),
         (["raise SystemExit(0)"], r"line 3: It exits the program"),
         (["y = 1", "h += 1", "return h"], r"line 4: This changes h in place"),
+        (["b_ih.unsqueeze_(0)", "return h"], r"line 3: This changes b_ih in place"),
         (["w_hh[0] = 0", "return h"], r"line 3: This changes w_hh in place"),
         ([f"return {RIGHT}[None]"], r"line 2, rnn_cell: It returned h with shape \[1, 4\], not \[4\]"),
         ([f"h = {RIGHT}"], r"line 2, rnn_cell: It returned nothing. End it with: return h"),

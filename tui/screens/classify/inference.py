@@ -9,6 +9,7 @@ from sentilab.backend.progress import Progress
 from sentilab.tui.screens.classify.predictions import Verdict
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.run_info import RunInfo
+from sentilab.tui.widgets.chart import preload_plotext
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.explain import Explanation
@@ -38,10 +39,9 @@ def verdicts(runs: list[RunInfo], text: str, progress: Progress) -> list[Verdict
 
 
 def reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
-    import textual_plotext  # noqa: F401  (for the chart)
-
     from sentilab.backend.analysis.explain import explain, quick_part, trace
 
+    preload_plotext()
     classifier = _model(info)
     text = quick_part(classifier, text)
     explanation = explain(classifier, text)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sentilab.backend.data.source import Source
 from sentilab.backend.progress import Progress
 from sentilab.tui.state.navigation import ShowRows
+from sentilab.tui.widgets.chart import preload_plotext
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus, Split
@@ -32,10 +33,9 @@ def check_health(corpus: "Corpus") -> "Health":
 
 
 def measure_lengths(split: "Split") -> "Histogram":
-    import textual_plotext  # noqa: F401  (for the chart)
-
     from sentilab.backend.data.health import length_histogram
 
+    preload_plotext()
     return length_histogram(split)
 
 

@@ -7,7 +7,7 @@ from sentilab.backend.runs.events import Follower
 from sentilab.backend.runs.run import Run
 from sentilab.tui.screens.runs.view import Subject, View
 from sentilab.tui.state.run_info import Reading
-from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.chart import Chart, Series, preload_plotext
 from sentilab.tui.widgets.run_format import usual_smoothing
 
 SMOOTHINGS = (None, 0.0, 0.6, 0.9, 0.97)  # None: as on the Train screen, only long training curves
@@ -29,8 +29,7 @@ class CurvesView(View):
             yield Chart(x_label="epoch", empty="No curve was logged", id=metric)
 
     def read(self, subject: Subject, progress: Progress) -> dict[Run, Reading]:
-        import textual_plotext  # noqa: F401  (for the chart)
-
+        preload_plotext()
         logs = {}
         for info in subject.marked + (subject.info,) * (subject.info not in subject.marked):
             progress(f"Reading the log of {info.run.name}", None)

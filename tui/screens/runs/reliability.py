@@ -9,7 +9,7 @@ from sentilab.tui.plain import percent
 from sentilab.tui.screens.runs.view import Subject, View
 from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.bars import Bar, Bars
-from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.chart import Chart, Series, preload_plotext
 from sentilab.tui.widgets.panel import Panel
 
 if TYPE_CHECKING:
@@ -26,8 +26,7 @@ class ReliabilityView(View):
         yield Panel("Accuracy by length in tokens", Bars())
 
     def read(self, subject: Subject, progress: Progress) -> "tuple[list[Bin], list[Bin]]":
-        import textual_plotext  # noqa: F401  (for the chart)
-
+        preload_plotext()
         scores = run_cache.scores(subject.info)
         return scores.reliability, scores.by_length
 

@@ -20,6 +20,7 @@ from sentilab.tui.screens.vocab.pipeline import PipelineView
 from sentilab.tui.screens.vocab.tokens import TokensView
 from sentilab.tui.screens.vocab.view import View
 from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
+from sentilab.tui.widgets.chart import preload_plotext
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
@@ -203,8 +204,7 @@ class VocabScreen(Page):
 
 def _study(corpus: "Corpus", tokenizer: str, progress: Progress) -> "Study":
     """This runs on a thread, where importing Numba holds up no key."""
-    import textual_plotext  # noqa: F401  (for the charts)
-
     from sentilab.backend.analysis.vocabulary import study
 
+    preload_plotext()
     return study(corpus, tokenizer, progress)
