@@ -59,7 +59,7 @@ class SentilabApp(SharedState, OrderedKeys):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)  # or Textual would paint in greys
         self.set_reactive(SharedState.requested_source, source)
         self.animation_level = "none"
-        encoding = (sys.__stderr__ and sys.__stderr__.encoding) or "utf-8"  # Textual draws on standard error
+        encoding = getattr(sys.__stderr__, "encoding", None) or "utf-8"  # Textual draws on standard error
         self._ascii_filter = AsciiFilter(encoding)
         self.set_reactive(SharedState.ascii_only, ascii_only or not encoding.lower().startswith("utf"))
         for theme in themes.THEMES.values():

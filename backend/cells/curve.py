@@ -5,6 +5,7 @@ from typing import Self
 
 from sentilab.backend.models.configs import RecurrentConfig
 from sentilab.backend.runs.run import Result
+from sentilab.backend.wording import counted
 
 STEPS_BACK = 100
 MARKED = (10, 50, 100)  # the steps back that tables show
@@ -98,7 +99,8 @@ def figures(curves: list[Curve]) -> list[list[str]]:
     rows = [["", *(f"{back} back" for back in MARKED), f"above {FAINT:.0%}", "accuracy"]]
     for curve in curves:
         sizes = (_size(curve.sizes[back]) if back < len(curve.sizes) else "no text" for back in MARKED)
-        reach = f"{curve.reach}{'+' * (curve.reach == len(curve.sizes) - 1)} step{'s' * (curve.reach != 1)}"
+        reaches_the_end = curve.reach == len(curve.sizes) - 1
+        reach = f"{curve.reach}+ steps" if reaches_the_end else counted(curve.reach, "step")
         rows.append([curve.name, *sizes, reach, "-" if curve.accuracy is None else f"{curve.accuracy:.1%}"])
     scored = any(curve.accuracy is not None for curve in curves)
     return [row if scored else row[:-1] for row in rows]

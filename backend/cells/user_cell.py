@@ -24,6 +24,7 @@ from sentilab.backend.cells.diagnosis import diagnose
 from sentilab.backend.cells.report import Report
 from sentilab.backend.cells.scratch import Values
 from sentilab.backend.errors import UserError, describe
+from sentilab.backend.wording import counted
 
 LEAVE_THE_GRAPH = {"detach", "detach_", "item", "tolist", "numpy", "tensor", "__float__", "__get__"}  # the last: .data
 
@@ -113,7 +114,7 @@ class _Watched(TorchFunctionMode):
         if not isinstance(returned, Mapping):
             parts = returned if isinstance(returned, tuple | list) else [returned]
             if len(parts) != len(states) or returned is None:
-                what = "nothing" if returned is None else f"{len(parts)} value{'s' * (len(parts) != 1)}"
+                what = "nothing" if returned is None else counted(len(parts), "value")
                 raise UserError(f"It returned {what}. End it with: return {', '.join(states)}")
             returned = dict(zip(states, parts, strict=True))
         if not set(states) <= set(returned) <= set(self._kind.quantities):

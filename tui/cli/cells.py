@@ -144,7 +144,8 @@ def _say_values(title: str, comparisons: Iterable[Comparison]) -> None:
     for comparison in comparisons:
         sides = zip(comparison.ours, comparison.torch, strict=True)
         first, *rest = ([_numbers(row, comparison.shape[-1]) for row in pair] for pair in sides)
-        rest += [["…", "…"]] * (comparison.rows > len(comparison.ours))
+        if comparison.rows > len(comparison.ours):
+            rest.append(["…", "…"])
         rows.append((f"    {comparison.name}", list(comparison.shape), *first, *_outcome(comparison)))
         rows += [("", "", *pair, "", "", "") for pair in rest]
     say_table([("", "shape", "from scratch", "torch", "difference", "limit", ""), *rows], "<<<<>><")
@@ -166,7 +167,7 @@ def _as_json(report: Report) -> dict[str, Any]:
     return {
         **asdict(report.case),
         "passed": report.passed,
-        "first_failure": report.first_failure and measured(report.first_failure),
+        "first_failure": measured(report.first_failure) if report.first_failure else None,
         "hints": report.hints,
         "worst": {title: measured(worst(group)) for title, group in report.groups().items()},
     }

@@ -39,7 +39,7 @@ class TabBar(_Bar):
     def draw(self, width: int, height: int) -> list[Content]:
         titles = [(str(number), name.title(), f"app.go('{name}')") for number, name in enumerate(SCREENS, 1)]
         row = tabs(titles, self._current.title(), "bold reverse $primary")
-        return _spread(row, safe("sentilab" * (width > 70), "bold $primary"), width)
+        return _spread(row, safe("sentilab" if width > 70 else "", "bold $primary"), width)
 
 
 class StatusBar(_Bar):
@@ -83,7 +83,7 @@ class StatusBar(_Bar):
             tail = f"+{len(live) - 1} more" if len(live) > 1 else tail
         else:
             return Content()
-        end = Content("" if done is None else f" {done:4.0%}") + muted(f"  {tail}" * bool(tail))
+        end = Content("" if done is None else f" {done:4.0%}") + muted(f"  {tail}" if tail else "")
         spare = room - end.cell_length - len(what)
         if done is not None and spare > 8:  # the words come first
             end = bar(done, 20 if room > 70 and spare > 20 else 8).pad_left(1) + end

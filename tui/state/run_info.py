@@ -46,7 +46,7 @@ class RunInfo:
     def choice(self, ticked: bool) -> tuple[str, ...]:
         """Its row in a list to choose from: a tick, name, model, data and accuracy."""
         spec, accuracy = self.run.spec, self.result.test_accuracy if self.result else None
-        return "✓" * ticked, self.run.name, spec.model, self.data, percent(accuracy)
+        return "✓" if ticked else "", self.run.name, spec.model, self.data, percent(accuracy)
 
 
 def still_there(wanted: Iterable[RunInfo | None], runs: Sequence[RunInfo]) -> list[RunInfo]:

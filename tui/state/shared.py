@@ -93,4 +93,6 @@ class SharedState(App[None]):
 
 
 def _validation(info: RunInfo) -> float:
-    return (info.result and info.result.validation_accuracy) or 0.0
+    if info.result is None or info.result.validation_accuracy is None:
+        return 0.0
+    return info.result.validation_accuracy

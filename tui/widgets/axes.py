@@ -39,7 +39,7 @@ def axis(low: float, high: float, most: int, log: bool = False, widen: bool = Fa
     """
     if high - low <= 1e-9 * max(abs(low), abs(high), 1e-200):
         margin = abs(low) / 10 or 1.0
-        low, high = low - margin * (low != 0), high + margin
+        low, high = (low - margin if low else low), high + margin
     if log and high - low < 1:  # too narrow for powers of ten
         plain = axis(10**low, 10**high, most)
         ticks = [math.log10(tick) for tick in plain.ticks]

@@ -126,7 +126,7 @@ class Pick(Dialog[int]):
         super().__init__(title, hint="type to find · enter choose · esc cancel")
         self._rows = RowList(columns, click_selects=True)
         self._rows.set_rows(rows, cursor)
-        self._named = int(columns[0].width == 1)  # such a column holds marks
+        self._name_column = 1 if columns[0].width == 1 else 0  # a column that narrow holds ticks
 
     def compose_body(self) -> ComposeResult:
         yield self._rows
@@ -135,9 +135,13 @@ class Pick(Dialog[int]):
     def on_key(self, event: events.Key) -> None:
         """j and k move, unless they continue a name."""
         letter = event.character if event.is_printable and event.character else ""
-        tries = [self._typed + letter] * bool(self._typed and letter) + [letter] * (letter not in "jk")
+        prefixes = []
+        if letter and self._typed:
+            prefixes.append(self._typed + letter)
+        if letter not in ("", "j", "k"):
+            prefixes.append(letter)
         self._typed = ""
-        for start in tries:
+        for start in prefixes:
             if (at := self._find(start)) is not None:
                 event.stop()
                 self._typed = start
@@ -145,7 +149,7 @@ class Pick(Dialog[int]):
                 return
 
     def _find(self, start: str) -> int | None:
-        names = [str(self._rows.row(at)[self._named]) for at in range(self._rows.count)]
+        names = [str(self._rows.row(at)[self._name_column]) for at in range(self._rows.count)]
         fitting = [at for at, name in enumerate(names) if name.casefold().startswith(start.casefold())]
         return next((at for at in fitting if len(names[at]) == len(start)), fitting[0] if fitting else None)
 

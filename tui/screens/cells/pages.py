@@ -46,9 +46,9 @@ def numbers(values: list[float], size: int, most: int, wrong: list[bool] | None 
     marks = wrong or [False] * len(values)
     shown = [
         safe(f"{value:+.4f}" if abs(value) < 9.9999 else f"{value:+7.{2 if abs(value) < 999 else 0}f}", style)
-        for value, style in zip(values[:most], ("underline $error" * mark for mark in marks), strict=False)
+        for value, style in zip(values[:most], ("underline $error" if mark else "" for mark in marks), strict=False)
     ]
-    return Content(" ").join(shown) + muted("…" * (size > len(shown)))
+    return Content(" ").join(shown) + muted("…" if size > len(shown) else "")
 
 
 def inputs(report: Report, step: int, most: int) -> Content:
@@ -63,7 +63,7 @@ def overview(report: Report, at: int) -> Content:
     groups = [sheet.group for sheet in sheets(report)]
     tabs = []
     for group, comparisons in report.groups().items():
-        name = safe(f" {group} ", "bold reverse" * (group == groups[at]))
+        name = safe(f" {group} ", "bold reverse" if group == groups[at] else "")
         mark = safe("✓", "$success") if worst(comparisons).passed else safe("✗", "bold $error")
         tabs.append(clickable(name + " " + mark, f"screen.show({groups.index(group)})"))
     return Content("  ").join(tabs)
@@ -93,10 +93,10 @@ class Values(Lines):
             return list(_batching(report, width))
         room = (width - INDENT - OUTCOME - 1) // (2 * NUMBER)
         most = max(1, min(room, CORNER[1], max(value.shape[-1] for value in sheet.comparisons)))
-        gap = [Content()] * (self.screen.has_class("-roomy") and sheet.group != "gradients")
+        gap = [Content()] if self.screen.has_class("-roomy") and sheet.group != "gradients" else []
 
         def row(ours: Content, theirs: Content, end: Content) -> Content:
-            side = max(most * NUMBER + (most < room) * 3, 14) + 1
+            side = max(most * NUMBER + (3 if most < room else 0), 14) + 1
             left = Content.assemble(" " * INDENT, fit(ours, side), theirs)
             return fit(left, width - end.cell_length - 1) + " " + end
 
@@ -113,14 +113,15 @@ class Values(Lines):
                 note = f"{quantity.role}: {quantity.purpose}"
                 lines.append(_headed(safe(kind.equation(value.name), "$primary"), note, width))
             else:
-                note = f"{'first row' if shown == 1 else f'first {shown} rows'} of {value.rows}" * (value.rows > shown)
+                first_rows = "first row" if shown == 1 else f"first {shown} rows"
+                note = f"{first_rows} of {value.rows}" if value.rows > shown else ""
                 lines.append(_headed(safe(value.name, "$primary") + muted(f"  {list(value.shape)}"), note, width))
             for n, (ours, theirs) in enumerate(zip(value.ours[:shown], value.torch, strict=False)):
                 wrong = [not abs(a - b) <= value.tolerance for a, b in zip(ours, theirs, strict=True)]
                 sides = numbers(ours, value.shape[-1], most, wrong), numbers(theirs, value.shape[-1], most)
                 lines.append(row(*sides, Content() if n else outcome([value])))
             lines += gap
-        return lines[: -len(gap) or None]
+        return lines[:-1] if gap else lines
 
 
 def _headed(left: Content, note: str, width: int) -> Content:

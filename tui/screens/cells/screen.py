@@ -162,7 +162,7 @@ class CellsScreen(Page):
         word = safe(" PASS ", "bold reverse $success") if report.passed else safe(" FAIL ", "bold reverse $error")
         notes = [MISTAKES[report.case.mistake].lesson] if report.case.mistake in MISTAKES else report.hints
         self._say(Content("\n").join([word + " " + safe(report.verdict()), *(safe(n, "$warning") for n in notes)]))
-        self._message(f"\nYour file printed:\n{checked.printed}" * bool(checked.printed))
+        self._message(f"\nYour file printed:\n{checked.printed}" if checked.printed else "")
         self._show_code(report)
 
         pages = sheets(report)
@@ -180,7 +180,9 @@ class CellsScreen(Page):
         self._say(
             muted("Cancelled.") if cancelled else safe(" ERROR ", "bold reverse $error") + " The check could not run."
         )
-        hints = [("r", "checks the file again")] * bool(self.file) + [("t", "goes back to the teaching case")]
+        hints = [("t", "goes back to the teaching case")]
+        if self.file:
+            hints.insert(0, ("r", "checks the file again"))
         self.query_one("#tabs", Static).update(key_hints(*hints))
         self.query_one("#page").border_title = None if cancelled else "What went wrong"
         self._message("" if cancelled else describe(error))

@@ -72,7 +72,8 @@ class Probabilities(Lines):
 
     def _remark(self) -> Content:
         if self.truth is None:
-            return muted("It knows none of these words." * (self.verdict.asked and not self.verdict.label))
+            all_unknown = self.verdict.asked and not self.verdict.label
+            return muted("It knows none of these words." if all_unknown else "")
         mark = safe("✓ ", "bold $success") if self.truth == self.verdict.label else safe("✗ ", "bold $error")
         return mark + muted("true label ") + safe(self.truth)
 

@@ -60,8 +60,10 @@ class ColumnQuestion(Dialog[Source]):
         roles = {self._group: "group", self._label: "label"} | dict.fromkeys(self._text, "text")
         if name in roles:
             role = safe(roles[name], "bold $accent")
+        elif name in preview.text_candidates:
+            role = muted("text?")
         else:
-            role = muted("text?" if name in preview.text_candidates else "label?" * (name in preview.label_candidates))
+            role = muted("label?" if name in preview.label_candidates else "")
         half = WIDEST_NAME // 2  # a survey's questions often differ only at their ends
         shown = name if len(name) <= WIDEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
         return role, shown, " · ".join(row[at][:60] for row in preview.rows)

@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
+from sentilab.backend.wording import counted
 from sentilab.tui.plain import percent
 from sentilab.tui.widgets.bars import Bar, Bars
 from sentilab.tui.widgets.chart import Chart, Series
@@ -58,7 +59,7 @@ class Overview(Horizontal):
         gap = [("", "")] if len(rows) + len(columns) < 6 else []
         self.query_one(Facts).show([*rows, *gap, *columns])
         count = len(health.findings) if health else 0
-        verdict = key_hints(("h", f"{count} finding{'s' * (count > 1)}" if count else "healthy")) if health else ""
+        verdict = key_hints(("h", counted(count, "finding") if count else "healthy")) if health else ""
         self.query_one("#facts", Panel).retitle("Splits", verdict)
 
         bars = label_bars(health, split)

@@ -78,7 +78,7 @@ class Texts(Horizontal):
         number, label, text = self._at(index)
         match = self._query.search(text) if self._query else None
         start = match.start() - LEAD if match and match.start() > 2 * LEAD else 0
-        shown = self._marked("…" * bool(start) + text[start : start + LONGEST_ROW], multiline=False)
+        shown = self._marked(("…" if start else "") + text[start : start + LONGEST_ROW], multiline=False)
         return muted(number), label, shown if shown.plain.strip() else muted("(empty)")
 
     def _marked(self, text: str, multiline: bool) -> Content:

@@ -109,7 +109,9 @@ class Matrix(Lines, can_focus=True):
             name = self.labels[row] if named else f"{row + 1:>{len(str(size))}} {self.labels[row]}"
             cells = (self._cell(row, column) for column in columns)
             lines.append(Content.assemble(fit(heading(name, 0, row), self._heading), *cells))
-        return [*lines, *[Content()] * (len(lines) < height - 2), *self._caption()]
+        if len(lines) < height - 2:
+            lines.append(Content())
+        return [*lines, *self._caption()]
 
     def _in_view(self, axis: int, room: int) -> range:
         """As before while the cursor is among them, or else around it."""
@@ -134,7 +136,7 @@ class Matrix(Lines, can_focus=True):
             muted("true label ") + safe(self.labels[truth], "bold"),
             Content.assemble(
                 muted("predicted  "), safe(self.labels[predicted], "bold"), f": {count:,}{share}",
-                muted(f" · confusion {rank:,} of {len(self.confusions):,}" * bool(rank)),
+                muted(f" · confusion {rank:,} of {len(self.confusions):,}" if rank else ""),
             ),
         ]  # fmt: skip
 

@@ -31,7 +31,8 @@ class CurvesView(View):
     def read(self, subject: Subject, progress: Progress) -> dict[Run, Reading]:
         preload_plotext()
         logs = {}
-        for info in subject.marked + (subject.info,) * (subject.info not in subject.marked):
+        runs = subject.marked if subject.info in subject.marked else (*subject.marked, subject.info)
+        for info in runs:
             progress(f"Reading the log of {info.run.name}", None)
             follower = Follower(info.run)
             follower.poll()
@@ -58,8 +59,11 @@ class CurvesView(View):
                     series.append(Series(run.name if overlaid else split, points, self._weight(split, len(points))))
             chart, log_y = self.query_one(f"#{metric}", Chart), self.log_scale and metric == "loss"
             chart.display = metric == self.metric or self.page.has_class("-wide")
-            notes = [self.split] * overlaid + ["log scale"] * log_y
-            notes += [f"smoothing {self.smoothing:g}"] if self.smoothing is not None else []
+            notes = [self.split] if overlaid else []
+            if log_y:
+                notes.append("log scale")
+            if self.smoothing is not None:
+                notes.append(f"smoothing {self.smoothing:g}")
             notes += [f"none for {curve.name}" for curve in series if overlaid and not curve.points]
             chart.retitle(" · ".join([title, *notes]))
             chart.show(series, log_y=log_y)

@@ -43,4 +43,5 @@ class ReliabilityView(View):
 
 
 def _lengths(group: "Bin") -> str:
-    return f"{group.low:,}" + f"–{group.high - 1:,}" * (group.high - 1 > group.low)
+    longest = group.high - 1
+    return f"{group.low:,}–{longest:,}" if longest > group.low else f"{group.low:,}"

@@ -10,6 +10,7 @@ from textual.content import Content
 
 from sentilab.backend.models.presets import PRESETS
 from sentilab.backend.runs.run import Spec
+from sentilab.backend.wording import counted
 from sentilab.tui.plain import duration, percent
 from sentilab.tui.state.run_info import RunInfo, still_there
 from sentilab.tui.widgets.dialogs import Pick
@@ -38,7 +39,7 @@ def _of_spec(value: Callable[[Spec], Any]) -> Callable[[RunInfo], Any]:
 
 
 def _of_result(name: str) -> Callable[[RunInfo], Any]:
-    return lambda info: info.result and getattr(info.result, name)
+    return lambda info: getattr(info.result, name) if info.result else None
 
 
 def _model(spec: Spec) -> tuple[str, str]:
@@ -91,16 +92,19 @@ class RunTable(Panel):
         columns = [Column(width=1), *map(self._column, self._fields)]
         at = self.runs.index(kept[0]) if kept else self.rows.cursor
         self.rows.show(len(self.runs), self._row, at, columns)
-        marks = f"{len(self.marked)} marked · " * bool(self.marked)
-        self.retitle(f"{len(runs):,} run{'s' * (len(runs) != 1)}", f"{marks}by {self._order.column.title.lower()}")
+        marks = f"{len(self.marked)} marked · " if self.marked else ""
+        self.retitle(counted(len(runs), "run"), f"{marks}by {self._order.column.title.lower()}")
 
     def toggle_mark(self) -> None:
         if info := self.current:
-            self.marked = [other for other in self.marked if other != info] + [info] * (info not in self.marked)
+            if info in self.marked:
+                self.marked.remove(info)
+            else:
+                self.marked.append(info)
             self.show(self.runs)
 
     def ask_order(self) -> None:
-        rows = [(field.column.title, muted("again to reverse" * (field is self._order))) for field in FIELDS]
+        rows = [(field.column.title, muted("again to reverse" if field is self._order else "")) for field in FIELDS]
         pick = Pick("Sort by", [Column(), Column()], rows, FIELDS.index(self._order))
         self.app.push_screen(pick, lambda at: None if at is None else self._sort(FIELDS[at]))
 
@@ -113,7 +117,9 @@ class RunTable(Panel):
         self.show(self.runs)
 
     def _column(self, field: Field) -> Column:
-        arrow = (" ▼" if self._falling else " ▲") * (field is self._order)
+        if field is not self._order:
+            return field.column
+        arrow = " ▼" if self._falling else " ▲"
         return replace(field.column, title=field.column.title + arrow)
 
     def _row(self, index: int) -> Row:
@@ -124,4 +130,4 @@ class RunTable(Panel):
         ]
         if info.result and info.result.overlap and info.result.overlap.is_large:
             cells[self._fields.index(ACCURACY)] = safe(f"! {percent(info.result.test_accuracy, 2)}", "$warning")
-        return [safe("●" * (info in self.marked), "$accent"), *cells]
+        return [safe("●" if info in self.marked else "", "$accent"), *cells]

@@ -144,11 +144,12 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
 
     published = PRESETS[spec.model].published if spec.model in PRESETS else None
     macro_f1 = "-" if result.macro_f1 is None else f"{result.macro_f1:.3f}"
+    details = key_hints(("v", "details")) if brief else Content()
     lines = [
         Content.assemble("Test accuracy ", (percent(result.test_accuracy, 2), "bold $success"), "  ")
         + figures(("validation", percent(result.validation_accuracy)), ("published on IMDB", percent(published, 2))),
         figures(("macro-F1", macro_f1), ("majority baseline", percent(result.majority_baseline))),
-        figures(("trained in", duration(result.train_seconds))) + "  " + key_hints(*[("v", "details")] * brief),
+        figures(("trained in", duration(result.train_seconds))) + "  " + details,
     ]
     warning = result.overlap.sentence() if result.overlap and result.overlap.is_large else ""
     lines += [safe(warning, "$warning"), *(muted(note) for note in result.notes if not brief and note != warning)]
@@ -159,8 +160,9 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
 
 def _setback(info: RunInfo) -> Content:
     cause = safe(info.state.message or ADVICE.get(info.state.status, ""), multiline=True)
-    resume = [key_hints(("r", "resume from the last checkpoint"))] * (info.state.status in RESUMABLE)
-    return Content("\n").join([cause, *resume])
+    if info.state.status in RESUMABLE:
+        return cause + "\n" + key_hints(("r", "resume from the last checkpoint"))
+    return cause
 
 
 def _recipe_row(row: reproduce.Row) -> Row:

@@ -146,7 +146,7 @@ class Form(Panel):
     def _set(self, value: Any) -> None:
         """Raises UserError, and then changes nothing."""
         if self.field == NAME:
-            self.run_name = value.strip() and store.checked_name(value.strip())
+            self.run_name = store.checked_name(value.strip()) if value.strip() else ""
         elif self.field == SEED:
             self.seed = checked({SEED: value}, {SEED: SEEDS})[SEED]
         else:

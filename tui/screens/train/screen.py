@@ -231,7 +231,10 @@ class TrainScreen(Page):
     def _views(self) -> list[str]:
         """What there is to see of the watched run. Until it has a curve, that is its stages."""
         log = self.app.logs.get(self.watched) if self.watched else None
-        return [*[CURVES] * bool(log and any(log.curves.values())), STAGES, *[RECIPES] * (len(self._recipes) > 1)]
+        views = [CURVES, STAGES] if log and any(log.curves.values()) else [STAGES]
+        if len(self._recipes) > 1:
+            views.append(RECIPES)
+        return views
 
     def _small_view(self, views: list[str]) -> str:
         return self._view if self._view in views else views[0]

@@ -107,7 +107,8 @@ class NgramsView(View):
             return safe(label, series_colour(study.corpus.labels.index(label))), f"{study.labels[label]:,}"
 
         names.show(len(labels), row, labels.index(before) if before in labels else 0)
-        count = f"{len(labels):,} of " * (len(labels) < len(study.labels)) + f"{len(study.labels):,}"
+        total = len(study.labels)
+        count = f"{len(labels):,} of {total:,}" if len(labels) < total else f"{total:,}"
         self.query_one("#labels", Panel).retitle("Labels", count)
         self._list()
 

@@ -14,6 +14,7 @@ from sentilab.backend.errors import describe
 from sentilab.backend.models.configs import RecurrentConfig
 from sentilab.backend.models.presets import PRESETS
 from sentilab.backend.progress import Cancelled, Progress
+from sentilab.backend.wording import counted
 from sentilab.tui.plain import percent
 from sentilab.tui.screens.vocab.concordance import row_title
 from sentilab.tui.screens.vocab.stages import UNKNOWN, Stage, batch_lines, layer_lines, token_lines
@@ -121,7 +122,9 @@ class PipelineView(View):
         whole = len(typed or texts[row].as_py())
 
         def show(traced: "Pipeline") -> None:
-            count = f"first {len(traced.text):,} of " * (len(traced.text) < whole) + f"{whole:,} characters"
+            count = counted(whole, "character")
+            if len(traced.text) < whole:
+                count = f"first {len(traced.text):,} of {count}"
             self.query_one("#raw", Panel).retitle(title, count)
             self._show(study, traced, names)
 
@@ -136,8 +139,10 @@ class PipelineView(View):
         ids.scroll_home(animate=False)
         self.query_one("#batch", Panel).retitle("3 Padded batch", f"{percent(traced.padding, 0)} padding")
         total = f"{sum(layer.parameters for layer in traced.layers):,} parameters"
-        own = f", but not on its own tokenizer, {config.tokenizer}" * (config.tokenizer != study.tokenizer)
-        self.query_one("#layers", Panel).retitle(f"4 Layers of {self.model}{own}", total)
+        title = f"4 Layers of {self.model}"
+        if config.tokenizer != study.tokenizer:
+            title += f", but not on its own tokenizer, {config.tokenizer}"
+        self.query_one("#layers", Panel).retitle(title, total)
         self.query_one("#ids Stage", Stage).show(partial(token_lines, traced))
         self.query_one("#batch Stage", Stage).show(partial(batch_lines, traced, names, config.piece))
         self.query_one("#layers Stage", Stage).show(partial(layer_lines, traced))

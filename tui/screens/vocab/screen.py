@@ -196,7 +196,7 @@ class VocabScreen(Page):
         titles = [(name[0], view.TITLE, f"screen.view('{name}')") for name, view in VIEWS.items()]
         self.query_one("#views", Static).update(tabs(titles, self.view.TITLE))
         before = self.study.tokenizer if self.study else self.tokenizer
-        name = f"{before} → " * (before != self.tokenizer) + self.tokenizer
+        name = before if before == self.tokenizer else f"{before} → {self.tokenizer}"
         self.query_one("#tokenizer", Static).update(
             clickable(muted("tokenizer ") + safe(name, "bold"), "screen.tokenizer")
         )

@@ -52,7 +52,7 @@ def token_lines(traced: "Pipeline", width: int) -> Iterator[Content]:
         if words and used + room >= width:
             yield from (Content.assemble(*words), Content.assemble(*ids))
             words, ids, used = [], [], 0
-        words += [(word.plain, UNKNOWN * token.unknown), (" " * (room + 1 - word.cell_length), "")]
+        words += [(word.plain, UNKNOWN if token.unknown else ""), (" " * (room + 1 - word.cell_length), "")]
         ids.append((number.ljust(room + 1), "bold $error" if token.unknown else "$primary"))
         used += room + 1
     if words:
@@ -63,7 +63,7 @@ def batch_lines(traced: "Pipeline", names: list[str], piece: int, width: int) ->
     """A line for each row of the batch, and the packed batch sizes beneath. `names` are the texts'."""
     rows, steps = list(_abridged(traced.batch, names, piece)), len(traced.batch_sizes)
     left = max(len("batch size"), *(len(name) for name, _ in rows))
-    meter = 20 * (width > 110)
+    meter = 20 if width > 110 else 0
     cell = 1 + max(len(str(number)) for number in (steps, len(traced.batch), *(max(r.ids) for r in traced.batch)))
     shown = _steps_shown([row.length for row in traced.batch], steps, cell, width - left - 8 - meter)
 
@@ -72,13 +72,14 @@ def batch_lines(traced: "Pipeline", names: list[str], piece: int, width: int) ->
         return Content().join([fit(name, left), fit(length, 7, True), fit(middle or "", meter + 1, True), *cells])
 
     def row_line(name: str, row: "Row") -> Content:
-        own = row.text == 0
+        is_traced = row.text == 0  # the other texts only fill the batch
+        style = "$primary" if is_traced else ""
 
         def number(step: int) -> Content:
-            return safe(row.ids[step], "$text-muted" if step >= row.length else "$primary" * own)
+            return safe(row.ids[step], "$text-muted" if step >= row.length else style)
 
-        share = bar(row.length / steps, meter - 2, "$primary" if own else "$text-muted") + " " if meter else None
-        return line(safe(name, "bold" * own), f"{row.length:,}", number, share)
+        share = bar(row.length / steps, meter - 2, "$primary" if is_traced else "$text-muted") + " " if meter else None
+        return line(safe(name, "bold" if is_traced else ""), f"{row.length:,}", number, share)
 
     yield line(safe("  step →"), "length", lambda step: safe(step + 1)).stylize(HEADING)
     yield from (row_line(name, row) for name, row in rows)
@@ -90,7 +91,8 @@ def _abridged(batch: "list[Row]", names: list[str], piece: int) -> "Iterator[tup
     """Of a text's pieces, only the first and the last."""
     for text, group in groupby(batch, lambda row: row.text):
         first, *rest = group
-        yield f"{' ' if text else '▸'} {names[text]}" + f", 1/{1 + len(rest)}" * bool(piece), first
+        name = f"{' ' if text else '▸'} {names[text]}"
+        yield f"{name}, 1/{1 + len(rest)}" if piece else name, first
         if rest:
             yield f"{'':{len(names[text]) + 4}}{1 + len(rest)}/{1 + len(rest)}", rest[-1]
 
