@@ -90,9 +90,12 @@ class SentilabApp(SharedState, OrderedKeys):
             page.call_later(page.receive, destination)
 
     def watch_runs(self, before: tuple[RunInfo, ...], after: tuple[RunInfo, ...]) -> None:
-        """Say how a run ended, unless the Train screen shows it."""
-        were_live = {info.run for info in before if info.live and self.current_mode != "train"}
-        for info in (info for info in after if info.run in were_live):
+        """Say how a run ended, unless the current screen shows that already."""
+        were_live = {info.run for info in before if info.live}
+        pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]  # also beneath a dialog
+        for info in after:
+            if info.run not in were_live or any(page.shows_run(info.run) for page in pages):
+                continue
             if info.result:
                 self.notify(f"{info.run.name} is done: test accuracy {percent(info.result.test_accuracy)}.")
             elif info.state.status in ("failed", "interrupted"):

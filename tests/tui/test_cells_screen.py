@@ -153,8 +153,8 @@ async def test_one_key_trains_the_pair_and_plots_it_and_then_reuses_it():
             await press(pilot, "p", "p")
             assert shown(pilot).count("queued") >= 2 and "too short" in shown(pilot)
         await until(pilot, "trained on demo")
-        pilot.app.clear_notifications()
         await settle(pilot)
+        assert "is done" not in shown(pilot)  # a notification would cover the explanation
         assert plots_the_pair(pilot) and "too short" in shown(pilot)
 
         await press(pilot, "w", "enter")
@@ -172,7 +172,6 @@ async def test_a_stopped_pair_is_reported_and_goes_on():
             await until(pilot, "lesson-lstm was stopped.")
         await press(pilot, "p")
         await until(pilot, "trained on demo")
-        pilot.app.clear_notifications()
         await settle(pilot)
         assert plots_the_pair(pilot)
 
@@ -182,7 +181,6 @@ async def test_a_failed_or_deleted_run_of_the_pair_is_reported():
         pilot.app.device = "cuda:99"
         await press(pilot, "p")
         await until(pilot, lambda: [info.state.status for info in pilot.app.runs] == ["failed"] * 2)
-        pilot.app.clear_notifications()
         await until(pilot, "lesson-rnn failed. There is no device")
         store.delete(store.find("lesson-lstm"))
         await until(pilot, "lesson-lstm was deleted")

@@ -14,6 +14,7 @@ from textual.widgets import Input, TextArea
 
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
+from sentilab.backend.runs.run import Run
 from sentilab.tui.frame.bars import KeyBar, StatusBar, TabBar
 from sentilab.tui.state.jobs import Job
 from sentilab.tui.state.navigation import Destination
@@ -69,6 +70,10 @@ class Page(Screen[None]):
 
     def receive(self, destination: Destination) -> None:
         """Take what another screen sent with `app.navigate`. Pending `_changed` calls come first."""
+
+    def shows_run(self, run: Run) -> bool:
+        """Whether the screen shows how this run ends, so that no notification need cover it."""
+        return False
 
     def work(
         self,

@@ -63,6 +63,9 @@ class Flow(Vertical):
         self._blank("Measuring…")
         self._page.work(MEASURING, partial(curves_of, runs, seed), self._show, self._failed, serial=True)
 
+    def shows_run(self, run: Run) -> bool:
+        return self.display and (run in self._pair or run in self.runs)
+
     def follow_runs(self) -> None:
         """Drop the runs that were deleted or renamed."""
         if (kept := [run for run in self.runs if run in self._trained()]) != self.runs:

@@ -16,6 +16,7 @@ from sentilab.backend.cells.report import Report
 from sentilab.backend.cells.user_process import Checked, check_file, python_file
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
+from sentilab.backend.runs.run import Run
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import printable
 from sentilab.tui.screens.cells.flow import Flow
@@ -121,6 +122,9 @@ class CellsScreen(Page):
 
     def logs_changed(self) -> None:
         self.query_one(Flow).follow_pair()
+
+    def shows_run(self, run: Run) -> bool:
+        return self.query_one(Flow).shows_run(run)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         narrow, plotting = self.has_class("-narrow"), self.has_class("-plotting")

@@ -101,6 +101,9 @@ class RunsScreen(Page):
             "train_again": info.state.status != "damaged",
         }.get(action, True)
 
+    def shows_run(self, run: Run) -> bool:
+        return self.table.current is not None and self.table.current.run == run
+
     # The table
 
     def runs_changed(self) -> None:

@@ -86,6 +86,9 @@ class TrainScreen(Page):
             "stop_all": sum(info.live for info in self.app.runs) > 1,
         }.get(action, True)
 
+    def shows_run(self, run: Run) -> bool:
+        return True
+
     def receive(self, destination: Destination) -> None:
         if isinstance(destination, WatchRun):
             self._watch(destination.run)
