@@ -1,5 +1,6 @@
 import csv
 import shutil
+import threading
 
 import pytest
 
@@ -33,6 +34,14 @@ def runs(trained, home):
     """This test's own copies of those runs, by name. `ngram` is the newest."""
     shutil.copytree(trained, home / "runs")
     return {run.name: run for run in store.all_runs()}
+
+
+@pytest.fixture
+def release():
+    """An event for a thread to wait on. It is set when the test ends, so that a failure strands no thread."""
+    event = threading.Event()
+    yield event
+    event.set()
 
 
 @pytest.fixture

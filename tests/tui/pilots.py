@@ -2,8 +2,10 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
+from sentilab.backend.training.devices import cpu
+from sentilab.backend.training.queue import Turn
 from sentilab.tui.app import SentilabApp
 
 NASTY = "a [/b] [SPOILER] \x1b[31mred"
@@ -55,3 +57,14 @@ async def write(pilot, text):
 def shown(pilot):
     """The screen as plain text, as the terminal would get it. Textual's only public export is an SVG picture."""
     return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())
+
+
+@contextmanager
+def busy_cpu():
+    """Runs stay in the queue meanwhile."""
+    turn = Turn(cpu())
+    turn.take(lambda: None)
+    try:
+        yield
+    finally:
+        turn.leave()

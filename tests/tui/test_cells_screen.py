@@ -1,4 +1,4 @@
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -6,10 +6,8 @@ from sentilab.backend.cells.case import Case
 from sentilab.backend.cells.catalog import KINDS
 from sentilab.backend.data.source import Source
 from sentilab.backend.runs import store
-from sentilab.backend.training.devices import cpu
-from sentilab.backend.training.queue import Turn
 from tests.backend.cells.test_flow import train
-from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
+from tests.tui.pilots import NASTY, NASTY_SHOWN, busy_cpu, press, running, settle, shown, until, write
 
 RNN = "import torch\ndef rnn_cell(x, h, w_ih, w_hh, b_ih, b_hh):\n    {}\n"
 
@@ -124,17 +122,6 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
         assert "fresh weights" in shown(pilot)
         await press(pilot, "g")
         assert "Step 1 of 3" in shown(pilot)
-
-
-@contextmanager
-def busy_cpu():
-    """Runs stay in the queue meanwhile."""
-    turn = Turn(cpu())
-    turn.take(lambda: None)
-    try:
-        yield
-    finally:
-        turn.leave()
 
 
 def plots_the_pair(pilot):

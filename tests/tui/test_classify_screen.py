@@ -125,14 +125,14 @@ async def test_markup_escape_codes_and_any_script_stay_text(nasty_run):
         assert NASTY_SHOWN[:12] in shown(pilot) and "\x1b" not in shown(pilot)
 
 
-async def test_a_late_answer_never_replaces_a_newer_one(runs, monkeypatch):
-    held, go_on, real = threading.Event(), threading.Event(), inference.reasons
+async def test_a_late_answer_never_replaces_a_newer_one(runs, monkeypatch, release):
+    held, real = threading.Event(), inference.reasons
 
     def slow(info, text, progress):
         found = real(info, text, progress)
         if text == "boring":
             held.set()
-            go_on.wait()
+            release.wait()
         return found
 
     monkeypatch.setattr(inference, "reasons", slow)
@@ -144,7 +144,7 @@ async def test_a_late_answer_never_replaces_a_newer_one(runs, monkeypatch):
         screen.editor.put("wonderful")
         await until(pilot, lambda: screen.answered == "wonderful")  # a verdict does not wait for older reasons
         monkeypatch.setattr(screen.editor, "shade", lambda _: seen.append(screen.reasons.explanation.words[0].token))
-        go_on.set()
+        release.set()
         await until(pilot, lambda: seen)
         await settle(pilot)
         assert seen == ["wonderful"] and screen.verdicts[0].label == screen.reasons.explanation.label

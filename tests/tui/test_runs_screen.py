@@ -25,8 +25,12 @@ async def look(pilot, name, view="Scores"):
     screen = pilot.app.screen
     screen.table.rows.move_to(names(pilot).index(name))
     await settle(pilot)
-    while not next(each for each in screen.views if view == each.TITLE).display:
+    [wanted] = [each for each in screen.views if view == each.TITLE]
+    for _ in screen.views:
+        if wanted.display:
+            break
         await press(pilot, "v")
+    assert wanted.display, f"v never reached {view}:\n{shown(pilot)}"
     return screen
 
 

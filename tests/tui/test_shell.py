@@ -84,11 +84,11 @@ async def test_a_pasted_text_keeps_all_its_lines_in_a_one_line_box():
         assert pilot.app.focused.value == "not bad"
 
 
-async def test_a_late_answer_never_replaces_a_newer_one():
-    answers, go_on, ended = [], threading.Event(), threading.Event()
+async def test_a_late_answer_never_replaces_a_newer_one(release):
+    answers, ended = [], threading.Event()
 
     def slow(progress):
-        go_on.wait()
+        release.wait()
         ended.set()
         return "old"
 
@@ -97,18 +97,18 @@ async def test_a_late_answer_never_replaces_a_newer_one():
         await until(pilot, "Thinking")
         pilot.app.screen.work("Thinking", lambda progress: "new", answers.append)
         await settle(pilot)
-        go_on.set()
+        release.set()
         await until(pilot, ended.is_set)
         await settle(pilot)
         assert answers == ["new"]
 
 
-async def test_work_shows_its_progress_on_every_screen_and_escape_cancels_it():
+async def test_work_shows_its_progress_on_every_screen_and_escape_cancels_it(release):
     errors, raised = [], threading.Event()
 
     def endless(progress):
         try:
-            while not raised.wait(0.01):
+            while not release.wait(0.01):
                 progress("Counting", 0.4)
         except Cancelled:
             raised.set()

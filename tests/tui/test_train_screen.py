@@ -11,7 +11,7 @@ from sentilab.backend.runs import checksums, store
 from sentilab.backend.runs.events import EventWriter
 from sentilab.backend.runs.run import LIVE, Result, Spec
 from sentilab.tui.state.navigation import TrainAgain, WatchRun
-from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
+from tests.tui.pilots import NASTY, NASTY_SHOWN, busy_cpu, press, running, settle, shown, until, write
 
 DEMO = Source("demo")
 
@@ -104,16 +104,28 @@ async def test_two_keys_train_a_model_that_classify_will_use():
 
 
 async def test_a_run_can_be_paused_stopped_and_resumed():
+    """The run cannot finish early: until the last step it is always paused, or queued for a busy CPU."""
+
+    async def reaches(status):
+        await until(pilot, lambda: status_of(pilot) == status)
+
     async with running(DEMO) as pilot:
+        pilot.app.device = "cpu"
         await press(pilot, "3")
         await choose_model(pilot, "lstm")
-        await enter(pilot, "epochs", "1000")
-        await enter(pilot, "patience", "0")
-        await press(pilot, "t")
+        await enter(pilot, "epochs", "2")
+        with busy_cpu():
+            await press(pilot, "t")
+            await reaches("queued")
+            pilot.app.screen.watched.request("pause")  # obeyed at its first training step
+        await reaches("paused")
+        with busy_cpu():
+            for key, status in [("p", "queued"), ("s", "stopped"), ("r", "queued"), ("s", "stopped")]:
+                await press(pilot, key)
+                await reaches(status)
+        await press(pilot, "r")
+        await reaches("done")
         await until(pilot, "● validation")
-        for key, status in [("p", "paused"), ("p", "running"), ("s", "stopped"), ("r", "running"), ("s", "stopped")]:
-            await press(pilot, key)
-            await until(pilot, lambda status=status: status_of(pilot) == status)
 
 
 async def test_a_missing_device_and_a_nan_loss_show_their_causes():

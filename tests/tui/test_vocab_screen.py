@@ -2,7 +2,6 @@ import csv
 import random
 import subprocess
 import sys
-import threading
 
 import pytest
 from textual import events
@@ -150,16 +149,15 @@ async def test_it_says_when_there_is_no_data_or_no_token_and_follows_new_data(tm
         assert "2 tokens, 1 unknown" in shown(pilot)
 
 
-async def test_a_cancelled_count_keeps_the_tokenizer_that_is_on_show(tmp_path, monkeypatch):
+async def test_a_cancelled_count_keeps_the_tokenizer_that_is_on_show(tmp_path, monkeypatch, release):
     async with running(folder(tmp_path)) as pilot:
         await press(pilot, "2")
-        released = threading.Event()
-        monkeypatch.setattr(vocabulary, "study", lambda *arguments: released.wait())
+        monkeypatch.setattr(vocabulary, "study", lambda *arguments: release.wait())
         await pilot.press("z", "down", "enter")
         await until(pilot, "esc cancels")
         assert "default → classic-words" in shown(pilot)
         await press(pilot, "escape")
-        released.set()
+        release.set()
         assert "tokenizer default" in shown(pilot) and "classic-words" not in shown(pilot)
 
 
