@@ -11,17 +11,17 @@ from textual.widgets import Static
 from sentilab.backend.cells.catalog import KINDS
 from sentilab.backend.cells.curve import SHORT_TEXTS, Curve, explanation, figures, shortcuts, warnings
 from sentilab.backend.cells.flow import curves_of
-from sentilab.backend.cells.lesson import Lesson, plan
+from sentilab.backend.cells.lesson import Lesson
 from sentilab.backend.errors import describe
 from sentilab.backend.models.configs import RecurrentConfig
-from sentilab.backend.progress import Cancelled, Progress
+from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.run import Run
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.cells import lesson as lesson_runs
 from sentilab.tui.state.run_info import Reading
 from sentilab.tui.widgets.bars import Bars
 from sentilab.tui.widgets.chart import Chart, Series
-from sentilab.tui.widgets.dialogs import Confirm, Pick
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, Row
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
@@ -100,34 +100,7 @@ class Flow(Vertical):
         self.app.push_screen(pick, chosen)
 
     def train_pair(self) -> None:
-        app, seed = self._page.app, self._seed
-        corpus, device = app.corpus, app.device
-        if app.opening:
-            app.notify("The data is still being read. Press p again when it is open.", severity="warning")
-        elif corpus is None:
-            app.notify("No data is open. Press 1 and open long texts, such as imdb. Then press 4 and p.", timeout=10)
-        else:
-
-            def task(progress: Progress) -> tuple[Lesson, bool]:
-                lesson = plan(corpus, seed, device, progress)
-                return lesson, lesson.slow and not all(map(lesson.earlier_run, lesson.specs))
-
-            self._page.work("Sizing the pair", task, lambda answer: self._planned(*answer))
-
-    def _planned(self, lesson: Lesson, ask: bool) -> None:
-        def start(yes: str | None) -> None:
-            if yes:
-                started = partial(self._started, lesson)
-                self._page.work("Starting the pair", lambda _: lesson_runs.start(lesson), started, serial=True)
-
-        if ask:
-            question = (
-                f"This data is large: even with one epoch, the pair takes about {lesson.minutes:.0f} minutes on two "
-                "cores. On imdb, or on a sample of this data, it takes a minute or two."
-            )
-            self.app.push_screen(Confirm("Train RNN and LSTM", question, "Train them"), start)
-        else:
-            start("y")
+        lesson_runs.train(self._page, self._seed, self._started)
 
     def _started(self, lesson: Lesson, pair: list[Run]) -> None:
         self._page.drop_work(MEASURING)

@@ -1,14 +1,52 @@
 """Starting the lesson's RNN and LSTM, and saying how far they are."""
 
-from sentilab.backend.cells.lesson import Lesson, free_name
+from collections.abc import Callable
+from functools import partial
+
+from sentilab.backend.cells.lesson import Lesson, free_name, plan
+from sentilab.backend.progress import Progress
 from sentilab.backend.runs.run import RESUMABLE, Run
 from sentilab.backend.training import launch
+from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import duration, percent
 from sentilab.tui.state.run_info import Reading, RunInfo
 from sentilab.tui.widgets.bars import Bar
+from sentilab.tui.widgets.dialogs import Confirm
 
 
-def start(lesson: Lesson) -> list[Run]:
+def train(page: Page, seed: int, on_started: Callable[[Lesson, list[Run]], None]) -> None:
+    """Plan both runs for the open data and start them. If they would take long, ask first."""
+    app = page.app
+    corpus, device = app.corpus, app.device
+    if app.opening:
+        app.notify("The data is still being read. Press p again when it is open.", severity="warning")
+        return
+    if corpus is None:
+        app.notify("No data is open. Press 1 and open long texts, such as imdb. Then press 4 and p.", timeout=10)
+        return
+
+    def make_plan(progress: Progress) -> tuple[Lesson, bool]:
+        lesson = plan(corpus, seed, device, progress)
+        return lesson, lesson.slow and not all(map(lesson.earlier_run, lesson.specs))
+
+    def planned(lesson: Lesson, ask_first: bool) -> None:
+        if ask_first:
+            question = (
+                f"This data is large: even with one epoch, the pair takes about {lesson.minutes:.0f} minutes on two "
+                "cores. On imdb, or on a sample of this data, it takes a minute or two."
+            )
+            dialog = Confirm("Train RNN and LSTM", question, "Train them")
+            app.push_screen(dialog, lambda yes: begin(lesson) if yes else None)
+        else:
+            begin(lesson)
+
+    def begin(lesson: Lesson) -> None:
+        page.work("Starting the pair", lambda _: _start(lesson), partial(on_started, lesson), serial=True)
+
+    page.work("Planning the two runs", make_plan, lambda answer: planned(*answer))
+
+
+def _start(lesson: Lesson) -> list[Run]:
     """The lesson's runs. Only what is missing gets trained."""
     runs = []
     for spec in lesson.specs:
