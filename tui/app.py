@@ -26,7 +26,7 @@ from sentilab.tui.terminal import process
 from sentilab.tui.terminal.ascii import AsciiFilter
 from sentilab.tui.terminal.typeahead import OrderedKeys
 from sentilab.tui.widgets import themes
-from sentilab.tui.widgets.dialogs import Choice, Report
+from sentilab.tui.widgets.dialogs import Choice, TextDialog
 
 
 def _page(name: str) -> Page:
@@ -104,7 +104,7 @@ class SentilabApp(SharedState, OrderedKeys):
                 )
 
     def action_help(self) -> None:
-        self.push_screen(Report("Help", help_text(self.screen)))
+        self.push_screen(TextDialog("Help", help_text(self.screen)))
 
     def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
         for action in actions(screen):

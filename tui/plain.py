@@ -15,8 +15,8 @@ def printable(text: object, *, multiline: bool = False) -> str:
     return str(text).translate(_UNSAFE_BUT_NEWLINE if multiline else _UNSAFE)
 
 
-def percent(share: float | None, digits: int = 1) -> str:
-    return "-" if share is None else f"{share:.{digits}%}"
+def percent(fraction: float | None, digits: int = 1) -> str:
+    return "-" if fraction is None else f"{fraction:.{digits}%}"
 
 
 def duration(seconds: float | None) -> str:

@@ -6,8 +6,8 @@ import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from sentilab.backend.cells.case import Case
-from sentilab.backend.cells.report import Comparison
-from sentilab.backend.cells.tensors import Draws, compare, gradients, leaf
+from sentilab.backend.cells.report import TensorComparison
+from sentilab.backend.cells.tensors import SeededRandom, compare, gradients, leaf
 from sentilab.backend.models.recurrence import CELLS, Recurrence
 from sentilab.backend.progress import Progress
 
@@ -19,7 +19,7 @@ LAYOUTS = {
 }
 
 
-def check_batching(case: Case, progress: Progress) -> dict[str, list[Comparison]]:
+def check_batching(case: Case, progress: Progress) -> dict[str, list[TensorComparison]]:
     comparisons = {}
     for done, layout in enumerate(LAYOUTS):
         progress(f"Checking the {case.cell.upper()} cell", done / len(LAYOUTS))
@@ -27,29 +27,31 @@ def check_batching(case: Case, progress: Progress) -> dict[str, list[Comparison]
     return comparisons
 
 
-def _check(case: Case, layout: str) -> list[Comparison]:
+def _check(case: Case, layout: str) -> list[TensorComparison]:
     layers, two_way = LAYOUTS[layout]
-    draws = Draws(case)
-    padded = draws.module(partial(Recurrence, case.cell, case.inputs, case.hidden, layers, two_way))
-    packed = draws.module(partial(CELLS[case.cell], case.inputs, case.hidden, layers, bidirectional=two_way))
+    rng = SeededRandom(case)
+    padded = rng.module(partial(Recurrence, case.cell, case.inputs, case.hidden, layers, two_way))
+    packed = rng.module(partial(CELLS[case.cell], case.inputs, case.hidden, layers, bidirectional=two_way))
     # Both list their weights by layer, then by direction.
     packed.load_state_dict(dict(zip(packed.state_dict(), padded.parameters(), strict=True)))
 
     lengths = torch.tensor(case.lengths)
     real = (torch.arange(case.steps)[:, None] < lengths).to(case.device)
-    x = draws.inputs(case.steps, len(lengths))  # the padding is noise too, so that a leak shows
+    x = rng.inputs(case.steps, len(lengths))  # the padding is noise too, so that a leak shows
 
     our_x = leaf(x)
-    told = (torch.full_like(lengths, case.steps) if case.mistake == "read-padding" else lengths).to(case.device)
-    outputs = padded(our_x, told)
-    ours = [outputs[real], padded.last(outputs, told)]
+    given_lengths = (torch.full_like(lengths, case.steps) if case.mistake == "read-padding" else lengths).to(
+        case.device
+    )
+    outputs = padded(our_x, given_lengths)
+    ours = [outputs[real], padded.last(outputs, given_lengths)]
 
     their_x = leaf(x)
     sequence, final = packed(pack_padded_sequence(their_x, lengths, enforce_sorted=False))
     h_n = final[0] if case.cell == "lstm" else final
     theirs = [pad_packed_sequence(sequence)[0][real], torch.cat(list(h_n[-padded.directions :]), dim=1)]
 
-    probes = [draws.normal(*tensor.shape) for tensor in theirs]
+    probes = [rng.normal(*tensor.shape) for tensor in theirs]
     for side, inputs, module in ((ours, our_x, padded), (theirs, their_x, packed)):
         of_x, *of_weights = gradients(side, probes, [inputs, *module.parameters()])
         side += [of_x, torch.cat([gradient.flatten() for gradient in of_weights])]

@@ -44,7 +44,7 @@ class Case:
         return replace(self, **checked(changes, SETTINGS))
 
     @property
-    def counts_up(self) -> bool:
+    def uses_teaching_input(self) -> bool:
         """Whether the input is the teaching sequence (1,1), (2,2), (3,3). At other sizes it is random."""
         return (self.inputs, self.steps) == (Case.inputs, Case.steps)
 

@@ -13,7 +13,7 @@ class Quantity:
 
 
 @dataclass(frozen=True)
-class Kind:
+class CellKind:
     states: tuple[str, ...]  # what one step hands to the next
     quantities: dict[str, Quantity]  # in the order in which a step computes them
 
@@ -31,13 +31,13 @@ class Kind:
         return f"{left:2} = {self.quantities[name].equation}"
 
 
-def _gate(role: str, squash: str, name: str, purpose: str) -> Quantity:
-    return Quantity(role, f"{squash}(W_i{name} x + b_i{name} + W_h{name} h + b_h{name})", purpose)
+def _gate(role: str, activation: str, name: str, purpose: str) -> Quantity:
+    return Quantity(role, f"{activation}(W_i{name} x + b_i{name} + W_h{name} h + b_h{name})", purpose)
 
 
 KINDS = {
-    "rnn": Kind(("h",), {"h": _gate("hidden state", "tanh", "h", "the only memory, always rewritten")}),
-    "lstm": Kind(
+    "rnn": CellKind(("h",), {"h": _gate("hidden state", "tanh", "h", "the only memory, always rewritten")}),
+    "lstm": CellKind(
         ("h", "c"),
         {
             "i": _gate("input gate", "σ", "i", "how much of g to write"),
@@ -48,7 +48,7 @@ KINDS = {
             "h": Quantity("hidden state", "o * tanh(c')", "the output"),
         },
     ),
-    "gru": Kind(
+    "gru": CellKind(
         ("h",),
         {
             "r": _gate("reset gate", "σ", "r", "how much of h to read"),
@@ -61,7 +61,7 @@ KINDS = {
 
 
 def signature(cell: str) -> str:
-    """Of the function that a learner writes."""
+    """Of the function that a user writes."""
     return f"{cell}_cell({', '.join(KINDS[cell].arguments)})"
 
 

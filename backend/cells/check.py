@@ -12,14 +12,14 @@ from sentilab.backend.cells.batching import check_batching
 from sentilab.backend.cells.case import Case
 from sentilab.backend.cells.catalog import KINDS, WEIGHTS, signature
 from sentilab.backend.cells.planted import planted
-from sentilab.backend.cells.report import Report, Step
+from sentilab.backend.cells.report import CheckReport, TimeStep
 from sentilab.backend.cells.scratch import SCRATCH, Cell, Values
-from sentilab.backend.cells.tensors import Draws, compare, corner, gradients, leaf
+from sentilab.backend.cells.tensors import SeededRandom, compare, corner, gradients, leaf
 from sentilab.backend.models.recurrence import CELLS
 from sentilab.backend.progress import Progress, silent
 
 
-def check(case: Case, progress: Progress = silent) -> Report:
+def check(case: Case, progress: Progress = silent) -> CheckReport:
     """Check our own cell, and the batching that training uses."""
     progress(f"Checking the {case.cell.upper()} cell", None)
     report = check_cell(case, planted(case))
@@ -27,14 +27,14 @@ def check(case: Case, progress: Progress = silent) -> Report:
     return replace(report, batching=check_batching(case, progress), source=f"def {signature(case.cell)}:\n{body}")
 
 
-@torch.enable_grad()  # if a learner's file turned gradients off, both sides' would be zero, and equal
-def check_cell(case: Case, cell: Cell) -> Report:
+@torch.enable_grad()  # if a user's file turned gradients off, both sides' would be zero, and equal
+def check_cell(case: Case, cell: Cell) -> CheckReport:
     """The two sides start from copies of the same tensors, and neither sees what the other computes."""
-    kind, draws = KINDS[case.cell], Draws(case)
-    module = draws.module(partial(CELLS[case.cell], case.inputs, case.hidden))
+    kind, rng = KINDS[case.cell], SeededRandom(case)
+    module = rng.module(partial(CELLS[case.cell], case.inputs, case.hidden))
     counting = torch.arange(1, case.steps + 1)[:, None].expand(-1, case.inputs)
-    x = draws.place(counting) if case.counts_up else draws.inputs(case.steps)
-    start = [draws.place(torch.zeros(1, case.hidden)) for _ in kind.states]
+    x = rng.place(counting) if case.uses_teaching_input else rng.inputs(case.steps)
+    start = [rng.place(torch.zeros(1, case.hidden)) for _ in kind.states]
 
     given = dict(zip(kind.arguments, map(leaf, [x, *start, *module.parameters()]), strict=True))
     our_steps = _unroll(cell, kind.states, given)
@@ -45,21 +45,21 @@ def check_cell(case: Case, cell: Cell) -> Report:
     outputs, finals = reference.run(module, their_x, their_start)
     theirs = [outputs, *finals]
 
-    probes = [draws.normal(*tensor.shape) for tensor in theirs]
+    probes = [rng.normal(*tensor.shape) for tensor in theirs]
     our_gradients = gradients(ours, probes, list(given.values()))
     their_gradients = gradients(theirs, probes, [their_x, *their_start, *module.parameters()])
 
-    def step(t: int) -> Step:
+    def step(t: int) -> TimeStep:
         values = [
             compare(case, name, f"step {t + 1}, {name} ({quantity.role})", our_steps[t][name], their_steps[name][t])
             for name, quantity in kind.quantities.items()
             if name in our_steps[t]
         ]
-        return Step(corner(x[t])[0], values)
+        return TimeStep(corner(x[t])[0], values)
 
     results = ["outputs", *(f"final {name}" for name in kind.states)]
     inputs = ["x", *(f"{name}_0" for name in kind.states), *WEIGHTS]
-    return Report(
+    return CheckReport(
         case,
         [step(t) for t in range(case.steps)],
         [compare(case, name, f"the {name}", *pair) for name, *pair in zip(results, ours, theirs, strict=True)],

@@ -8,11 +8,11 @@ from sentilab.backend.runs.run import Result
 from sentilab.backend.wording import counted
 
 STEPS_BACK = 100
-MARKED = (10, 50, 100)  # the steps back that tables show
-FAINT = 0.01
+TABLE_STEPS = (10, 50, 100)  # the steps back that tables show
+VANISHED = 0.01
 LONG_TEXT = 50  # tokens; in a shorter text, there is little to forget
 
-FRESH_LESSON = (
+UNTRAINED_LESSON = (
     "Each step back shrinks the gradient, so nothing is learnt from words long past. That holds for a fresh LSTM too: "
     "its forget gate f is half shut. But f can open (here by a bias of 3), and then c carries the gradient back."
 )
@@ -31,7 +31,7 @@ SHORT_TEXTS = "The texts are too short to show what a long memory gains. Try lon
 
 
 @dataclass(frozen=True)
-class Curve:
+class GradientCurve:
     name: str
     sizes: list[float]  # at 0, 1, 2 … steps back, as shares of the largest; fewer than STEPS_BACK for short texts
     accuracy: float | None = None  # a trained run's, on its test split
@@ -51,8 +51,8 @@ class Curve:
 
     @property
     def reach(self) -> int:
-        """The most steps back at which the gradient is not yet FAINT."""
-        return max(back for back, size in enumerate(self.sizes) if size >= FAINT)
+        """The most steps back at which the gradient is not yet VANISHED."""
+        return max(back for back, size in enumerate(self.sizes) if size >= VANISHED)
 
 
 def shortcuts(config: RecurrentConfig) -> tuple[str, ...]:
@@ -73,17 +73,17 @@ def caveats(config: RecurrentConfig, result: Result) -> tuple[str, ...]:
     return shortcuts(config)
 
 
-def explanation(curves: list[Curve]) -> str:
+def explanation(curves: list[GradientCurve]) -> str:
     """How to read the curves. It says that the RNN forgets and the LSTM does not only where they show it."""
     if not any(curve.cell for curve in curves):
-        return FRESH_LESSON
+        return UNTRAINED_LESSON
     rnns, lstms = ([c.reach for c in curves if c.cell == cell and not c.caveats] for cell in ("rnn", "lstm"))
     if rnns and lstms and max(rnns) < LONG_TEXT <= min(lstms):
         return f"{TRAINED_LESSON} {GATES_LESSON}"
     return TRAINED_LESSON
 
 
-def warnings(curves: list[Curve]) -> list[str]:
+def warnings(curves: list[GradientCurve]) -> list[str]:
     """Why the curves may mislead, in a sentence for each reason."""
     found = []
     for caveat, text in CAVEATS.items():
@@ -94,11 +94,11 @@ def warnings(curves: list[Curve]) -> list[str]:
     return found
 
 
-def figures(curves: list[Curve]) -> list[list[str]]:
+def figures(curves: list[GradientCurve]) -> list[list[str]]:
     """A table, with its headings as the first row."""
-    rows = [["", *(f"{back} back" for back in MARKED), f"above {FAINT:.0%}", "accuracy"]]
+    rows = [["", *(f"{back} back" for back in TABLE_STEPS), f"above {VANISHED:.0%}", "accuracy"]]
     for curve in curves:
-        sizes = (_size(curve.sizes[back]) if back < len(curve.sizes) else "no text" for back in MARKED)
+        sizes = (_size(curve.sizes[back]) if back < len(curve.sizes) else "no text" for back in TABLE_STEPS)
         reaches_the_end = curve.reach == len(curve.sizes) - 1
         reach = f"{curve.reach}+ steps" if reaches_the_end else counted(curve.reach, "step")
         rows.append([curve.name, *sizes, reach, "-" if curve.accuracy is None else f"{curve.accuracy:.1%}"])
@@ -106,5 +106,5 @@ def figures(curves: list[Curve]) -> list[list[str]]:
     return [row if scored else row[:-1] for row in rows]
 
 
-def _size(share: float) -> str:
-    return f"{share:.0e}" if 0 < share < FAINT else f"{share:.2f}"
+def _size(fraction: float) -> str:
+    return f"{fraction:.0e}" if 0 < fraction < VANISHED else f"{fraction:.2f}"

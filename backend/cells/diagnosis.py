@@ -1,14 +1,14 @@
-"""What a learner's wrong numbers reveal about their mistake."""
+"""What a user's wrong numbers reveal about their mistake."""
 
 import math
 from collections.abc import Callable
 
-from sentilab.backend.cells.report import Comparison, Report
+from sentilab.backend.cells.report import CheckReport, TensorComparison
 
-SQUASHES: dict[str, Callable[[float], float]] = {"sigmoid": lambda x: (1 + math.tanh(x / 2)) / 2, "tanh": math.tanh}
+ACTIVATIONS: dict[str, Callable[[float], float]] = {"sigmoid": lambda x: (1 + math.tanh(x / 2)) / 2, "tanh": math.tanh}
 
 
-def diagnose(report: Report) -> list[str]:
+def diagnose(report: CheckReport) -> list[str]:
     """If the first wrong value is right for another quantity, or would be right after a sigmoid or tanh."""
     wrong = report.first_failure
     step = next((step for step in report.steps if wrong in step.values), None)
@@ -20,13 +20,13 @@ def diagnose(report: Report) -> list[str]:
         for other in step.values
         if other is not wrong and _equals(ours, other)
     ]
-    unsquashed = [
+    missing_activation = [
         f"Your {wrong.name} would be right after a {name}."
-        for name, squash in SQUASHES.items()
-        if _equals([*map(squash, ours)], wrong)
+        for name, activation in ACTIVATIONS.items()
+        if _equals([*map(activation, ours)], wrong)
     ]
-    return swapped + unsquashed
+    return swapped + missing_activation
 
 
-def _equals(values: list[float], theirs: Comparison) -> bool:
+def _equals(values: list[float], theirs: TensorComparison) -> bool:
     return all(abs(a - b) <= theirs.tolerance for a, b in zip(values, theirs.torch[0], strict=True))

@@ -27,7 +27,7 @@ SAMPLE = 2000  # texts whose length is measured
 # Work is counted in time steps of a whole batch.
 STEPS_A_MINUTE = 400_000  # for both runs, on two cores
 STEPS_AN_UPDATE = 20  # what the optimiser costs
-PATIENT_MINUTES = 3
+SLOW_MINUTES = 3
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Lesson:
     @property
     def slow(self) -> bool:
         """Whether even one epoch is a long wait."""
-        return self.minutes > PATIENT_MINUTES
+        return self.minutes > SLOW_MINUTES
 
     def earlier_run(self, spec: Spec) -> Run | None:
         """A run of this spec on the same rows that is done, or else one that can still finish."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from sentilab.backend.cells.catalog import KINDS
 from sentilab.backend.cells.scratch import Values
 
-FAR = 60.0  # a sigmoid or tanh of ±FAR is at its limit, even in float64
+SATURATED = 60.0  # a sigmoid or tanh of ±SATURATED is at its limit, even in float64
 
 
 def run(module: nn.RNNBase, x: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
@@ -47,15 +47,16 @@ def _gates(cell: str, module: nn.RNNBase, x: Tensor, h: Tensor) -> Values:
 
     if cell == "lstm":
         return {
-            "i": pinned(g=FAR)[1],  # c' = f 0 + i 1
-            "f": pinned(c=1.0, i=-FAR)[1],  # c' = f 1 + 0 g
-            "g": pinned(i=FAR)[1],  # c' = f 0 + 1 g
-            "o": pinned(c=FAR, f=FAR)[0],  # h' = o 1
+            "i": pinned(g=SATURATED)[1],  # c' = f 0 + i 1
+            "f": pinned(c=1.0, i=-SATURATED)[1],  # c' = f 1 + 0 g
+            "g": pinned(i=SATURATED)[1],  # c' = f 0 + 1 g
+            "o": pinned(c=SATURATED, f=SATURATED)[0],  # h' = o 1
         }
     if cell == "gru":
         return {
-            "r": pinned(z=-FAR, n=1.0)[0].atanh(),  # h' = n = tanh(r 1)
-            "z": 1 - (pinned(r=FAR, n=FAR)[0] - pinned(r=FAR, n=-FAR)[0]) / 2,  # h' = ±(1 - z) + z h
-            "n": pinned(z=-FAR)[0],  # h' = n
+            "r": pinned(z=-SATURATED, n=1.0)[0].atanh(),  # h' = n = tanh(r 1)
+            "z": 1
+            - (pinned(r=SATURATED, n=SATURATED)[0] - pinned(r=SATURATED, n=-SATURATED)[0]) / 2,  # h' = ±(1 - z) + z h
+            "n": pinned(z=-SATURATED)[0],  # h' = n
         }
     return {}

@@ -9,7 +9,7 @@ CORNER = (4, 8)  # the rows and columns that are kept of each tensor, to be show
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TensorComparison:
     """One tensor of ours against torch's."""
 
     name: str
@@ -30,22 +30,22 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Step:
+class TimeStep:
     x: list[float]
-    values: list[Comparison]  # gates, then states
+    values: list[TensorComparison]  # gates, then states
 
 
 @dataclass(frozen=True)
-class Report:
+class CheckReport:
     case: Case
-    steps: list[Step]
-    results: list[Comparison]  # all outputs, and the final states
-    gradients: list[Comparison]
-    batching: dict[str, list[Comparison]] = field(default_factory=dict)  # by layout; none for a learner's cell
+    steps: list[TimeStep]
+    results: list[TensorComparison]  # all outputs, and the final states
+    gradients: list[TensorComparison]
+    batching: dict[str, list[TensorComparison]] = field(default_factory=dict)  # by layout; none for a user's cell
     source: str = ""  # the cell's code, without any planted mistake
-    hints: list[str] = field(default_factory=list)  # lines of a learner's file that may explain a failure
+    hints: list[str] = field(default_factory=list)  # lines of a user's file that may explain a failure
 
-    def groups(self) -> dict[str, list[Comparison]]:
+    def groups(self) -> dict[str, list[TensorComparison]]:
         groups = {
             "steps": [value for step in self.steps for value in step.values],
             "results": self.results,
@@ -55,11 +55,11 @@ class Report:
         return {name: group for name, group in groups.items() if group}
 
     @property
-    def comparisons(self) -> list[Comparison]:
+    def comparisons(self) -> list[TensorComparison]:
         return [comparison for group in self.groups().values() for comparison in group]
 
     @property
-    def first_failure(self) -> Comparison | None:
+    def first_failure(self) -> TensorComparison | None:
         return next((comparison for comparison in self.comparisons if not comparison.passed), None)
 
     @property
@@ -75,6 +75,6 @@ class Report:
         return f"First differs at {failure.where}: off by {failure.difference:.2g} (limit {failure.tolerance:.2g})."
 
 
-def worst(comparisons: list[Comparison]) -> Comparison:
+def worst(comparisons: list[TensorComparison]) -> TensorComparison:
     """The largest difference, among the failures if there are any."""
     return max(comparisons, key=lambda comparison: (not comparison.passed, comparison.difference))

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from sentilab.backend.cells.case import Case
-from sentilab.backend.cells.report import CORNER, Comparison
+from sentilab.backend.cells.report import CORNER, TensorComparison
 
 Module = TypeVar("Module", bound=nn.Module)
 
 
-class Draws:
+class SeededRandom:
     """A case's random numbers. They are the same on every device and, but for rounding, in every dtype."""
 
     def __init__(self, case: Case) -> None:
@@ -32,7 +32,7 @@ class Draws:
 
     def module(self, build: Callable[[], Module]) -> Module:
         """A recurrent module with torch's default initialisation."""
-        with torch.device("meta"):  # anywhere else, the constructor draws from the global generator
+        with torch.device("meta"):  # anywhere else, the constructor rng from the global generator
             module = build()
         bound = 1 / math.sqrt(self._case.hidden)
         weights = {
@@ -60,11 +60,11 @@ def corner(tensor: Tensor) -> list[list[float]]:
     return tensor.detach().reshape(-1, tensor.shape[-1])[: CORNER[0], : CORNER[1]].tolist()
 
 
-def compare(case: Case, name: str, where: str, ours: Tensor, theirs: Tensor) -> Comparison:
+def compare(case: Case, name: str, where: str, ours: Tensor, theirs: Tensor) -> TensorComparison:
     """Rounding errors grow with the values, and so does the tolerance once torch's largest is above 1."""
     ours, theirs = ours.detach(), theirs.detach()
     difference = (ours - theirs).abs().max().item()
-    return Comparison(
+    return TensorComparison(
         name,
         where,
         tuple(theirs.shape),

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from sentilab.backend.cells.curve import STEPS_BACK, Curve, caveats
+from sentilab.backend.cells.curve import STEPS_BACK, GradientCurve, caveats
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.recurrent import RecurrentModel
 from sentilab.backend.progress import Progress, silent
@@ -17,7 +17,7 @@ TEXTS, SAMPLE = 128, 2000  # measured, and looked through for long ones
 MOST_TOKENS = 500  # a longer text loses its start
 
 
-def trained_curve(run: Run, progress: Progress = silent) -> Curve:
+def trained_curve(run: Run, progress: Progress = silent) -> GradientCurve:
     """The gradient of the run's verdict for each token's vector, counted back from the end of the text."""
     classifier = load_model(run)
     if not isinstance(model := classifier.model, RecurrentModel):
@@ -33,9 +33,11 @@ def trained_curve(run: Run, progress: Progress = silent) -> Curve:
     if not len(ends):
         raise UserError(f"No gradient of run '{run.name}' reaches its tokens, so there is nothing to plot.")
     # Each text counts the same. A median would be 0 wherever pooling passes over most texts' token.
-    shares = (ends / ends.sum(axis=1, keepdims=True)).mean(axis=0)
+    mean_norms = (ends / ends.sum(axis=1, keepdims=True)).mean(axis=0)
     result = run.finished()
-    return Curve.of(run.name, shares.tolist(), result.test_accuracy, model.config.cell, caveats(model.config, result))
+    return GradientCurve.of(
+        run.name, mean_norms.tolist(), result.test_accuracy, model.config.cell, caveats(model.config, result)
+    )
 
 
 def _long_texts(tokens: Tokens) -> Tokens:

@@ -4,8 +4,8 @@ from functools import partial
 from typing import cast
 
 from sentilab.backend.cells.case import Case
-from sentilab.backend.cells.curve import STEPS_BACK, Curve
-from sentilab.backend.cells.tensors import Draws, gradients
+from sentilab.backend.cells.curve import STEPS_BACK, GradientCurve
+from sentilab.backend.cells.tensors import SeededRandom, gradients
 from sentilab.backend.models.configs import RecurrentConfig
 from sentilab.backend.models.presets import PRESETS
 from sentilab.backend.models.recurrence import CELLS
@@ -13,20 +13,22 @@ from sentilab.backend.progress import Progress, silent
 
 TEXTS, STEPS = 32, 2 * STEPS_BACK  # the first half only lets the state settle
 FORGET_BIAS = 3.0
-FRESH = [("RNN", "rnn", 0.0), ("LSTM", "lstm", 0.0), ("LSTM, f open", "lstm", FORGET_BIAS)]
+UNTRAINED_CELLS = [("RNN", "rnn", 0.0), ("LSTM", "lstm", 0.0), ("LSTM, f open", "lstm", FORGET_BIAS)]
 
 
-def fresh_curves(seed: int, progress: Progress = silent) -> list[Curve]:
+def untrained_curves(seed: int, progress: Progress = silent) -> list[GradientCurve]:
     """At the classic recipes' sizes, on random inputs: the last output's gradient for each input."""
     classic = cast(RecurrentConfig, PRESETS["classic-lstm"].config)
     curves = []
-    for done, (name, cell, forget_bias) in enumerate(FRESH):
-        progress("Measuring gradients", done / len(FRESH))
-        draws = Draws(Case(cell, classic.embedding, classic.hidden, seed=seed, dtype="float64"))
-        x, probe = draws.normal(STEPS, TEXTS, classic.embedding), draws.normal(TEXTS, classic.hidden)
-        module = draws.module(partial(CELLS[cell], classic.embedding, classic.hidden)).requires_grad_(False)
+    for done, (name, cell, forget_bias) in enumerate(UNTRAINED_CELLS):
+        progress("Measuring gradients", done / len(UNTRAINED_CELLS))
+        rng = SeededRandom(Case(cell, classic.embedding, classic.hidden, seed=seed, dtype="float64"))
+        x, probe = rng.normal(STEPS, TEXTS, classic.embedding), rng.normal(TEXTS, classic.hidden)
+        module = rng.module(partial(CELLS[cell], classic.embedding, classic.hidden)).requires_grad_(False)
         if forget_bias:
             module.get_parameter("bias_hh_l0").chunk(4)[1].add_(forget_bias)
         (gradient,) = gradients([module(x.requires_grad_())[0][-1]], [probe], [x])
-        curves.append(Curve.of(name, gradient.norm(dim=2).flip(0)[: STEPS_BACK + 1].median(dim=1).values.tolist()))
+        curves.append(
+            GradientCurve.of(name, gradient.norm(dim=2).flip(0)[: STEPS_BACK + 1].median(dim=1).values.tolist())
+        )
     return curves

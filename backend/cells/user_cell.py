@@ -1,4 +1,4 @@
-"""Loads and calls the cells in a learner's file, and points at the line when one goes wrong.
+"""Loads and calls the cells in a user's file, and points at the line when one goes wrong.
 
 This runs the file's code, so it belongs in a process of its own: see `sentilab.backend.cells.user_process`.
 """
@@ -21,29 +21,29 @@ from sentilab.backend.cells.case import Case
 from sentilab.backend.cells.catalog import KINDS, signature
 from sentilab.backend.cells.check import check_cell
 from sentilab.backend.cells.diagnosis import diagnose
-from sentilab.backend.cells.report import Report
+from sentilab.backend.cells.report import CheckReport
 from sentilab.backend.cells.scratch import Values
 from sentilab.backend.errors import UserError, describe
 from sentilab.backend.wording import counted
 
-LEAVE_THE_GRAPH = {"detach", "detach_", "item", "tolist", "numpy", "tensor", "__float__", "__get__"}  # the last: .data
+DETACHING_CALLS = {"detach", "detach_", "item", "tolist", "numpy", "tensor", "__float__", "__get__"}  # the last: .data
 
 
-def check_cells(path: Path, cases: list[Case], most: int | None = None) -> list[Report]:
+def check_cells(path: Path, cases: list[Case], most: int | None = None) -> list[CheckReport]:
     """A report for each case whose cell the file defines, or for the first `most` of them."""
-    module = sys.modules["learner_cells"] = ModuleType("learner_cells")
+    module = sys.modules["user_cells"] = ModuleType("user_cells")
     module.__file__ = str(path)
-    with _blame(path, path.name):
+    with _errors_located(path, path.name):
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     found = [(case, function) for case in cases if callable(function := getattr(module, f"{case.cell}_cell", None))]
     if not found:
         wanted = " or ".join(signature(case.cell) for case in cases)
         raise UserError(f"{path.name} has no cell to check. Define {wanted}.")
-    return [_Watched(path, case, function).check() for case, function in found[:most]]
+    return [_InstrumentedCell(path, case, function).check() for case, function in found[:most]]
 
 
-class _Watched(TorchFunctionMode):
-    """A learner's function as a `Cell`. It sees each torch call that the function makes."""
+class _InstrumentedCell(TorchFunctionMode):
+    """A user's function as a `Cell`. It sees each torch call that the function makes."""
 
     def __init__(self, path: Path, case: Case, function: Callable[..., Any]) -> None:
         super().__init__()
@@ -55,8 +55,8 @@ class _Watched(TorchFunctionMode):
         line = f", line {function.__code__.co_firstlineno}" if inspect.isfunction(function) else ""
         self._definition = f"{path.name}{line}, {case.cell}_cell"
 
-    def check(self) -> Report:
-        with _blame(self._path, self._definition):
+    def check(self) -> CheckReport:
+        with _errors_located(self._path, self._definition):
             try:
                 inspect.signature(self._function).bind(*self._kind.arguments)
             except TypeError:
@@ -82,20 +82,20 @@ class _Watched(TorchFunctionMode):
             raise UserError(
                 "This hands a tensor to numpy, which has no gradients. Use torch's own, such as torch.tanh."
             )
-        with warnings.catch_warnings(action="ignore"):  # they would name this line, not the learner's
+        with warnings.catch_warnings(action="ignore"):  # they would name this line, not the user's
             result = func(*args, **(kwargs or {}))
         if result is None or any(result is operand for operand in (*args, *(kwargs or {}).values())):
             self._reject_changed_arguments()  # an in-place call returns its operand, or nothing
         if any(isinstance(argument, Tensor) and argument.requires_grad for argument in args):
             if isinstance(result, Tensor) and not result.isfinite().all():
-                self._suspect("gives the first NaN or infinity")
+                self._add_hint("gives the first NaN or infinity")
             is_value = result.is_floating_point() if isinstance(result, Tensor) else isinstance(result, float | list)
             if (
                 is_value
-                and getattr(func, "__name__", "") in LEAVE_THE_GRAPH
+                and getattr(func, "__name__", "") in DETACHING_CALLS
                 and not getattr(result, "requires_grad", 0)
             ):
-                self._suspect("cuts a value off from its gradient")
+                self._add_hint("cuts a value off from its gradient")
         return result
 
     def _reject_changed_arguments(self) -> None:
@@ -105,8 +105,8 @@ class _Watched(TorchFunctionMode):
                     f"This changes {name} in place. Make a new tensor: {name} = {name} + y, not {name} += y."
                 )
 
-    def _suspect(self, what: str) -> None:
-        if what not in self._hints and (frame := _own_frame(self._path, traceback.extract_stack())):
+    def _add_hint(self, what: str) -> None:
+        if what not in self._hints and (frame := _frame_in(self._path, traceback.extract_stack())):
             self._hints[what] = f"{self._path.name}, line {frame.lineno} {what}: {frame.line}"
 
     def _named(self, returned: Any) -> Values:
@@ -142,12 +142,12 @@ def _same_values(a: Tensor, b: Tensor) -> bool:
     return a.equal(b) or (a.shape == b.shape and a.allclose(b, rtol=0, atol=0, equal_nan=True))
 
 
-def _own_frame(path: Path, stack: traceback.StackSummary) -> traceback.FrameSummary | None:
+def _frame_in(path: Path, stack: traceback.StackSummary) -> traceback.FrameSummary | None:
     return next((frame for frame in reversed(stack) if frame.filename == str(path)), None)
 
 
 @contextmanager
-def _blame(path: Path, place: str) -> Iterator[None]:
+def _errors_located(path: Path, place: str) -> Iterator[None]:
     """Turn any failure into a message with the file's innermost line, or else with `place`."""
     try:
         yield
@@ -158,7 +158,7 @@ def _blame(path: Path, place: str) -> Iterator[None]:
         if isinstance(error, SyntaxError) and error.filename == str(path):
             cause = f"{type(error).__name__}: {error.msg}"
             place, code = f"{path.name}, line {error.lineno or 1}", (error.text or "").strip()
-        elif frame := _own_frame(path, traceback.extract_tb(error.__traceback__)):
+        elif frame := _frame_in(path, traceback.extract_tb(error.__traceback__)):
             place, code = f"{path.name}, line {frame.lineno}", frame.line
         lines = [f"{place}: {cause}", f"    {code}" if code else "", *getattr(error, "__notes__", [])]
         raise UserError("\n".join(filter(None, lines))) from None

@@ -1,6 +1,6 @@
-"""Checks the cells in a learner's file, in a process of its own.
+"""Checks the cells in a user's file, in a process of its own.
 
-So the file is read afresh each time, and it can print, seed torch, exit or hang without harm to the app or to a run.
+So the file is read again each time, and it can print, seed torch, exit or hang without harm to the app or to a run.
 """
 
 import pickle
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sentilab.backend.cells.case import NO_MISTAKE, Case
-from sentilab.backend.cells.report import Report
+from sentilab.backend.cells.report import CheckReport
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress, silent
 
@@ -22,8 +22,8 @@ MOST_SECONDS = 60
 MOST_PRINTED = 4000  # characters
 
 
-class Checked(NamedTuple):
-    reports: list[Report]
+class CheckOutput(NamedTuple):
+    reports: list[CheckReport]
     printed: str = ""  # the start of what the file printed
 
 
@@ -36,25 +36,27 @@ def python_file(file: str | Path) -> Path:
     return path
 
 
-def check_file(file: str | Path, cases: list[Case], progress: Progress = silent, most: int | None = None) -> Checked:
+def check_file(
+    file: str | Path, cases: list[Case], progress: Progress = silent, most: int | None = None
+) -> CheckOutput:
     """A report for each case whose cell the file defines, or for the first `most` of them."""
     path = python_file(file)
     if any(case.mistake != NO_MISTAKE for case in cases):
         raise UserError("Mistakes are planted in the built-in cells only. Choose a mistake or a file, not both.")
 
     with tempfile.TemporaryDirectory() as folder:
-        question, answer, output = (Path(folder, name) for name in ("question", "answer", "output"))
-        question.write_bytes(pickle.dumps((path, cases, most, MOST_SECONDS)))
-        start = f"from {__name__} import _answer; _answer({str(question)!r}, {str(answer)!r})"
+        request, response, output = (Path(folder, name) for name in ("request", "response", "output"))
+        request.write_bytes(pickle.dumps((path, cases, most, MOST_SECONDS)))
+        start = f"from {__name__} import _child_main; _child_main({str(request)!r}, {str(response)!r})"
         with output.open("wb") as sink:
             status = _wait([sys.executable, "-PBu", "-Xutf8", "-c", start], sink.fileno(), path.name, progress)
         with output.open(encoding="utf-8", errors="replace") as source:
             printed = source.read(MOST_PRINTED).rstrip()
         died = f"{path.name} ended its process with status {status}. Keep to plain torch calls."
-        found = pickle.loads(answer.read_bytes()) if answer.exists() else died
+        found = pickle.loads(response.read_bytes()) if response.exists() else died
     if isinstance(found, str):
         raise UserError(f"{found}\n\nIt printed:\n{printed}" if printed else found)
-    return Checked(found, printed)
+    return CheckOutput(found, printed)
 
 
 def _wait(command: list[str], output: int, name: str, progress: Progress) -> int:
@@ -69,11 +71,11 @@ def _wait(command: list[str], output: int, name: str, progress: Progress) -> int
     return child.returncode
 
 
-def _answer(question: str, answer: str) -> None:
+def _child_main(request: str, response: str) -> None:
     """The child's side. It answers with the reports, or with a message."""
     from sentilab.backend.cells.user_cell import check_cells
 
-    path, cases, most, seconds = pickle.loads(Path(question).read_bytes())
+    path, cases, most, seconds = pickle.loads(Path(request).read_bytes())
 
     def give_up(*_: object) -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # if the file catches this one, the next ends the process
@@ -84,7 +86,7 @@ def _answer(question: str, answer: str) -> None:
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(seconds)
     try:
-        found: list[Report] | str = check_cells(path, cases, most)
+        found: list[CheckReport] | str = check_cells(path, cases, most)
     except UserError as error:
         found = str(error)
-    Path(answer).write_bytes(pickle.dumps(found))
+    Path(response).write_bytes(pickle.dumps(found))

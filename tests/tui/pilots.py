@@ -35,9 +35,9 @@ async def settle(pilot):
     """Wait until no job runs, also none that another's answer starts, and the app has seen the runs folder."""
     app, calm = pilot.app, 0
     await asyncio.wait_for(app.typed_ahead.join(), 30)
-    app.watcher.look()
+    app.watcher.rescan()
     while calm < 2:
-        await until(pilot, lambda: not app.jobs and app.watcher.answered == app.watcher.asked)
+        await until(pilot, lambda: not app.jobs and app.watcher.scans_done == app.watcher.scans_requested)
         await pilot.pause(0.02)
         calm = 0 if app.jobs else calm + 1
 

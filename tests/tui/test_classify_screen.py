@@ -26,9 +26,9 @@ REVIEW = "a wonderful film with a boring end qzxv"
 
 async def classify(pilot, run, text):
     pilot.app.navigate(ClassifyText(run, text))
-    await until(pilot, lambda: pilot.app.screen.name == "classify" and pilot.app.screen.answered == text)
+    await until(pilot, lambda: pilot.app.screen.name == "classify" and pilot.app.screen.classified_text == text)
     await settle(pilot)
-    await until(pilot, lambda: pilot.app.screen.reasons or pilot.app.screen.verdicts[0].problem)
+    await until(pilot, lambda: pilot.app.screen.attribution or pilot.app.screen.predictions[0].problem)
     return pilot.app.screen
 
 
@@ -57,8 +57,8 @@ async def test_three_keys_lead_from_open_data_to_a_fresh_model():
         await press(pilot, "3", "t", "5")
         await until(pilot, "Type or paste")
         await write(pilot, "wonderful")
-        [verdict] = pilot.app.screen.verdicts
-        assert verdict.label == sentilab.load("ngram-1").predict(["wonderful"])[0] is not None
+        [prediction] = pilot.app.screen.predictions
+        assert prediction.label == sentilab.load("ngram-1").predict(["wonderful"])[0] is not None
 
 
 @pytest.mark.parametrize("name", ["ngram", "lstm"])
@@ -71,16 +71,16 @@ async def test_app_command_and_python_give_the_same_numbers(runs, name):
     )
     async with running() as pilot:
         screen = await classify(pilot, runs[name], REVIEW)
-        [verdict], ours = screen.verdicts, asdict(screen.reasons.explanation)
-        assert verdict.label == plain["label"]
-        assert verdict.probabilities == pytest.approx(python, abs=1e-6) == plain["probabilities"]
+        [prediction], ours = screen.predictions, asdict(screen.attribution.explanation)
+        assert prediction.label == plain["label"]
+        assert prediction.probabilities == pytest.approx(python, abs=1e-6) == plain["probabilities"]
         assert all(percent(share) in shown(pilot) for share in python.values())
         for word, theirs in zip(ours["words"], explained["words"], strict=True):
             assert word["pushes"] == pytest.approx(theirs["pushes"], abs=1e-5)
         assert f"{max(explained['phrases'][0]['pushes'].values()):+.2f}" in shown(pilot)
         [curve] = [series for series in screen.query_one("Chart").series if series.points]
         assert [words for words, _ in curve.points] == list(range(1, 9))
-        assert curve.points[-1][1] == pytest.approx(100 * python[verdict.label], abs=1e-3)
+        assert curve.points[-1][1] == pytest.approx(100 * python[prediction.label], abs=1e-3)
 
 
 @pytest.mark.parametrize("theme", ["dark", "terminal"])
@@ -88,8 +88,8 @@ async def test_shades_differ_by_more_than_colour_and_move_with_their_words(runs,
     async with running() as pilot:
         pilot.app.theme = theme
         screen = await classify(pilot, runs["ngram"], "wonderful qzxv boring")
-        styles, label = painted(screen), screen.verdicts[0].label
-        pushes = {word.token: word.pushes[label] for word in screen.reasons.explanation.words}
+        styles, label = painted(screen), screen.predictions[0].label
+        pushes = {word.token: word.pushes[label] for word in screen.attribution.explanation.words}
         towards, against = max(pushes, key=pushes.get), min(pushes, key=pushes.get)
         assert styles[towards].underline and not styles[towards].italic
         assert styles[against].italic and not styles[against].underline
@@ -98,7 +98,7 @@ async def test_shades_differ_by_more_than_colour_and_move_with_their_words(runs,
         assert painted(screen)["qzxv"].strike
 
 
-async def test_unknown_words_are_no_evidence_and_no_text_is_no_verdict(runs):
+async def test_unknown_words_are_no_evidence_and_no_text_is_no_prediction(runs):
     async with running() as pilot:
         await classify(pilot, runs["ngram"], "qzxv")
         assert "no evidence" in shown(pilot) and "%" not in shown(pilot).replace("word, %", "")
@@ -109,7 +109,7 @@ async def test_unknown_words_are_no_evidence_and_no_text_is_no_verdict(runs):
 async def test_77_labels_show_the_likeliest(runs):
     async with running() as pilot:
         screen = await classify(pilot, runs["many"], "ask41")
-        assert screen.verdicts[0].label == "a_long_name_for_topic_41" in shown(pilot)
+        assert screen.predictions[0].label == "a_long_name_for_topic_41" in shown(pilot)
         assert painted(screen)["ask41"].underline and "Strongest phrases" in shown(pilot)
 
 
@@ -119,14 +119,14 @@ async def test_markup_escape_codes_and_any_script_stay_text(nasty_run):
         assert {"جميل", "😀"} <= {text for text, style in painted(screen).items() if style.underline}
         assert screen.editor.render_line(0).cell_length == screen.editor.size.width
         await paste(pilot, f" {NASTY}\tend\r\nnext")
-        assert screen.answered == f"好吃 جميل 😀 {NASTY} end\nnext"
+        assert screen.classified_text == f"好吃 جميل 😀 {NASTY} end\nnext"
         assert all(text in shown(pilot) for text in (NASTY_SHOWN, "[/b]␛[1m", "[SPOILER]"))
         await press(pilot, "ctrl+r", "ctrl+l")
         assert NASTY_SHOWN[:12] in shown(pilot) and "\x1b" not in shown(pilot)
 
 
 async def test_a_late_answer_never_replaces_a_newer_one(runs, monkeypatch, release):
-    held, real = threading.Event(), inference.reasons
+    held, real = threading.Event(), inference.attribution
 
     def slow(info, text, progress):
         found = real(info, text, progress)
@@ -135,19 +135,23 @@ async def test_a_late_answer_never_replaces_a_newer_one(runs, monkeypatch, relea
             release.wait()
         return found
 
-    monkeypatch.setattr(inference, "reasons", slow)
+    monkeypatch.setattr(inference, "attribution", slow)
     async with running() as pilot:
         await press(pilot, "5")
         screen, seen = pilot.app.screen, []
         screen.editor.put("boring")
         await until(pilot, held.is_set)
         screen.editor.put("wonderful")
-        await until(pilot, lambda: screen.answered == "wonderful")  # a verdict does not wait for older reasons
-        monkeypatch.setattr(screen.editor, "shade", lambda _: seen.append(screen.reasons.explanation.words[0].token))
+        await until(
+            pilot, lambda: screen.classified_text == "wonderful"
+        )  # a prediction does not wait for older attribution
+        monkeypatch.setattr(
+            screen.editor, "shade", lambda _: seen.append(screen.attribution.explanation.words[0].token)
+        )
         release.set()
         await until(pilot, lambda: seen)
         await settle(pilot)
-        assert seen == ["wonderful"] and screen.verdicts[0].label == screen.reasons.explanation.label
+        assert seen == ["wonderful"] and screen.predictions[0].label == screen.attribution.explanation.label
 
 
 async def test_a_random_text_is_one_that_the_run_never_trained_on(runs):
@@ -170,25 +174,25 @@ async def test_runs_answer_side_by_side_and_change_places(runs):
     async with running() as pilot:
         screen = await classify(pilot, runs["ngram"], REVIEW)
         await pick(pilot, "ctrl+s", "lstm")
-        assert [verdict.run for verdict in screen.verdicts] == ["ngram", "lstm"]
+        assert [prediction.run for prediction in screen.predictions] == ["ngram", "lstm"]
         assert percent(sentilab.load("lstm").predict_proba([REVIEW]).max()) in shown(pilot)
         await pick(pilot, "ctrl+o", "lstm")
-        assert [verdict.run for verdict in screen.verdicts] == ["lstm", "ngram"]
+        assert [prediction.run for prediction in screen.predictions] == ["lstm", "ngram"]
         await pick(pilot, "ctrl+s", "ngram")
-        assert [verdict.run for verdict in screen.verdicts] == ["lstm"]
+        assert [prediction.run for prediction in screen.predictions] == ["lstm"]
 
 
-async def test_the_history_keeps_replaced_texts_with_their_verdicts(runs):
+async def test_the_history_keeps_replaced_texts_with_their_predictions(runs):
     async with running() as pilot:
         screen = await classify(pilot, runs["ngram"], "wonderful")
-        first = screen.verdicts[0]
+        first = screen.predictions[0]
         await press(pilot, "ctrl+n")
         await write(pilot, "dull")
         await press(pilot, "ctrl+u")
         assert [entry.text for entry in screen.history.entries] == ["dull", "wonderful"]
-        assert screen.history.entries[1].verdict == first
+        assert screen.history.entries[1].prediction == first
         await pick(pilot, "ctrl+l", "wonderful")
-        assert screen.answered == "wonderful"
+        assert screen.classified_text == "wonderful"
 
 
 async def test_a_long_paste_is_judged_whole_and_a_longer_one_refused(runs):
@@ -198,7 +202,7 @@ async def test_a_long_paste_is_judged_whole_and_a_longer_one_refused(runs):
         await press(pilot, "ctrl+n")
         await paste(pilot, text)
         await until(pilot, f"first {QUICK_CHARACTERS:,} characters")
-        assert list(screen.verdicts[0].probabilities.values()) == pytest.approx(
+        assert list(screen.predictions[0].probabilities.values()) == pytest.approx(
             sentilab.load("lstm").predict_proba([text])[0], abs=1e-5
         )
         await paste(pilot, "x" * editor.LONGEST)
@@ -209,19 +213,19 @@ async def test_a_long_paste_is_judged_whole_and_a_longer_one_refused(runs):
 async def test_a_renamed_run_stays_and_a_reused_name_is_another_model(runs, trained):
     async with running() as pilot:
         screen = await classify(pilot, runs["ngram"], "wonderful ask41")
-        before = screen.verdicts[0].probabilities
+        before = screen.predictions[0].probabilities
         renamed = store.rename(runs["ngram"], "best")
         await settle(pilot)
-        assert (screen.verdicts[0].run, screen.verdicts[0].probabilities) == ("best", before)
+        assert (screen.predictions[0].run, screen.predictions[0].probabilities) == ("best", before)
         for run in (renamed, runs["lstm"]):
             store.delete(run)
         store.rename(runs["many"], "best")
         await settle(pilot)
-        assert screen.verdicts[0].label == "a_long_name_for_topic_41"
+        assert screen.predictions[0].label == "a_long_name_for_topic_41"
         store.delete(renamed)
         await until(pilot, "No finished run yet")
         shutil.copytree(trained / "ngram", renamed.folder)
-        await until(pilot, lambda: screen.verdicts and screen.verdicts[0].probabilities == before)
+        await until(pilot, lambda: screen.predictions and screen.predictions[0].probabilities == before)
 
 
 async def test_a_broken_model_says_so(runs):
@@ -233,7 +237,7 @@ async def test_a_broken_model_says_so(runs):
         screen = await classify(pilot, runs["ngram"], REVIEW)
         assert "is damaged" in shown(pilot)
         await pick(pilot, "ctrl+o", "lstm")
-        assert screen.verdicts[0].label and "is damaged" not in shown(pilot)
+        assert screen.predictions[0].label and "is damaged" not in shown(pilot)
 
 
 async def test_the_box_takes_the_keys_on_arrival_but_not_back_after_a_dialog(runs):

@@ -87,7 +87,7 @@ async def test_a_cell_of_77_labels_leads_to_its_texts_and_a_text_to_its_explanat
     wrong = {(a, b): n for a, row in enumerate(facts["confusion"]) for b, n in enumerate(row) if n and a != b}
     async with running() as pilot:
         screen = await look(pilot, "many", "Confusion")
-        matrix = screen.query_one("Matrix")
+        matrix = screen.query_one("ConfusionGrid")
         await pilot.press("enter", *["pagedown", "end"] * 8)
         await until(pilot, "77 a_long_name")
         assert matrix.cursor == (76, 76) and "76 77 " in shown(pilot)
@@ -102,8 +102,8 @@ async def test_a_cell_of_77_labels_leads_to_its_texts_and_a_text_to_its_explanat
         assert f" {sum(wrong.values())} of {len(scores)} test rows" in shown(pilot)
         await press(pilot, "V", "enter", "enter", "enter")
         await until(pilot, "✗ true label a_long_name")
-        assert pilot.app.screen.answered == rows_tested_on(runs["many"]).text(scores.cell(*cell)[0])
-        assert pilot.app.screen.verdicts[0].label == scores.labels[predicted]
+        assert pilot.app.screen.classified_text == rows_tested_on(runs["many"]).text(scores.cell(*cell)[0])
+        assert pilot.app.screen.predictions[0].label == scores.labels[predicted]
 
 
 async def test_mistakes_come_surest_first_as_text_and_are_exported(nasty_run, tmp_path):

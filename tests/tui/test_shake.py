@@ -15,7 +15,7 @@ from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.run import Spec
 from sentilab.backend.training import launch
 from sentilab.tui.frame.page import Page
-from sentilab.tui.state.jobs import Jobs
+from sentilab.tui.state.jobs import BackgroundJobs
 from sentilab.tui.state.navigation import ClassifyText, WatchRun
 from tests.tui.conftest import write_rows
 from tests.tui.pilots import NASTY, press, running, shown, until
@@ -52,7 +52,7 @@ def sandbox(tmp_path, monkeypatch):
 @pytest.fixture
 def faults(monkeypatch):
     """Errors in slow work that are not the user's. The app would show them, and live on."""
-    found, start = [], Jobs.start
+    found, start = [], BackgroundJobs.start
 
     def watched(self, owner, key, job, work, serial):
         def noting(progress):
@@ -65,7 +65,7 @@ def faults(monkeypatch):
 
         start(self, owner, key, job, noting, serial)
 
-    monkeypatch.setattr(Jobs, "start", watched)
+    monkeypatch.setattr(BackgroundJobs, "start", watched)
     return found
 
 

@@ -90,8 +90,8 @@ async def test_an_ensembles_curves_name_their_part_and_classify_explains_it():
         assert "Blend: ngram" in shown(pilot)
         await press(pilot, "5")
         await write(pilot, "boring")
-        await until(pilot, lambda: pilot.app.screen.reasons)
-        assert pilot.app.screen.reasons.explanation.label == "neg"
+        await until(pilot, lambda: pilot.app.screen.attribution)
+        assert pilot.app.screen.attribution.explanation.label == "neg"
 
 
 async def test_two_keys_train_a_model_that_classify_will_use():

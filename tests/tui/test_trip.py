@@ -8,8 +8,8 @@ DEMO = Source("demo")
 PRAISE, SCORN = "a wonderful film, I loved it", "a terrible, boring film"
 
 
-def verdict(pilot):
-    first = pilot.app.screen.verdicts[0]
+def prediction(pilot):
+    first = pilot.app.screen.predictions[0]
     assert f"{first.probabilities[first.label]:.1%}" in shown(pilot)
     return first.run, first.label
 
@@ -27,7 +27,7 @@ async def test_an_lstm_trained_in_one_sitting_classifies_in_the_next():
         assert all(series.points for series in pilot.app.screen.query_one("#loss").series)
         await press(pilot, "5")
         await write(pilot, PRAISE)
-        before = pilot.app.screen.verdicts[0].probabilities
+        before = pilot.app.screen.predictions[0].probabilities
         await press(pilot, "escape")
         await pilot.press("q")
     assert pilot.app.return_code == 0
@@ -37,20 +37,20 @@ async def test_an_lstm_trained_in_one_sitting_classifies_in_the_next():
     async with running() as pilot:
         await press(pilot, "5")
         await write(pilot, PRAISE)
-        assert verdict(pilot) == ("lstm-1", "pos")
-        assert pilot.app.screen.verdicts[0].probabilities == before
+        assert prediction(pilot) == ("lstm-1", "pos")
+        assert pilot.app.screen.predictions[0].probabilities == before
         await press(pilot, "ctrl+n")
         await write(pilot, SCORN)
-        assert verdict(pilot) == ("lstm-1", "neg")
+        assert prediction(pilot) == ("lstm-1", "neg")
         await press(pilot, "escape", "6")
         assert f"{run.result().test_accuracy:.2%}" in shown(pilot)
 
 
-async def test_at_most_five_keys_lead_from_open_data_to_a_fresh_models_verdict():
+async def test_at_most_five_keys_lead_from_open_data_to_a_fresh_models_prediction():
     async with running(DEMO) as pilot:
         assert not store.all_runs()
         await press(pilot, "3", "t", "5")
         await until(pilot, "Type or paste")  # the box opens by itself when the run is done
         await press(pilot, "ctrl+r")
-        run, label = verdict(pilot)
+        run, label = prediction(pilot)
         assert run == "ngram-1" and label in pilot.app.corpus.labels and "true label" in shown(pilot)

@@ -12,7 +12,7 @@ from sentilab.backend.cells.case import NO_MISTAKE, SETTINGS, Case
 from sentilab.backend.cells.catalog import KINDS, MISTAKES
 from sentilab.backend.cells.curve import explanation, figures, warnings
 from sentilab.backend.cells.flow import curves_of
-from sentilab.backend.cells.report import Comparison, Report, worst
+from sentilab.backend.cells.report import CheckReport, TensorComparison, worst
 from sentilab.tui.cli.common import Command, json_option, say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
 
@@ -118,7 +118,7 @@ def _cases(changes: dict[str, str]) -> list[Case]:
     return [replace(case, cell=cell) for cell in (MISTAKES[case.mistake].cells if case.mistake in MISTAKES else KINDS)]
 
 
-def _say_report(report: Report, trace: bool) -> None:
+def _say_report(report: CheckReport, trace: bool) -> None:
     say(f"\n{report.case.cell.upper()}  {'PASS' if report.passed else 'FAIL'}  {report.verdict()}")
     for hint in report.hints:
         say(f"  {hint}")
@@ -138,7 +138,7 @@ def _say_report(report: Report, trace: bool) -> None:
         _say_values(f"{failure.where}:", [failure])
 
 
-def _say_values(title: str, comparisons: Iterable[Comparison]) -> None:
+def _say_values(title: str, comparisons: Iterable[TensorComparison]) -> None:
     say(f"\n  {title}")
     rows: list[tuple[object, ...]] = []
     for comparison in comparisons:
@@ -155,12 +155,12 @@ def _numbers(values: list[float], size: int, style: str = "+.4f") -> str:
     return " ".join(format(value, style) for value in values[:SHOWN]) + (" …" if size > SHOWN else "")
 
 
-def _outcome(comparison: Comparison) -> tuple[str, str, str]:
+def _outcome(comparison: TensorComparison) -> tuple[str, str, str]:
     return f"{comparison.difference:.1e}", f"{comparison.tolerance:.1e}", "ok" if comparison.passed else "FAIL"
 
 
-def _as_json(report: Report) -> dict[str, Any]:
-    def measured(comparison: Comparison) -> dict[str, Any]:
+def _as_json(report: CheckReport) -> dict[str, Any]:
+    def measured(comparison: TensorComparison) -> dict[str, Any]:
         difference = comparison.difference if math.isfinite(comparison.difference) else None
         return {"where": comparison.where, "difference": difference, "tolerance": comparison.tolerance}
 

@@ -5,15 +5,15 @@ from textual.content import Content
 from textual.timer import Timer
 
 from sentilab.tui.plain import duration
+from sentilab.tui.state.app_keys import SharedState
 from sentilab.tui.state.navigation import SCREENS
-from sentilab.tui.state.shared import SharedState
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.tabs import clickable, tabs
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
 ALWAYS = ("help", "quit", "command_palette")  # the last gives way first
-SECONDS_BETWEEN = 0.25  # looks at a running job
+SECONDS_BETWEEN = 0.25  # redraws of a running job's progress
 
 
 def _spread(left: Content, right: Content, width: int) -> list[Content]:
@@ -21,15 +21,15 @@ def _spread(left: Content, right: Content, width: int) -> list[Content]:
     return [fit(left, width - right.cell_length) + right]
 
 
-class _Bar(Lines):
-    DEFAULT_CSS = "_Bar { height: 1; padding: 0 1; }"
+class _FrameBar(Lines):
+    DEFAULT_CSS = "_FrameBar { height: 1; padding: 0 1; }"
     app = getters.app(SharedState)
 
     def on_mount(self) -> None:
         self.auto_links = False
 
 
-class TabBar(_Bar):
+class TabBar(_FrameBar):
     DEFAULT_CSS = "TabBar { dock: top; background: $panel; padding: 0 1 0 0; }"
 
     def __init__(self, current: str) -> None:
@@ -42,7 +42,7 @@ class TabBar(_Bar):
         return _spread(row, safe("sentilab" if width > 70 else "", "bold $primary"), width)
 
 
-class StatusBar(_Bar):
+class StatusBar(_FrameBar):
     """Data set, device, and the progress of the newest slow job or else of a live run."""
 
     DEFAULT_CSS = "StatusBar { background: $panel; }"
@@ -50,11 +50,11 @@ class StatusBar(_Bar):
     _timer: Timer | None = None
 
     def on_mount(self) -> None:
-        for shared in ("corpus", "opening", "device", "runs", "logs"):
-            self.watch(self.app, shared, self.redraw, init=False)
+        for name in ("corpus", "opening", "device", "runs", "logs"):
+            self.watch(self.app, name, self.redraw, init=False)
 
     def follow_jobs(self) -> None:
-        """Keep the bar fresh for as long as there are jobs."""
+        """Keep the bar up to date for as long as there are jobs."""
         self.redraw()
         if self.app.jobs and self.screen.is_current and not self._timer:
             self._timer = self.set_timer(SECONDS_BETWEEN, self._look_again)
@@ -90,23 +90,27 @@ class StatusBar(_Bar):
         return fit(what, room - end.cell_length, right=True) + end
 
 
-class KeyBar(_Bar):
+class KeyBar(_FrameBar):
     """The keys that work now, as many as fit. Help lists them all."""
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda screen: self.redraw())
 
     def draw(self, width: int, height: int) -> list[Content]:
-        own: dict[str, Content] = {}
-        shared: dict[str, Content] = {}
+        screen_keys: dict[str, Content] = {}
+        app_keys: dict[str, Content] = {}
         active = self.screen.active_bindings.values()
         # Of the app's keys for one action, the plain one is shown, unless a text box takes it.
         for node, binding, enabled, _ in sorted(active, key=lambda it: it.node is self.app and "+" in it.binding.key):
             if binding.show and enabled and binding.description:
                 hint = key_hints((self.app.get_key_display(binding), binding.description))
-                hints = shared if node is self.app else own
+                hints = app_keys if node is self.app else screen_keys
                 hints.setdefault(binding.action, clickable(hint, f"app.simulate_key('{binding.key}')"))
-        gap, left, right = Content("  "), list(own.values()), [shared[name] for name in ALWAYS if name in shared]
+        gap, left, right = (
+            Content("  "),
+            list(screen_keys.values()),
+            [app_keys[name] for name in ALWAYS if name in app_keys],
+        )
         while gap.join(left + right).cell_length > width and left:
             (right if len(right) > 1 else left).pop()
         return _spread(gap.join(left), gap.join(right), width)

@@ -16,14 +16,14 @@ from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs.run import Run
 from sentilab.tui.frame.bars import KeyBar, StatusBar, TabBar
-from sentilab.tui.state.jobs import Job
+from sentilab.tui.state.jobs import BackgroundJob
 from sentilab.tui.state.navigation import Destination
 from sentilab.tui.state.shared import SharedState
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.text import key_hints
 
 Answer = TypeVar("Answer")
-SHARED = ("corpus", "device", "runs", "logs", "chosen_run")
+SHARED_STATE = ("corpus", "device", "runs", "logs", "chosen_run")
 
 
 class Page(Screen[None]):
@@ -34,7 +34,7 @@ class Page(Screen[None]):
       of up to 60 characters). Taken: 1-6 ? / q j k esc tab f2 f3. `check_action` hides a key that has no use now.
     - The screen has the class -narrow (under 110 columns) or -wide, and -short (under 34 lines) or -tall. Write
       DEFAULT_CSS as `MyScreen.-narrow #x {...}`. The frame leaves 21 lines of 24.
-    - `<name>_changed` is called for each of SHARED (see `SharedState`) when the screen is first shown and
+    - `<name>_changed` is called for each of SHARED_STATE (see `SharedState`) when the screen is first shown and
       after each change. While the screen is hidden the calls wait, so it costs nothing.
     """
 
@@ -52,7 +52,7 @@ class Page(Screen[None]):
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name=name)
-        self._stale = set(SHARED)
+        self._stale = set(SHARED_STATE)
 
     def compose_body(self) -> ComposeResult:
         """The screen's own widgets, stacked in a container that fills the frame."""
@@ -88,9 +88,9 @@ class Page(Screen[None]):
 
         `name`, such as "Counting tokens", stands in the status bar until the task reports a stage. Newer work of the
         same name cancels this one, and then neither callback is called; with `serial` it also waits for this one's
-        thread. `failed` gets any error, or `Cancelled` after Esc, and defaults to `complain`.
+        thread. `failed` gets any error, or `Cancelled` after Esc, and defaults to `show_error`.
         """
-        self.app.jobs.start(self, (self, name), Job(name, done, failed or self.complain), task, serial)
+        self.app.jobs.start(self, (self, name), BackgroundJob(name, done, failed or self.show_error), task, serial)
         for screen in self.app.screen_stack:  # the one on show need not be this one
             for bar in screen.query(StatusBar):
                 bar.follow_jobs()
@@ -99,7 +99,7 @@ class Page(Screen[None]):
         """Cancel work of this name, if any, without calling its callbacks."""
         self.app.jobs.drop((self, name))
 
-    def complain(self, error: Exception) -> None:
+    def show_error(self, error: Exception) -> None:
         if isinstance(error, Cancelled):
             self.app.notify("Cancelled.", timeout=2)
         else:
@@ -112,7 +112,9 @@ class Page(Screen[None]):
     def leave_text_box(self) -> None:
         """Focus goes to the AUTO_FOCUS widget, or nowhere if that is a text box too."""
         if self.typing:
-            self.set_focus(next((home for home in self._homes() if not isinstance(home, Input | TextArea)), None))
+            self.set_focus(
+                next((home for home in self._default_focus() if not isinstance(home, Input | TextArea)), None)
+            )
 
     def action_back(self) -> None:
         if self.typing:
@@ -139,7 +141,7 @@ class Page(Screen[None]):
             yield KeyBar()
 
     def on_mount(self) -> None:
-        for name in SHARED:
+        for name in SHARED_STATE:
             self.watch(self.app, name, partial(self._note, name), init=False)
         if self.NEEDS_CORPUS:
             self.watch(self.app, "opening", self._advise, init=False)
@@ -151,7 +153,7 @@ class Page(Screen[None]):
 
     def catch_up(self) -> None:
         """Make the `_changed` calls that are due."""
-        for name in SHARED:
+        for name in SHARED_STATE:
             if name in self._stale and self.is_current:
                 self._stale.remove(name)
                 if name == "corpus" and self.NEEDS_CORPUS:
@@ -170,7 +172,7 @@ class Page(Screen[None]):
         else:
             advice.say("No data is open", key_hints(("1", "opens the Data screen, where you choose some")))
         if self.focused not in self.focus_chain:
-            self.set_focus(next(iter(self._homes()), None))
+            self.set_focus(next(iter(self._default_focus()), None))
 
-    def _homes(self) -> list[Widget]:
+    def _default_focus(self) -> list[Widget]:
         return [widget for widget in self.query(self.AUTO_FOCUS or "RowList") if widget in self.focus_chain]

@@ -11,11 +11,11 @@ from textual.message_pump import MessagePump
 
 from sentilab.backend.progress import Cancelled, Progress
 
-UNNOTICED = 0.2  # seconds: a job that ends sooner never shows in the bar
+SHOWN_AFTER = 0.2  # seconds: a job that ends sooner never shows in the bar
 
 
 @dataclass(eq=False)
-class Job:
+class BackgroundJob:
     """One piece of slow work. It is also the `Progress` callback that the work gets."""
 
     stage: str
@@ -31,11 +31,11 @@ class Job:
         self.stage, self.done = stage, done
 
 
-class Jobs:
+class BackgroundJobs:
     """At most one job per key: a newer one cancels the older, whose answer is then dropped."""
 
     def __init__(self) -> None:
-        self._running: dict[Hashable, Job] = {}
+        self._running: dict[Hashable, BackgroundJob] = {}
         self._turns: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 
     def __bool__(self) -> bool:
@@ -44,7 +44,9 @@ class Jobs:
     def __contains__(self, key: Hashable) -> bool:
         return key in self._running
 
-    def start(self, owner: MessagePump, key: Hashable, job: Job, work: Callable[[Progress], Any], serial: bool) -> None:
+    def start(
+        self, owner: MessagePump, key: Hashable, job: BackgroundJob, work: Callable[[Progress], Any], serial: bool
+    ) -> None:
         """Run `work` on a thread. The job's callbacks are called in `owner`'s message queue."""
         self.drop(key)
         self._running[key] = job
@@ -76,9 +78,9 @@ class Jobs:
         for key in list(self._running):
             self.drop(key)
 
-    def shown(self) -> Job | None:
+    def shown(self) -> BackgroundJob | None:
         """The newest job that is slow enough to notice."""
-        slow = (job for job in reversed(self._running.values()) if time.monotonic() - job.started > UNNOTICED)
+        slow = (job for job in reversed(self._running.values()) if time.monotonic() - job.started > SHOWN_AFTER)
         return next(slow, None)
 
     def cancel_shown(self) -> None:

@@ -43,7 +43,7 @@ class RunInfo:
         same_label = self.label_column in (None, corpus.label_column)
         return same_label and (ours.data, ours.config) == (theirs.data, theirs.config)
 
-    def choice(self, ticked: bool) -> tuple[str, ...]:
+    def picker_row(self, ticked: bool) -> tuple[str, ...]:
         """Its row in a list to choose from: a tick, name, model, data and accuracy."""
         spec, accuracy = self.run.spec, self.result.test_accuracy if self.result else None
         return "✓" if ticked else "", self.run.name, spec.model, self.data, percent(accuracy)
@@ -53,14 +53,14 @@ def still_there(wanted: Iterable[RunInfo | None], runs: Sequence[RunInfo]) -> li
     """These runs as they are now, under whichever name. A new run that took over a name is another run."""
     found: list[RunInfo] = []
     for old in filter(None, wanted):
-        twins = [info for info in runs if info.created == old.created and (info.created or info.run == old.run)]
-        twins.sort(key=lambda info: info.run != old.run)
-        found += [info for info in twins[:1] if info not in found]
+        matches = [info for info in runs if info.created == old.created and (info.created or info.run == old.run)]
+        matches.sort(key=lambda info: info.run != old.run)
+        found += [info for info in matches[:1] if info not in found]
     return found
 
 
 @dataclass(frozen=True)
-class Reading:
+class LogSnapshot:
     """A copy of what a `Follower` knows, which the interface can read while the thread goes on."""
 
     stages: tuple[Stage, ...]

@@ -10,9 +10,9 @@ from textual.reactive import var
 from sentilab.backend.data.source import Source
 from sentilab.backend.runs.run import Run
 from sentilab.tui.plain import printable
-from sentilab.tui.state.jobs import Jobs
+from sentilab.tui.state.jobs import BackgroundJobs
 from sentilab.tui.state.navigation import Destination
-from sentilab.tui.state.run_info import Reading, RunInfo, still_there
+from sentilab.tui.state.run_info import LogSnapshot, RunInfo, still_there
 from sentilab.tui.state.watcher import Watcher
 
 if TYPE_CHECKING:
@@ -30,14 +30,14 @@ class SharedState(App[None]):
     corpus: "var[Corpus | None]" = var(None, always_update=True)  # None until loaded
     opening: var[Source | None] = var(None)  # the source that is being loaded
     device: var[str] = var("auto")  # for `sentilab.backend.training.devices.choose`
-    runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.look()` after changing one
-    logs: var[dict[Run, Reading]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
+    runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.rescan()` after changing one
+    logs: var[dict[Run, LogSnapshot]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
     chosen_run: var[Run | None] = var(None)  # the finished run that Classify asks
     ascii_only: var[bool] = var(False)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.jobs = Jobs()
+        self.jobs = BackgroundJobs()
         self._wanted: RunInfo | Run | None = None  # a Run until the watcher has seen it
         self.watcher = Watcher(
             on_runs=lambda runs: self.call_later(self._take_runs, runs),
@@ -45,7 +45,7 @@ class SharedState(App[None]):
         )
 
     def on_ready(self) -> None:
-        self.watcher.look()
+        self.watcher.rescan()
         self.watcher.start()
 
     def on_unmount(self) -> None:

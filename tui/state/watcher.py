@@ -12,10 +12,10 @@ from sentilab.backend.runs.events import Follower
 from sentilab.backend.runs.origin import label_column
 from sentilab.backend.runs.run import Run
 from sentilab.backend.runs.store import runs_folder
-from sentilab.tui.state.run_info import Reading, RunInfo
+from sentilab.tui.state.run_info import LogSnapshot, RunInfo
 
 SECONDS_BETWEEN = 0.5
-TURNS_PER_LOG = 2  # each reading redraws the charts, which is most of what crosses the link
+SCANS_PER_LOG_READ = 2  # each read redraws the charts, which is most of the traffic over SSH
 SETTLED = 2.0  # seconds after which a folder's time of change can be trusted, on the coarsest file system
 
 
@@ -23,7 +23,7 @@ class Watcher(threading.Thread):
     """Reports all runs, and the logs of the live ones and the followed one, whenever they change."""
 
     def __init__(
-        self, on_runs: Callable[[tuple[RunInfo, ...]], object], on_logs: Callable[[dict[Run, Reading]], object]
+        self, on_runs: Callable[[tuple[RunInfo, ...]], object], on_logs: Callable[[dict[Run, LogSnapshot]], object]
     ) -> None:
         super().__init__(name="Watching runs", daemon=True)
         self._on_runs, self._on_logs = on_runs, on_logs
@@ -32,19 +32,19 @@ class Watcher(threading.Thread):
         self._settled: dict[Path, tuple[float, RunInfo]] = {}  # by folder, with its time of change
         self._runs: tuple[RunInfo, ...] | None = None
         self._followers: dict[tuple[Run, float], Follower] = {}  # a deleted run's name can come back
-        self._logs: dict[Run, Reading] = {}
+        self._logs: dict[Run, LogSnapshot] = {}
         self._followed: Run | None = None
-        self.asked = self.answered = 0  # equal when every `look` has been answered
+        self.scans_requested = self.scans_done = 0  # equal when every `rescan` has been answered
 
-    def look(self) -> None:
-        """Look now, after a change made here."""
-        self.asked += 1
+    def rescan(self) -> None:
+        """Scan now, after a change made here."""
+        self.scans_requested += 1
         self._wake.set()
 
     def follow(self, run: Run | None) -> None:
         """Read this run's log too, even if it is not live."""
         self._followed = run
-        self.look()
+        self.rescan()
 
     def close(self) -> None:
         self._closed = True
@@ -53,14 +53,14 @@ class Watcher(threading.Thread):
     def run(self) -> None:
         for turn in itertools.takewhile(lambda _: not self._closed, itertools.count()):
             self._wake.clear()
-            asked = self.asked
+            requested = self.scans_requested
             runs = self._scan()
             if changed := runs != self._runs:
                 self._runs = runs
                 self._on_runs(runs)
-            if changed or asked != self.answered or turn % TURNS_PER_LOG == 0:
+            if changed or requested != self.scans_done or turn % SCANS_PER_LOG_READ == 0:
                 self._read_logs([info for info in runs if info.live or info.run == self._followed])
-            self.answered = asked
+            self.scans_done = requested
             self._wake.wait(SECONDS_BETWEEN)
 
     def _scan(self) -> tuple[RunInfo, ...]:
@@ -82,7 +82,7 @@ class Watcher(threading.Thread):
         keys = [(info.run, info.created) for info in wanted]
         known, self._followers = self._followers, {key: self._followers.get(key) or Follower(key[0]) for key in keys}
         logs = {
-            key[0]: Reading.of(follower) if follower.poll() or key not in known else self._logs[key[0]]
+            key[0]: LogSnapshot.of(follower) if follower.poll() or key not in known else self._logs[key[0]]
             for key, follower in self._followers.items()
         }
         if logs != self._logs:

@@ -8,7 +8,7 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-PATIENCE = 1.0  # seconds; a widget that is being removed may never answer
+DRAIN_TIMEOUT = 1.0  # seconds; a widget that is being removed may never answer
 
 
 class OrderedKeys(App[None]):
@@ -51,5 +51,5 @@ async def _drained(node: MessagePump) -> None:
     done = asyncio.Event()
     if node.call_later(done.set):
         with suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(DRAIN_TIMEOUT):
                 await done.wait()

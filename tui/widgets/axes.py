@@ -9,10 +9,10 @@ Point = tuple[float, float]
 
 def smoothed(points: Sequence[Point], weight: float) -> list[Point]:
     """An exponential moving average, corrected so that its start is not pulled towards zero."""
-    result, total, mass = [], 0.0, 0.0
+    result, total, total_weight = [], 0.0, 0.0
     for x, y in points:
-        total, mass = total * weight + y, mass * weight + 1
-        result.append((x, total / mass))
+        total, total_weight = total * weight + y, total_weight * weight + 1
+        result.append((x, total / total_weight))
     return result
 
 

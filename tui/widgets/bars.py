@@ -9,16 +9,16 @@ from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
 
 
-def bar(share: float, width: int, colour: str = "$primary") -> Content:
-    """A share from 0 to 1 as a thick line on a thin one, `width` columns in all."""
-    whole, half = divmod(round(2 * width * min(1.0, max(0.0, share))), 2)
+def bar(fraction: float, width: int, colour: str = "$primary") -> Content:
+    """A fraction from 0 to 1 as a thick line on a thin one, `width` columns in all."""
+    whole, half = divmod(round(2 * width * min(1.0, max(0.0, fraction))), 2)
     filled = "━" * whole + ("╸" if half else "")
     return Content.assemble((filled, colour), ("┈" * (width - len(filled)), "$border-blurred"))
 
 
 class Bar(NamedTuple):
     label: str
-    share: float  # 0 to 1
+    fraction: float  # 0 to 1
     figure: str  # shown at the right
     colour: str = "$primary"  # see `sentilab.tui.themes.series_colour`
 
@@ -28,8 +28,8 @@ def bar_lines(bars: Sequence[Bar], width: int) -> list[Content]:
     labels = min(max((safe(row.label).cell_length for row in bars), default=0), (width - figures) * 3 // 4)
     length = max(0, width - labels - figures - 2)
     return [
-        Content(" ").join([fit(label, labels), bar(share, length, colour), fit(figure, figures, right=True)])
-        for label, share, figure, colour in bars
+        Content(" ").join([fit(label, labels), bar(fraction, length, colour), fit(figure, figures, right=True)])
+        for label, fraction, figure, colour in bars
     ]
 
 

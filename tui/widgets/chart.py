@@ -165,9 +165,9 @@ def _spaced(curve: Sequence[Point], gap: float) -> list[Point]:
 
 def _themed(line: str) -> Content:
     """Spaces join the run before them, since each change of colour costs some 40 bytes."""
-    pieces = ESCAPE.split(line)
+    parts = ESCAPE.split(line)
     runs: list[tuple[str, str]] = []
-    for code, text in zip([None, *pieces[1::2]], pieces[::2], strict=True):
+    for code, text in zip([None, *parts[1::2]], parts[::2], strict=True):
         colour = series_colour(int(code) - FIRST_CODE) if code else "$text-muted"
         if runs and (colour == runs[-1][1] or not text.strip()):
             runs[-1] = runs[-1][0] + text, runs[-1][1]

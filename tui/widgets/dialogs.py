@@ -56,12 +56,12 @@ class Dialog(ModalScreen[Answer | None]):
         self.answer(None)
 
 
-class Report(Dialog[None]):
+class TextDialog(Dialog[None]):
     """A text to read."""
 
     DEFAULT_CSS = """
-    Report > .dialog { width: 80; padding: 0 1; }
-    Report Reader { height: auto; max-height: 85vh; }
+    TextDialog > .dialog { width: 80; padding: 0 1; }
+    TextDialog Reader { height: auto; max-height: 85vh; }
     """
     BINDINGS = [Binding("enter,q,question_mark", "cancel", show=False)]
 

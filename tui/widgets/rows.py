@@ -16,7 +16,7 @@ from textual.style import Style
 from sentilab.tui.widgets.lines import to_strip
 from sentilab.tui.widgets.text import fit, muted
 
-Row = Sequence[str | Content]  # a cell per column; a `str` is shown as plain text
+TableRow = Sequence[str | Content]  # a cell per column; a `str` is shown as plain text
 GAP = 2
 
 
@@ -84,10 +84,10 @@ class RowList(ScrollView, can_focus=True):
         super().__init__(id=id, classes=classes)
         self.columns, self.empty, self._click_selects = columns, empty, click_selects
         self.count = self.cursor = 0
-        self.row: Callable[[int], Row] = lambda index: ()
+        self.row: Callable[[int], TableRow] = lambda index: ()
 
     def show(
-        self, count: int, row: Callable[[int], Row], cursor: int = 0, columns: Sequence[Column] | None = None
+        self, count: int, row: Callable[[int], TableRow], cursor: int = 0, columns: Sequence[Column] | None = None
     ) -> None:
         """Pass `cursor=rows.cursor` to stay in place."""
         self.count, self.row, self.columns = count, row, columns or self.columns
@@ -98,7 +98,7 @@ class RowList(ScrollView, can_focus=True):
             self.call_after_refresh(self._reveal)
             self._announce()
 
-    def set_rows(self, rows: Sequence[Row], cursor: int = 0, columns: Sequence[Column] | None = None) -> None:
+    def set_rows(self, rows: Sequence[TableRow], cursor: int = 0, columns: Sequence[Column] | None = None) -> None:
         """`show`, for rows that are already at hand."""
         self.show(len(rows), rows.__getitem__, cursor, columns)
 
@@ -164,10 +164,10 @@ class RowList(ScrollView, can_focus=True):
     def widths(self) -> list[int]:
         fixed = [column.width for column in self.columns if column.width is not None]
         left = self.scrollable_content_region.width - 2 - sum(fixed) - GAP * (len(self.columns) - 1)
-        share = max(1, left // max(1, len(self.columns) - len(fixed)))
-        return [share if column.width is None else column.width for column in self.columns]
+        flexible = max(1, left // max(1, len(self.columns) - len(fixed)))
+        return [flexible if column.width is None else column.width for column in self.columns]
 
-    def _line(self, row: Row, mark: str = " ") -> Content:
+    def _line(self, row: TableRow, mark: str = " ") -> Content:
         cells = zip(row, self.widths(), self.columns, strict=False)
         return Content.assemble(
             (mark, "$primary"), Content(" " * GAP).join(fit(cell, width, column.right) for cell, width, column in cells)

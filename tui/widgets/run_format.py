@@ -8,18 +8,19 @@ from sentilab.backend.models.settings import AUTO
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.text import safe
 
-
-def shown(value: Any) -> str:
-    return AUTO if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
-
-
 SMOOTHING = 0.8  # of the training curve, whose points are a few batches each
-COLOURS = {"done": "$success", "running": "$primary", "failed": "$error", "damaged": "$error"}
+STATUS_COLOURS = {"done": "$success", "running": "$primary", "failed": "$error", "damaged": "$error"}
 
 
-def status(info: RunInfo) -> Content:
-    return safe(info.state.status, COLOURS.get(info.state.status, "$warning"))
+def format_setting(value: Any) -> str:
+    if value is None:
+        return AUTO
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
-def usual_smoothing(split: str, points: int) -> float:
+def status_label(info: RunInfo) -> Content:
+    return safe(info.state.status, STATUS_COLOURS.get(info.state.status, "$warning"))
+
+
+def default_smoothing(split: str, points: int) -> float:
     return SMOOTHING if split == "train" and points > 30 else 0.0

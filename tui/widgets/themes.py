@@ -45,15 +45,15 @@ LIGHT = Theme(
     foreground="#262626", background="#fcfcfc", surface="#e9e9e9", panel="#e9e9e9", dark=False,
     variables=_variables("#666666", "#bcbcbc", "#c5dbff", "#000000", "#fcfcfc"),
 )  # fmt: skip
-_OWN = "ansi_default"
+_DEFAULT = "ansi_default"
 TERMINAL = Theme(
     "terminal",
     primary="ansi_cyan", secondary="ansi_blue", accent="ansi_magenta", success="ansi_green", warning="ansi_yellow",
-    error="ansi_red", foreground=_OWN, background=_OWN, surface=_OWN, panel=_OWN, boost=_OWN, ansi=True,
+    error="ansi_red", foreground=_DEFAULT, background=_DEFAULT, surface=_DEFAULT, panel=_DEFAULT, boost=_DEFAULT, ansi=True,
     variables={
-        **_variables(_OWN, "ansi_bright_black", _OWN, _OWN, _OWN),
-        **dict.fromkeys(["ansi-background", "ansi-foreground"], _OWN),
-        **dict.fromkeys(["input-cursor-background", "input-cursor-foreground"], _OWN),
+        **_variables(_DEFAULT, "ansi_bright_black", _DEFAULT, _DEFAULT, _DEFAULT),
+        **dict.fromkeys(["ansi-background", "ansi-foreground"], _DEFAULT),
+        **dict.fromkeys(["input-cursor-background", "input-cursor-foreground"], _DEFAULT),
         **dict.fromkeys(["block-cursor-text-style", "input-cursor-text-style"], "reverse"),
     },
 )  # fmt: skip

@@ -8,7 +8,7 @@ from sentilab.backend.cells import trained
 from sentilab.backend.cells.curve import (
     GATES_LESSON,
     SHORT_TEXTS,
-    Curve,
+    GradientCurve,
     caveats,
     explanation,
     figures,
@@ -78,7 +78,7 @@ def test_a_run_that_hardly_beats_the_commonest_label_is_guessing():
 
 def test_the_lesson_is_drawn_only_from_curves_that_show_it():
     steep, flat = [0.5**back for back in range(101)], [1.0] * 101
-    rnn, lstm = Curve("a", steep, 0.6, "rnn"), Curve("b", flat, 0.9, "lstm")
+    rnn, lstm = GradientCurve("a", steep, 0.6, "rnn"), GradientCurve("b", flat, 0.9, "lstm")
     assert GATES_LESSON in explanation([rnn, lstm]) and not warnings([rnn, lstm])
     short = replace(lstm, sizes=flat[:20])
     for other in (replace(lstm, caveats=("pooled",)), replace(lstm, sizes=steep), short):
@@ -110,7 +110,9 @@ def test_a_run_without_time_is_refused():
 
 
 def test_figures_stop_where_the_texts_do():
-    assert figures([Curve.of("short", [4.0] * 10 + [1.0] * 5, 0.5), Curve.of("steep", [1.0, 0.1] + [0.002] * 99)]) == [
+    assert figures(
+        [GradientCurve.of("short", [4.0] * 10 + [1.0] * 5, 0.5), GradientCurve.of("steep", [1.0, 0.1] + [0.002] * 99)]
+    ) == [
         ["", "10 back", "50 back", "100 back", "above 1%", "accuracy"],
         ["short", "0.25", "no text", "no text", "14+ steps", "50.0%"],
         ["steep", "2e-03", "2e-03", "2e-03", "1 step", "-"],

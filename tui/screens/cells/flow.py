@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from sentilab.backend.cells.catalog import KINDS
-from sentilab.backend.cells.curve import SHORT_TEXTS, Curve, explanation, figures, shortcuts, warnings
+from sentilab.backend.cells.curve import SHORT_TEXTS, GradientCurve, explanation, figures, shortcuts, warnings
 from sentilab.backend.cells.flow import curves_of
 from sentilab.backend.cells.lesson import Lesson
 from sentilab.backend.errors import describe
@@ -18,12 +18,12 @@ from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.run import Run
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.cells import lesson as lesson_runs
-from sentilab.tui.state.run_info import Reading
+from sentilab.tui.state.run_info import LogSnapshot
 from sentilab.tui.widgets.bars import Bars
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row
+from sentilab.tui.widgets.rows import Column, TableRow
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
@@ -35,8 +35,10 @@ WAITING = "Both must answer from their last state alone. Their gradients follow 
 SHORTCUTS = {"pooled": "flat by pooling", "two-way": "reads both ways", "hints": "n-gram hints"}
 
 
-class Flow(Vertical):
-    DEFAULT_CSS = "Flow Panel { height: auto; } Flow #figures { text-wrap: nowrap; text-overflow: ellipsis; }"
+class GradientFlow(Vertical):
+    DEFAULT_CSS = (
+        "GradientFlow Panel { height: auto; } GradientFlow #figures { text-wrap: nowrap; text-overflow: ellipsis; }"
+    )
 
     def __init__(self, page: Page) -> None:
         super().__init__()
@@ -44,7 +46,7 @@ class Flow(Vertical):
         self.runs: list[Run] = []  # none: fresh weights
         self._seed = 0
         self._asked: object = None
-        self._pair: dict[Run, Reading | None] = {}  # the runs that the plot waits for, with their latest logs
+        self._pair: dict[Run, LogSnapshot | None] = {}  # the runs that the plot waits for, with their latest logs
         self._short_texts = False
 
     def compose(self) -> ComposeResult:
@@ -74,7 +76,7 @@ class Flow(Vertical):
 
     def choose(self) -> None:
         trained, corpus = self._trained(), self._page.app.corpus
-        choices: list[tuple[Row, Callable[[], None]]] = [
+        choices: list[tuple[TableRow, Callable[[], None]]] = [
             (("", "Fresh weights", "", "", "", ""), partial(self._plot, [])),
             (("", "Train RNN and LSTM", "", "", "", muted("the lesson: p")), self.train_pair),
         ]
@@ -89,7 +91,7 @@ class Flow(Vertical):
             run, plotted, spared = info.run, info.run in self.runs, shortcuts(trained[info.run])
             runs = [other for other in self.runs if other != run] if plotted else [*self.runs, run][-MOST_RUNS:]
             note = safe(SHORTCUTS[spared[0]], "$warning") if spared else muted("last state")
-            choices.append(((*info.choice(plotted), note), partial(self._plot, runs)))
+            choices.append(((*info.picker_row(plotted), note), partial(self._plot, runs)))
 
         def chosen(index: int | None) -> None:
             if index is not None:
@@ -107,7 +109,7 @@ class Flow(Vertical):
         self._blank("Waiting for the first scores…")
         self._pair = {run: self._pair.get(run) for run in pair}
         self.runs, self._asked, self._short_texts = [], None, lesson.short_texts
-        self._page.app.watcher.look()
+        self._page.app.watcher.rescan()
         self.follow_pair()
 
     def follow_pair(self) -> None:
@@ -152,7 +154,7 @@ class Flow(Vertical):
             if info.result and isinstance(info.run.spec.config, RecurrentConfig)
         }
 
-    def _show(self, curves: list[Curve]) -> None:
+    def _show(self, curves: list[GradientCurve]) -> None:
         chart = self.query_one(Chart)
         data = ", ".join(dict.fromkeys(run.spec.source.name for run in self.runs))
         chart.retitle(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'fresh weights'}")
@@ -185,7 +187,7 @@ class Flow(Vertical):
         self.query_one("#lesson", Static).update()
 
 
-def _table(curves: list[Curve]) -> Content:
+def _table(curves: list[GradientCurve]) -> Content:
     names = min(22, max(safe(curve.name).cell_length for curve in curves))
     widths = (9, 9, 10, 12, 10)
     head, *lines = (

@@ -9,7 +9,7 @@ from sentilab.backend.runs.run import RESUMABLE, Run
 from sentilab.backend.training import launch
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.state.run_info import Reading, RunInfo
+from sentilab.tui.state.run_info import LogSnapshot, RunInfo
 from sentilab.tui.widgets.bars import Bar
 from sentilab.tui.widgets.dialogs import Confirm
 
@@ -59,17 +59,17 @@ def _start(lesson: Lesson) -> list[Run]:
     return runs
 
 
-def progress_bar(run: Run, info: RunInfo | None, log: Reading | None, colour: str) -> Bar:
-    share = log.done if log and log.done else 0.0
+def progress_bar(run: Run, info: RunInfo | None, log: LogSnapshot | None, colour: str) -> Bar:
+    fraction = log.done if log and log.done else 0.0
     if info is None:
         text = "starting" if run.folder.exists() else "gone"
     elif info.result:
-        share, text = 1.0, f"done: accuracy {percent(info.result.test_accuracy)}"
+        fraction, text = 1.0, f"done: accuracy {percent(info.result.test_accuracy)}"
     elif info.state.status == "running" and log:
         text = f"{log.stage}, {duration(log.seconds_left)} left" if log.seconds_left else log.stage
     else:
         text = info.state.status
-    return Bar(run.name, share, f"{text:<28}", colour)  # of one width, so that the bars keep theirs
+    return Bar(run.name, fraction, f"{text:<28}", colour)  # of one width, so that the bars keep theirs
 
 
 def problem(run: Run, info: RunInfo | None) -> str:

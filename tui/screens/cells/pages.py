@@ -9,7 +9,7 @@ from textual.geometry import Region
 from textual.widget import Widget
 
 from sentilab.backend.cells.catalog import KINDS
-from sentilab.backend.cells.report import CORNER, Comparison, Report, worst
+from sentilab.backend.cells.report import CORNER, CheckReport, TensorComparison, worst
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.tabs import clickable
 from sentilab.tui.widgets.text import fit, muted, safe
@@ -22,17 +22,17 @@ TITLES = {
 NUMBER, OUTCOME, INDENT = 8, 9, 1  # columns
 
 
-class Sheet(NamedTuple):
-    group: str  # a key of `Report.groups`
-    comparisons: list[Comparison]
+class ReportPage(NamedTuple):
+    group: str  # a key of `CheckReport.groups`
+    comparisons: list[TensorComparison]
 
 
-def sheets(report: Report) -> list[Sheet]:
-    others = (Sheet(*group) for group in report.groups().items() if group[0] != "steps")
-    return [*(Sheet("steps", step.values) for step in report.steps), *others]
+def report_pages(report: CheckReport) -> list[ReportPage]:
+    others = (ReportPage(*group) for group in report.groups().items() if group[0] != "steps")
+    return [*(ReportPage("steps", step.values) for step in report.steps), *others]
 
 
-def outcome(comparisons: list[Comparison]) -> Content:
+def outcome(comparisons: list[TensorComparison]) -> Content:
     """The largest difference, and a tick or a cross."""
     bad = worst(comparisons)
     figure = f"{bad.difference:.1e}" if bad.difference else "0"
@@ -51,16 +51,16 @@ def numbers(values: list[float], size: int, most: int, wrong: list[bool] | None 
     return Content(" ").join(shown) + muted("…" if size > len(shown) else "")
 
 
-def inputs(report: Report, step: int, most: int) -> Content:
+def inputs(report: CheckReport, step: int, most: int) -> Content:
     x = report.steps[step].x
-    if report.case.counts_up:
+    if report.case.uses_teaching_input:
         return safe(f"({', '.join(f'{value:g}' for value in x)})")
     return numbers(x, report.case.inputs, most)
 
 
-def overview(report: Report, at: int) -> Content:
+def overview(report: CheckReport, at: int) -> Content:
     """Each group's outcome, as tabs that lead to its first page."""
-    groups = [sheet.group for sheet in sheets(report)]
+    groups = [page.group for page in report_pages(report)]
     tabs = []
     for group, comparisons in report.groups().items():
         name = safe(f" {group} ", "bold reverse" if group == groups[at] else "")
@@ -69,15 +69,15 @@ def overview(report: Report, at: int) -> Content:
     return Content("  ").join(tabs)
 
 
-class Values(Lines):
+class ComparisonTable(Lines):
     """Our numbers beside torch's."""
 
-    report: Report | None = None
+    report: CheckReport | None = None
     at = 0
-    own = False  # whether the cell is a learner's
+    from_file = False  # whether the cell is a user's
 
-    def show(self, report: Report, at: int, own: bool) -> None:
-        self.report, self.at, self.own = report, at, own
+    def show(self, report: CheckReport, at: int, from_file: bool) -> None:
+        self.report, self.at, self.from_file = report, at, from_file
         self.redraw()
 
     def reveal_failure(self) -> None:
@@ -88,27 +88,27 @@ class Values(Lines):
     def draw(self, width: int, height: int) -> list[Content]:
         if (report := self.report) is None:
             return []
-        sheet = sheets(report)[self.at]
-        if sheet.group == "batching":
+        page = report_pages(report)[self.at]
+        if page.group == "batching":
             return list(_batching(report, width))
         room = (width - INDENT - OUTCOME - 1) // (2 * NUMBER)
-        most = max(1, min(room, CORNER[1], max(value.shape[-1] for value in sheet.comparisons)))
-        gap = [Content()] if self.screen.has_class("-roomy") and sheet.group != "gradients" else []
+        most = max(1, min(room, CORNER[1], max(value.shape[-1] for value in page.comparisons)))
+        gap = [Content()] if self.screen.has_class("-roomy") and page.group != "gradients" else []
 
         def row(ours: Content, theirs: Content, end: Content) -> Content:
             side = max(most * NUMBER + (3 if most < room else 0), 14) + 1
             left = Content.assemble(" " * INDENT, fit(ours, side), theirs)
             return fit(left, width - end.cell_length - 1) + " " + end
 
-        titles = ("your cell" if self.own else "from scratch", "torch", "difference")
+        titles = ("your cell" if self.from_file else "from scratch", "torch", "difference")
         lines = [row(*(safe(title, "bold $text-muted") for title in titles))]
-        if sheet.group == "steps":
+        if page.group == "steps":
             kind = KINDS[report.case.cell]
             state = "the state starts at zero" if self.at == 0 else f"{' and '.join(kind.states)} from step {self.at}"
             lines[:0] = [_headed(Content("x  = ") + inputs(report, self.at, most), f"input; {state}", width)]
-        shown = CORNER[0] if sheet.group == "results" else 1
-        for value in sheet.comparisons:
-            if sheet.group == "steps":
+        shown = CORNER[0] if page.group == "results" else 1
+        for value in page.comparisons:
+            if page.group == "steps":
                 quantity = kind.quantities[value.name]
                 note = f"{quantity.role}: {quantity.purpose}"
                 lines.append(_headed(safe(kind.equation(value.name), "$primary"), note, width))
@@ -128,7 +128,7 @@ def _headed(left: Content, note: str, width: int) -> Content:
     return left + fit(muted(note), width - left.cell_length, right=True)
 
 
-def _batching(report: Report, width: int) -> Iterator[Content]:
+def _batching(report: CheckReport, width: int) -> Iterator[Content]:
     case = report.case
     about = (
         "Training pads a batch's texts to one length, which is far faster than packing them. "

@@ -12,33 +12,33 @@ from textual.widgets import Static
 
 from sentilab.backend.cells.case import NO_MISTAKE, Case
 from sentilab.backend.cells.catalog import KINDS, MISTAKES, signature
-from sentilab.backend.cells.report import Report
-from sentilab.backend.cells.user_process import Checked, check_file, python_file
+from sentilab.backend.cells.report import CheckReport
+from sentilab.backend.cells.user_process import CheckOutput, check_file, python_file
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.runs.run import Run
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import printable
-from sentilab.tui.screens.cells.flow import Flow
+from sentilab.tui.screens.cells.flow import GradientFlow
 from sentilab.tui.screens.cells.form import CaseForm
-from sentilab.tui.screens.cells.pages import TITLES, Values, inputs, numbers, outcome, overview, sheets
+from sentilab.tui.screens.cells.pages import TITLES, ComparisonTable, inputs, numbers, outcome, overview, report_pages
 from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.scrolling import SCROLL_KEYS
 from sentilab.tui.widgets.text import key_hints, muted, safe
 
 CHECKING = "Checking the cell"
 
 
-class _Page(VerticalScroll):
+class _ReportScroll(VerticalScroll):
     DEFAULT_CLASSES = "panel"
     BINDINGS = SCROLL_KEYS
 
     def on_resize(self) -> None:
         """A long verdict takes lines from the page."""
-        self.call_after_refresh(self.query_one(Values).reveal_failure)
+        self.call_after_refresh(self.query_one(ComparisonTable).reveal_failure)
 
 
 class CellsScreen(Page):
@@ -56,8 +56,8 @@ class CellsScreen(Page):
     CellsScreen.-short #timeline, CellsScreen.-short #code, CellsScreen.-tall #code { display: none; }
     CellsScreen #code { height: 12; }
     CellsScreen.-wide #check { width: 55%; min-width: 80; }
-    CellsScreen.-narrow Flow, CellsScreen.-narrow.-plotting #check { display: none; }
-    CellsScreen.-narrow.-plotting Flow { display: block; }
+    CellsScreen.-narrow GradientFlow, CellsScreen.-narrow.-plotting #check { display: none; }
+    CellsScreen.-narrow.-plotting GradientFlow { display: block; }
     """
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall"), (50, "-roomy")]
@@ -78,7 +78,7 @@ class CellsScreen(Page):
         Binding("w", "weights", "Weights", tooltip="Plot fresh weights, or those of trained runs"),
         Binding("g", "plot(True)", "Why LSTM", tooltip="Plot gradient size against steps back in time"),
         Binding("g", "plot(False)", "Check", tooltip="Go back from the plot to the check"),
-        Binding("o", "own", "Own cell", tooltip="Check a cell from a Python file of yours"),
+        Binding("o", "choose_file", "Own cell", tooltip="Check a cell from a Python file of yours"),
         Binding("s", "settings", "Settings", tooltip="Change sizes, seed, dtype and device"),
         Binding("t", "teaching_case", "Reset", tooltip="Go back to the teaching case"),
         Binding("p", "pair", "Train RNN and LSTM", tooltip="Train a small RNN and LSTM, and plot what they remember"),
@@ -87,8 +87,8 @@ class CellsScreen(Page):
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name)
         self.case = Case()
-        self.file = ""  # a learner's, if that is what is checked
-        self.report: Report | None = None
+        self.file = ""  # a user's, if that is what is checked
+        self.report: CheckReport | None = None
         self.at = 0  # the page
         self._last_file, self._checked_file, self._devices = "", "", ["cpu"]
 
@@ -98,12 +98,12 @@ class CellsScreen(Page):
                 with Panel(id="verdict"):
                     yield Static(id="finding")
                     yield Static(id="tabs")
-                with _Page(id="page"):
-                    yield Values()
+                with _ReportScroll(id="page"):
+                    yield ComparisonTable()
                     yield Static(id="message")
                 yield RowList(id="timeline", classes="panel")
                 yield Reader(id="code")
-            yield Flow(self)
+            yield GradientFlow(self)
 
     def on_mount(self) -> None:
         self.query_one("#tabs").auto_links = False
@@ -118,13 +118,13 @@ class CellsScreen(Page):
         self.call_after_refresh(self.refresh_bindings)
 
     def runs_changed(self) -> None:
-        self.query_one(Flow).follow_runs()
+        self.query_one(GradientFlow).follow_runs()
 
     def logs_changed(self) -> None:
-        self.query_one(Flow).follow_pair()
+        self.query_one(GradientFlow).follow_pair()
 
     def shows_run(self, run: Run) -> bool:
-        return self.query_one(Flow).shows_run(run)
+        return self.query_one(GradientFlow).shows_run(run)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         narrow, plotting = self.has_class("-narrow"), self.has_class("-plotting")
@@ -134,12 +134,12 @@ class CellsScreen(Page):
             return plotting or not narrow
         if action == "check":
             return bool(self.file) and not (narrow and plotting)
-        return not (narrow and plotting and action in ("turn", "next_cell", "mistake", "own", "teaching_case"))
+        return not (narrow and plotting and action in ("turn", "next_cell", "mistake", "choose_file", "teaching_case"))
 
     def action_check(self) -> None:
         case, file = self.case, self.file
 
-        def task(progress: Progress) -> tuple[Checked, list[str]]:
+        def task(progress: Progress) -> tuple[CheckOutput, list[str]]:
             from sentilab.backend.training.devices import devices
 
             if file:  # the file may lack this cell: then take the next that it has
@@ -147,17 +147,17 @@ class CellsScreen(Page):
             else:
                 from sentilab.backend.cells.check import check
 
-                checked = Checked([check(case, progress)])
+                checked = CheckOutput([check(case, progress)])
             return checked, [device.id for device in devices()]
 
         if file:  # that takes a while, and the last check's ticks must not pass for this file's
             self._clear()
         self._say(muted("Checking…"))
-        self.query_one(Flow).measure(case.seed)
+        self.query_one(GradientFlow).measure(case.seed)
         self.work(CHECKING, task, lambda answer: self._checked(*answer), self._failed, serial=True)
         self.refresh_bindings()
 
-    def _checked(self, checked: Checked, devices: list[str]) -> None:
+    def _checked(self, checked: CheckOutput, devices: list[str]) -> None:
         (report,) = checked.reports
         if report.case.cell != self.case.cell and self.file == self._checked_file:
             self.app.notify(f"{Path(self.file).name} has no {self.case.cell}_cell.")
@@ -169,11 +169,11 @@ class CellsScreen(Page):
         self._message(f"\nYour file printed:\n{checked.printed}" if checked.printed else "")
         self._show_code(report)
 
-        pages = sheets(report)
-        failing = [at for at, sheet in enumerate(pages) if report.first_failure in sheet.comparisons]
+        pages = report_pages(report)
+        failing = [at for at, page in enumerate(pages) if report.first_failure in page.comparisons]
         at = failing[0] if failing else min(self.at, len(pages) - 1)
         states = KINDS[report.case.cell].states[::-1]
-        columns = [Column("step", 9), Column("x", 6 if report.case.counts_up else 8), *map(Column, states)]
+        columns = [Column("step", 9), Column("x", 6 if report.case.uses_teaching_input else 8), *map(Column, states)]
         timeline = self.query_one(RowList)
         timeline.show(len(pages), partial(_row, report), at, [*columns, Column("difference", 10, right=True)])
         self.action_show(at)
@@ -195,7 +195,7 @@ class CellsScreen(Page):
         self.report, page = None, self.query_one("#page")
         page.border_title = page.border_subtitle = None
         self.query_one("#tabs", Static).update()
-        self.query_one(Values).display = False
+        self.query_one(ComparisonTable).display = False
         self.query_one(RowList).set_rows([])
         self.query_one(Reader).show("", "The cell")
         self._message("")
@@ -213,7 +213,7 @@ class CellsScreen(Page):
         message.update(safe(text, multiline=True))
         message.display = bool(text)
 
-    def _show_code(self, report: Report) -> None:
+    def _show_code(self, report: CheckReport) -> None:
         from textual.highlight import highlight
 
         title = "The cell" if report.case.mistake == NO_MISTAKE else "The cell, before the mistake is planted"
@@ -224,13 +224,17 @@ class CellsScreen(Page):
     def action_show(self, at: int) -> None:
         if (report := self.report) is None:
             return
-        pages, page, values = sheets(report), self.query_one("#page", _Page), self.query_one(Values)
+        pages, page, values = (
+            report_pages(report),
+            self.query_one("#page", _ReportScroll),
+            self.query_one(ComparisonTable),
+        )
         self.at = at = max(0, min(at, len(pages) - 1))
         page.border_title = TITLES.get(pages[at].group, f"Step {at + 1} of {report.case.steps}")
         page.border_subtitle = f"limit {report.case.tolerance:.0e}, relative above 1"
         page.scroll_home(animate=False, immediate=True)
         values.display = True
-        values.show(report, at, own=bool(self.file))
+        values.show(report, at, from_file=bool(self.file))
         self.call_after_refresh(values.reveal_failure)
         self.query_one("#tabs", Static).update(overview(report, at))
         self.query_one(RowList).move_to(at)
@@ -264,7 +268,7 @@ class CellsScreen(Page):
             Pick("Plant a mistake", columns, [*lessons.items()], names.index(self.case.mistake)), plant
         )
 
-    def action_own(self) -> None:
+    def action_choose_file(self) -> None:
         def open_file(file: str | None) -> None:
             if file:
                 self._last_file = file
@@ -291,12 +295,12 @@ class CellsScreen(Page):
         self.refresh_bindings()
 
     def action_weights(self) -> None:
-        self.query_one(Flow).choose()
+        self.query_one(GradientFlow).choose()
 
     def action_pair(self) -> None:
         if self.has_class("-narrow"):
             self.action_plot(True)
-        self.query_one(Flow).train_pair()
+        self.query_one(GradientFlow).train_pair()
 
 
 def _cycle(cell: str) -> list[str]:
@@ -310,9 +314,9 @@ def _mistakes(cell: str) -> dict[str, str]:
     return {NO_MISTAKE: "The right cell.", **fitting}
 
 
-def _row(report: Report, at: int) -> Row:
-    sheet, states = sheets(report)[at], KINDS[report.case.cell].states[::-1]
-    if sheet.group != "steps":
-        return [sheet.group, "", *[""] * len(states), outcome(sheet.comparisons)]
-    values = [numbers(v.ours[0], v.shape[-1], 4) for v in sheet.comparisons if v.name in states]
-    return [str(at + 1), inputs(report, at, 1), *values, outcome(sheet.comparisons)]
+def _row(report: CheckReport, at: int) -> TableRow:
+    page, states = report_pages(report)[at], KINDS[report.case.cell].states[::-1]
+    if page.group != "steps":
+        return [page.group, "", *[""] * len(states), outcome(page.comparisons)]
+    values = [numbers(v.ours[0], v.shape[-1], 4) for v in page.comparisons if v.name in states]
+    return [str(at + 1), inputs(report, at, 1), *values, outcome(page.comparisons)]

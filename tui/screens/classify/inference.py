@@ -1,4 +1,4 @@
-"""The Classify screen's questions to a run. They are asked on threads, where loading a model holds up no key."""
+"""The Classify screen's questions to a run. They are has_text on threads, where loading a model holds up no key."""
 
 import random
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress
-from sentilab.tui.screens.classify.predictions import Verdict
+from sentilab.tui.screens.classify.predictions import RunPrediction
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.chart import preload_plotext
@@ -17,28 +17,32 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Reasons:
+class Attribution:
+    """Which words decided a prediction, and the probabilities after each word."""
+
     explanation: "Explanation"
     trace: list[tuple[int, dict[str, float]]]
     characters: int  # from the start of the text, that these cover
 
 
-def verdicts(runs: list[RunInfo], text: str, progress: Progress) -> list[Verdict]:
+def predictions(runs: list[RunInfo], text: str, progress: Progress) -> list[RunPrediction]:
     found = []
     for info in runs:
-        progress(f"Asking {info.run.name}", None)
+        progress(f"Classifying with {info.run.name}", None)
         try:
             classifier = _model(info)
         except UserError as error:
-            found.append(Verdict(info.run.name, problem=str(error)))
+            found.append(RunPrediction(info.run.name, problem=str(error)))
             continue
         answer = classifier.predict([text])
-        shares = dict(zip(classifier.labels, answer.probabilities[0].tolist(), strict=True))
-        found.append(Verdict(info.run.name, classifier.verdicts(answer)[0], shares, asked=bool(text.strip())))
+        probabilities = dict(zip(classifier.labels, answer.probabilities[0].tolist(), strict=True))
+        found.append(
+            RunPrediction(info.run.name, classifier.verdicts(answer)[0], probabilities, has_text=bool(text.strip()))
+        )
     return found
 
 
-def reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
+def attribution(info: RunInfo, text: str, progress: Progress) -> Attribution:
     from sentilab.backend.analysis.explain import explain, quick_part, trace
 
     preload_plotext()
@@ -46,7 +50,7 @@ def reasons(info: RunInfo, text: str, progress: Progress) -> Reasons:
     text = quick_part(classifier, text)
     explanation = explain(classifier, text)
     progress("Reading word by word", None)
-    return Reasons(explanation, trace(classifier, text) if explanation.label else [], len(text))
+    return Attribution(explanation, trace(classifier, text) if explanation.label else [], len(text))
 
 
 def random_test_text(info: RunInfo, progress: Progress) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""How the Classify screen shows a verdict and its reasons."""
+"""How the Classify screen shows a prediction and the words that decided it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,13 +23,13 @@ WEAK = 0.25  # where no push is stronger, the shades stay pale
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RunPrediction:
     """One run's answer."""
 
     run: str
     label: str | None = None  # None: no evidence
     probabilities: dict[str, float] = field(default_factory=dict)  # in the model's order
-    asked: bool = False  # whether there was a text
+    has_text: bool = False  # whether there was a text
     problem: str = ""  # why there is no answer
 
     @property
@@ -46,39 +46,45 @@ class Verdict:
     def cells(self) -> tuple[Content, str]:
         """The label and its probability."""
         if self.label is None:
-            return muted("cannot answer" if self.problem else "no evidence" if self.asked else "-"), ""
+            return muted("cannot answer" if self.problem else "no evidence" if self.has_text else "-"), ""
         return safe(self.label, f"bold {self.colours[self.label]}"), percent(self.probabilities[self.label])
 
 
 class Probabilities(Lines):
-    """The verdict, the true label if it is known, and a bar for each of the likeliest labels."""
+    """The prediction, the true label if it is known, and a bar for each of the likeliest labels."""
 
-    verdict, truth, most = Verdict(""), None, 3
+    prediction, truth, most = RunPrediction(""), None, 3
 
-    def show(self, verdict: Verdict, truth: str | None, most: int) -> None:
-        self.verdict, self.truth, self.most = verdict, truth, most
+    def show(self, prediction: RunPrediction, truth: str | None, most: int) -> None:
+        self.prediction, self.truth, self.most = prediction, truth, most
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Content]:
-        verdict, colours = self.verdict, self.verdict.colours
-        label, figure = verdict.cells
+        prediction, colours = self.prediction, self.prediction.colours
+        label, figure = prediction.cells
         lines = [fit(label, width - 7) + fit(safe(figure, "bold"), 7, right=True), self._remark()]
-        shown = verdict.ranked[: self.most] if len(verdict.probabilities) > self.most else list(verdict.probabilities)
-        if verdict.label is None:  # the labels' shares would look like a verdict
+        shown = (
+            prediction.ranked[: self.most]
+            if len(prediction.probabilities) > self.most
+            else list(prediction.probabilities)
+        )
+        if prediction.label is None:  # the class priors would look like a prediction
             return lines + bar_lines([Bar(name, 0, "     -") for name in shown], width)
-        shares = verdict.probabilities
-        bars = [Bar(n, shares[n], f"{percent(shares[n]):>6}", colours.get(n, "$text-muted")) for n in shown]
+        probabilities = prediction.probabilities
+        bars = [
+            Bar(n, probabilities[n], f"{percent(probabilities[n]):>6}", colours.get(n, "$text-muted")) for n in shown
+        ]
         return lines + bar_lines(bars, width)
 
     def _remark(self) -> Content:
         if self.truth is None:
-            all_unknown = self.verdict.asked and not self.verdict.label
+            all_unknown = self.prediction.has_text and not self.prediction.label
             return muted("It knows none of these words." if all_unknown else "")
-        mark = safe("✓ ", "bold $success") if self.truth == self.verdict.label else safe("✗ ", "bold $error")
+        mark = safe("✓ ", "bold $success") if self.truth == self.prediction.label else safe("✗ ", "bold $error")
         return mark + muted("true label ") + safe(self.truth)
 
 
-class Columns(Lines):
+class LabelTable(Lines):
     """Rows of a name, a label and a figure."""
 
     rows: Sequence[tuple[str, Content, str]] = ()
@@ -96,9 +102,9 @@ class Columns(Lines):
         ] or [muted(self.empty)]
 
 
-def phrase_rows(explanation: "Explanation", verdict: Verdict) -> list[tuple[str, Content, str]]:
-    """Of two labels, a phrase speaks for one. Of more, it speaks for or against the verdict."""
-    rows, colours = [], verdict.colours
+def phrase_rows(explanation: "Explanation", prediction: RunPrediction) -> list[tuple[str, Content, str]]:
+    """Of two labels, a phrase speaks for one. Of more, it speaks for or against the prediction."""
+    rows, colours = [], prediction.colours
     for phrase in explanation.phrases:
         pushes = phrase.pushes
         if len(pushes) == 2:
@@ -110,9 +116,9 @@ def phrase_rows(explanation: "Explanation", verdict: Verdict) -> list[tuple[str,
     return rows
 
 
-def shades(explanation: "Explanation", verdict: Verdict, tinted: bool) -> list[Span]:
+def shades(explanation: "Explanation", prediction: RunPrediction, tinted: bool) -> list[Span]:
     """Each word takes the style of the label that it pushes towards most."""
-    styles = {label: _styles(rank, verdict, label, tinted) for rank, label in enumerate(explanation.scores)}
+    styles = {label: _styles(rank, prediction, label, tinted) for rank, label in enumerate(explanation.scores)}
     strongest = max([WEAK, *(push for word in explanation.words for push in word.pushes.values())])
     spans = []
     for word in explanation.words:
@@ -126,25 +132,25 @@ def shades(explanation: "Explanation", verdict: Verdict, tinted: bool) -> list[S
     return spans
 
 
-def legend(explanation: "Explanation", verdict: Verdict, tinted: bool, width: int) -> Content:
+def legend(explanation: "Explanation", prediction: RunPrediction, tinted: bool, width: int) -> Content:
     labels = list(explanation.scores)
     room = max(4, (width - 10) // max(1, len(labels)) - 1)
-    names = [safe(label, _styles(rank, verdict, label, tinted)[1][1]) for rank, label in enumerate(labels)]
+    names = [safe(label, _styles(rank, prediction, label, tinted)[1][1]) for rank, label in enumerate(labels)]
     return Content(" ").join([*(fit(name, min(room, name.cell_length)) for name in names), safe("unknown", UNKNOWN)])
 
 
-def curves(trace: Sequence[tuple[int, dict[str, float]]], verdict: Verdict) -> list[Series]:
-    """Of two labels, the verdict's alone tells all. A series takes its colour from its place, so some stay empty."""
-    drawn = verdict.ranked[: 1 if len(verdict.probabilities) == 2 else len(MARKS)]
+def curves(trace: Sequence[tuple[int, dict[str, float]]], prediction: RunPrediction) -> list[Series]:
+    """Of two labels, the prediction's alone tells all. A series takes its colour from its place, so some stay empty."""
+    drawn = prediction.ranked[: 1 if len(prediction.probabilities) == 2 else len(MARKS)]
     return [
-        Series(label, [(words, 100 * shares[label]) for words, shares in trace] if label in drawn else [])
-        for label in verdict.colours
+        Series(label, [(words, 100 * probabilities[label]) for words, probabilities in trace] if label in drawn else [])
+        for label in prediction.colours
     ]
 
 
-def _styles(rank: int, verdict: Verdict, label: str, tinted: bool) -> list[tuple[float, str]]:
+def _styles(rank: int, prediction: RunPrediction, label: str, tinted: bool) -> list[tuple[float, str]]:
     """The terminal's own colours cannot be blended into a tint."""
-    colour = verdict.colours.get(label, "$foreground")
+    colour = prediction.colours.get(label, "$foreground")
     return [
         (least, f"{MARKS[rank]} {weight} " + (f"$foreground on {colour} {tint}%" if tinted else colour))
         for least, tint, weight in LEVELS

@@ -16,11 +16,11 @@ from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.classify import inference
 from sentilab.tui.screens.classify.editor import Editor
 from sentilab.tui.screens.classify.history import History
-from sentilab.tui.screens.classify.inference import Reasons
+from sentilab.tui.screens.classify.inference import Attribution
 from sentilab.tui.screens.classify.predictions import (
-    Columns,
+    LabelTable,
     Probabilities,
-    Verdict,
+    RunPrediction,
     curves,
     legend,
     phrase_rows,
@@ -36,13 +36,13 @@ from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList
 from sentilab.tui.widgets.text import key_hints, muted, safe
 
-CLASSIFYING, EXPLAINING, DRAWING = "Classifying", "Weighing the words", "Reading the test texts"
+CLASSIFYING, EXPLAINING, SAMPLING = "Classifying", "Explaining the prediction", "Reading the test texts"
 RUN_COLUMNS = [Column(width=1), Column("Run"), Column("Model"), Column("Data"), Column("Accuracy", 8, right=True)]
 
 
 class ClassifyScreen(Page):
     """Type or paste a text, and see its label as you type. A word is shaded by the label that it pushes towards:
-    underlined for the verdict, in italics for the runner-up, bold where it pushes hardest, and struck out if the
+    underlined for the prediction, in italics for the runner-up, bold where it pushes hardest, and struck out if the
     model does not know it. Press Esc before a number key."""
 
     DEFAULT_CSS = """
@@ -51,9 +51,9 @@ class ClassifyScreen(Page):
     ClassifyScreen.-wide #side { width: 30%; }
     ClassifyScreen Editor { height: 3fr; }
     ClassifyScreen Chart { height: 2fr; }
-    ClassifyScreen #verdict, ClassifyScreen #beside { height: auto; }
+    ClassifyScreen #prediction, ClassifyScreen #beside { height: auto; }
     ClassifyScreen #problem { color: $error; display: none; }
-    ClassifyScreen #phrases Columns { height: 1fr; }
+    ClassifyScreen #phrases LabelTable { height: 1fr; }
     ClassifyScreen History { display: none; }
     ClassifyScreen.-tall History { display: block; }
     ClassifyScreen.-tall #phrases { max-height: 14; }
@@ -72,9 +72,9 @@ class ClassifyScreen(Page):
 
     info: RunInfo | None = None  # the run that is explained
     others: Sequence[RunInfo] = ()  # those that answer beside it
-    verdicts: Sequence[Verdict] = ()  # for `answered`, in that order
-    answered = ""
-    reasons: Reasons | None = None
+    predictions: Sequence[RunPrediction] = ()  # for `classified_text`, in that order
+    classified_text = ""
+    attribution: Attribution | None = None
     _away = False
     _labelled: tuple[str, str | None] = ("", None)  # a text from the data, and its label there
 
@@ -84,11 +84,11 @@ class ClassifyScreen(Page):
         with Horizontal(id="bench"):
             with Vertical():
                 yield self.editor
-                yield Chart("Word by word, %", x_label="words", empty="The verdict after each word")
+                yield Chart("Word by word, %", x_label="words", empty="The prediction after each word")
             with Vertical(id="side"):
-                yield Panel("", Probabilities(), Static(id="problem"), id="verdict")
-                yield Panel("Side by side", Columns(), id="beside")
-                yield Panel("Strongest phrases", Columns(), id="phrases")
+                yield Panel("", Probabilities(), Static(id="problem"), id="prediction")
+                yield Panel("Side by side", LabelTable(), id="beside")
+                yield Panel("Strongest phrases", LabelTable(), id="phrases")
                 yield self.history
 
     def on_mount(self) -> None:
@@ -102,8 +102,8 @@ class ClassifyScreen(Page):
             self.action_type()
 
     def on_resize(self) -> None:
-        self.call_later(self._show_verdicts)
-        self.call_later(lambda: self._show_reasons(self.reasons))
+        self.call_later(self._show_predictions)
+        self.call_later(lambda: self._show_attribution(self.attribution))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {
@@ -129,7 +129,7 @@ class ClassifyScreen(Page):
         return [info for info in self.app.runs if info.result]
 
     def corpus_changed(self) -> None:
-        self._show_verdicts()
+        self._show_predictions()
 
     def chosen_run_changed(self) -> None:
         self.runs_changed()
@@ -150,11 +150,11 @@ class ClassifyScreen(Page):
         elif not before[0]:
             self.action_type()
         if self.info != before[0]:
-            self.drop_work(DRAWING)
-            self.verdicts = ()
-            self._show_reasons(None)
+            self.drop_work(SAMPLING)
+            self.predictions = ()
+            self._show_attribution(None)
         if (self.info, self.others) != before:
-            self._show_verdicts()
+            self._show_predictions()
             self._classify()
         self.refresh_bindings()
 
@@ -177,7 +177,7 @@ class ClassifyScreen(Page):
     def _pick(
         self, title: str, runs: list[RunInfo], marked: Sequence[RunInfo | None], then: Callable[[RunInfo], None]
     ) -> None:
-        rows = [info.choice(info in marked) for info in runs]
+        rows = [info.picker_row(info in marked) for info in runs]
         cursor = runs.index(self.info) if self.info in runs else 0
         self.app.push_screen(Pick(title, RUN_COLUMNS, rows, cursor), lambda at: None if at is None else then(runs[at]))
 
@@ -195,7 +195,7 @@ class ClassifyScreen(Page):
     def action_random(self) -> None:
         if self.info:
             self.work(
-                DRAWING, partial(inference.random_test_text, self.info), lambda drawn: self._put(*drawn), serial=True
+                SAMPLING, partial(inference.random_test_text, self.info), lambda drawn: self._put(*drawn), serial=True
             )
 
     def action_history(self) -> None:
@@ -211,12 +211,12 @@ class ClassifyScreen(Page):
         self._remember(event.text)
 
     def _remember(self, text: str) -> None:
-        verdict = self.verdicts[0] if self.verdicts and text == self.answered else Verdict("")
-        self.history.add(text, verdict, self._truth(text))
+        prediction = self.predictions[0] if self.predictions and text == self.classified_text else RunPrediction("")
+        self.history.add(text, prediction, self._truth(text))
         self.refresh_bindings()
 
     def _put(self, text: str, truth: str | None) -> None:
-        self.drop_work(DRAWING)
+        self.drop_work(SAMPLING)
         self._remember(self.editor.text)
         with self.editor.prevent(Editor.Replaced):
             self.editor.put(text)
@@ -226,7 +226,7 @@ class ClassifyScreen(Page):
     def _truth(self, text: str) -> str | None:
         return self._labelled[1] if text == self._labelled[0] else None
 
-    # The answers: first every run's verdict, which is quick, and then one run's reasons
+    # The answers: first every run's prediction, which is quick, and then one run's attribution
 
     @on(Editor.Changed)
     def _classify(self) -> None:
@@ -236,61 +236,67 @@ class ClassifyScreen(Page):
             return
         runs, text = [self.info, *self.others], self.editor.text
 
-        def answered(verdicts: list[Verdict]) -> None:
-            self.verdicts, self.answered = verdicts, text
-            self._show_verdicts()
-            if text.strip() and not verdicts[0].problem:
-                self.call_after_refresh(explain)  # the verdict is painted first
+        def answered(predictions: list[RunPrediction]) -> None:
+            self.predictions, self.classified_text = predictions, text
+            self._show_predictions()
+            if text.strip() and not predictions[0].problem:
+                self.call_after_refresh(explain)  # the prediction is painted first
             else:
-                self._show_reasons(None)
+                self._show_attribution(None)
 
         def explain() -> None:
             if text == self.editor.text and runs[0] == self.info:
-                self.work(EXPLAINING, partial(inference.reasons, runs[0], text), explained, unexplained, serial=True)
+                self.work(
+                    EXPLAINING, partial(inference.attribution, runs[0], text), explained, unexplained, serial=True
+                )
 
-        def explained(reasons: Reasons) -> None:
+        def explained(attribution: Attribution) -> None:
             if text == self.editor.text:  # a key may be on its way here
-                self._show_reasons(reasons)
+                self._show_attribution(attribution)
 
         def unexplained(error: Exception) -> None:
-            self._show_reasons(None)
-            self.complain(error)
+            self._show_attribution(None)
+            self.show_error(error)
 
         def failed(error: Exception) -> None:
             problem = "Cancelled. Type to try again." if isinstance(error, Cancelled) else describe(error)
-            answered([Verdict(info.run.name, problem=problem) for info in runs])
+            answered([RunPrediction(info.run.name, problem=problem) for info in runs])
 
-        self.work(CLASSIFYING, partial(inference.verdicts, runs, text), answered, failed, serial=True)
+        self.work(CLASSIFYING, partial(inference.predictions, runs, text), answered, failed, serial=True)
 
-    def _show_verdicts(self) -> None:
+    def _show_predictions(self) -> None:
         if not self.info:
             return
-        verdicts = self.verdicts or [Verdict(self.info.run.name)]
-        spec, first = self.info.run.spec, verdicts[0]
+        predictions = self.predictions or [RunPrediction(self.info.run.name)]
+        spec, first = self.info.run.spec, predictions[0]
         about = safe(f"{spec.model} on {spec.source.name}")
         if self.app.corpus and not self.info.is_on(self.app.corpus):
             about = safe(f"trained on {self.info.data}", "$warning")
-        self.query_one("#verdict", Panel).retitle(self.info.run.name, about)
-        self.query_one(Probabilities).show(first, self._truth(self.answered), 8 if self.has_class("-tall") else 3)
+        self.query_one("#prediction", Panel).retitle(self.info.run.name, about)
+        self.query_one(Probabilities).show(
+            first, self._truth(self.classified_text), 8 if self.has_class("-tall") else 3
+        )
         problem = self.query_one("#problem", Static)
         if problem.display or first.problem:
             problem.update(safe(first.problem))
             problem.display = bool(first.problem)
-        self.query_one("#beside").display = len(verdicts) > 1
-        self.query_one("#beside Columns", Columns).show([(verdict.run, *verdict.cells) for verdict in verdicts])
+        self.query_one("#beside").display = len(predictions) > 1
+        self.query_one("#beside LabelTable", LabelTable).show(
+            [(prediction.run, *prediction.cells) for prediction in predictions]
+        )
 
-    def _show_reasons(self, reasons: Reasons | None) -> None:
-        self.reasons, editor, chart = reasons, self.editor, self.query_one(Chart)
-        phrases, title, key = self.query_one("#phrases Columns", Columns), safe("Text"), Content()
-        if reasons and self.verdicts:
-            found, tinted = reasons.explanation, not self.app.current_theme.ansi
-            verdict = Verdict("", found.label, found.probabilities)
-            editor.shade(shades(found, verdict, tinted))
-            phrases.show(phrase_rows(found, verdict), "None")
-            chart.show(curves(reasons.trace, verdict) if found.label else [], y_range=(0, 100))
-            key = legend(found, verdict, tinted, editor.size.width - 2)
-            if reasons.characters < len(self.answered):
-                title += muted(f" · reasons for the first {reasons.characters:,} characters")
+    def _show_attribution(self, attribution: Attribution | None) -> None:
+        self.attribution, editor, chart = attribution, self.editor, self.query_one(Chart)
+        phrases, title, key = self.query_one("#phrases LabelTable", LabelTable), safe("Text"), Content()
+        if attribution and self.predictions:
+            found, tinted = attribution.explanation, not self.app.current_theme.ansi
+            prediction = RunPrediction("", found.label, found.probabilities)
+            editor.shade(shades(found, prediction, tinted))
+            phrases.show(phrase_rows(found, prediction), "None")
+            chart.show(curves(attribution.trace, prediction) if found.label else [], y_range=(0, 100))
+            key = legend(found, prediction, tinted, editor.size.width - 2)
+            if attribution.characters < len(self.classified_text):
+                title += muted(f" · explained for the first {attribution.characters:,} characters")
         else:
             editor.shade(())
             phrases.show((), "The words that decide it")

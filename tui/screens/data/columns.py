@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from sentilab.backend.data.source import Source
 from sentilab.tui.widgets.dialogs import Dialog
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import key_hints, muted, safe
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class ColumnQuestion(Dialog[Source]):
             )
         yield Static(safe(self._problem), classes="problem")
 
-    def _row(self, at: int) -> Row:
+    def _row(self, at: int) -> TableRow:
         preview, name = self._preview, self._preview.columns[at]
         roles = {self._group: "group", self._label: "label"} | dict.fromkeys(self._text, "text")
         if name in roles:

@@ -63,7 +63,7 @@ class Overview(Horizontal):
         self.query_one("#facts", Panel).retitle("Splits", verdict)
 
         bars = label_bars(health, split)
-        self.query_one(Bars).show(sorted(bars, key=lambda bar: -bar.share) if len(bars) > 6 else bars)
+        self.query_one(Bars).show(sorted(bars, key=lambda bar: -bar.fraction) if len(bars) > 6 else bars)
         remark = (
             "this split has none" if split == "unlabelled" else "unbalanced" if health and health.unbalanced else ""
         )

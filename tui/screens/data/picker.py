@@ -29,7 +29,7 @@ LISTING, PREVIEWING = "Listing the folder", "Reading the first rows"
 ROOM_FOR_A_COLUMN = 30  # a preview shows one column beside the chosen ones for each so many cells of its width
 
 
-class Entry(NamedTuple):
+class PickerEntry(NamedTuple):
     name: str
     note: str
     data: str  # what Enter opens, or for a folder what it types into the box
@@ -37,8 +37,8 @@ class Entry(NamedTuple):
 
 
 BUILT_IN = [
-    Entry("demo", "a few hundred model-written reviews", "demo"),
-    Entry("imdb", "50,000 film reviews, from the hub", "imdb"),
+    PickerEntry("demo", "a few hundred model-written reviews", "demo"),
+    PickerEntry("imdb", "50,000 film reviews, from the hub", "imdb"),
 ]
 
 
@@ -64,7 +64,7 @@ class Picker(Dialog[Source]):
     def __init__(self, page: Page) -> None:
         super().__init__("Open data", hint="↑↓ choose · enter open · tab more · esc cancel")
         self._page = page
-        self._entries: list[Entry] = []
+        self._entries: list[PickerEntry] = []
         self._path = TextBox(placeholder="A file, a folder or a hub data set", id="path", select_on_focus=False)
         self._list = RowList([Column(), Column()], id="entries", classes="-active")
         self._sample, self._remark = RowList(), Static()
@@ -93,9 +93,9 @@ class Picker(Dialog[Source]):
     @on(TextBox.Changed, "#path")
     def _typed(self) -> None:
         typed = self._path.value.strip()
-        first = [Entry(typed, "open this", typed)] if typed else BUILT_IN
+        first = [PickerEntry(typed, "open this", typed)] if typed else BUILT_IN
 
-        def show(found: list[Entry], cursor: int) -> None:
+        def show(found: list[PickerEntry], cursor: int) -> None:
             self._entries = entries = first + found
             self._list.show(len(entries), lambda at: (entries[at].name, muted(entries[at].note)), cursor)
 
@@ -147,7 +147,7 @@ class Picker(Dialog[Source]):
         self._sample.display = True
 
 
-def _entries_like(typed: str) -> list[Entry]:
+def _entries_like(typed: str) -> list[PickerEntry]:
     """What lies in the typed folder and holds the typed part of a name, folders first."""
     folder, slash, part = typed.rpartition("/")
     folder += slash
@@ -158,11 +158,11 @@ def _entries_like(typed: str) -> list[Entry]:
             if part.casefold() not in item.name.casefold() or (item.name[0] == "." and part[:1] != "."):
                 continue
             if item.is_dir():
-                found.append(Entry(f"{item.name}/", "", f"{folder}{item.name}/", folder=True))
+                found.append(PickerEntry(f"{item.name}/", "", f"{folder}{item.name}/", folder=True))
             elif item.is_file():
-                found.append(Entry(item.name, _size(item.stat().st_size), item.path))
+                found.append(PickerEntry(item.name, _size(item.stat().st_size), item.path))
     found.sort(key=lambda entry: (not entry.folder, entry.name.casefold()))
-    above = Entry("../", "", f"{place.resolve().parent}/".replace("//", "/"), folder=True)
+    above = PickerEntry("../", "", f"{place.resolve().parent}/".replace("//", "/"), folder=True)
     return found if part else [above, *found]
 
 

@@ -21,11 +21,11 @@ from sentilab.tui.screens.data.tasks import check_health, find_rows, load_corpus
 from sentilab.tui.screens.data.texts import Texts
 from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
 from sentilab.tui.widgets.bars import bar
-from sentilab.tui.widgets.dialogs import Pick, Report
+from sentilab.tui.widgets.dialogs import Pick, TextDialog
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.reader import Reader
-from sentilab.tui.widgets.rows import Column, Row
+from sentilab.tui.widgets.rows import Column, TableRow
 from sentilab.tui.widgets.text import key_hints, safe
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ class DataScreen(Page):
         headline = "The hub cannot be reached" if isinstance(error, HubUnreachable) else "The data cannot be opened"
         self._say(*(["No data is open"] if isinstance(error, Cancelled) else [headline, describe(error)]))
         if self.app.corpus or not self.is_current:
-            self.complain(error)
+            self.show_error(error)
 
     def _say(self, headline: str, cause: str = "") -> None:
         advice = Content("\n\n").join([safe(cause, multiline=True), WAYS_IN]) if cause else WAYS_IN
@@ -208,7 +208,7 @@ class DataScreen(Page):
                 self._find()
 
         bars = label_bars(self.health, self.split)
-        rows: list[Row] = [(label, bar(share, 20, colour), figure) for label, share, figure, colour in bars]
+        rows: list[TableRow] = [(label, bar(fraction, 20, colour), figure) for label, fraction, figure, colour in bars]
         rows = [(safe("all labels", "bold"),), *(rows or [(label,) for label in corpus.labels])]
         columns = [Column(), Column(width=20), Column(width=14, right=True)]
         cursor = 0 if self.label is None else self.label + 1
@@ -220,7 +220,7 @@ class DataScreen(Page):
 
     def action_health(self) -> None:
         if self.health:
-            self.app.push_screen(Report(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
+            self.app.push_screen(TextDialog(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
         else:  # still at work, or cancelled
             self._check(then=self.action_health)
 

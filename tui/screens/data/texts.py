@@ -12,7 +12,7 @@ from textual.content import Content
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import LONGEST_ROW, marked, muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
@@ -74,7 +74,7 @@ class Texts(Horizontal):
         label = safe(self._labels[code], series_colour(code)) if code >= 0 else muted("none")
         return f"{row + 1:,}", label, self._split.texts[row].as_py()
 
-    def _row(self, index: int) -> Row:
+    def _row(self, index: int) -> TableRow:
         number, label, text = self._at(index)
         match = self._query.search(text) if self._query else None
         start = match.start() - LEAD if match and match.start() > 2 * LEAD else 0

@@ -12,7 +12,7 @@ from textual.message import Message
 
 from sentilab.backend.progress import Progress
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.panel import Panel
@@ -22,14 +22,14 @@ from sentilab.tui.widgets.text import fit, muted, safe
 if TYPE_CHECKING:
     from sentilab.backend.targets.metrics import Scores
 
-Cell = tuple[int, int]  # the true label and the predicted one
+MatrixCell = tuple[int, int]  # the true label and the predicted one
 PAIR_COLUMNS = [Column("True label"), Column("Predicted"), Column("Rows", 6, True)]
 
 
-class Matrix(Lines, can_focus=True):
+class ConfusionGrid(Lines, can_focus=True):
     """Columns bear the labels' names if all fit, and else the numbers that the rows have."""
 
-    DEFAULT_CSS = "Matrix { height: 1fr; }"
+    DEFAULT_CSS = "ConfusionGrid { height: 1fr; }"
     KEYS_TITLE = "Confusion matrix"
     BINDINGS = [
         Binding("enter", "open", "Texts", tooltip="List the texts in this cell"),
@@ -46,21 +46,21 @@ class Matrix(Lines, can_focus=True):
 
     @dataclass
     class Opened(Message):
-        cell: Cell
+        cell: MatrixCell
 
     def __init__(self) -> None:
         super().__init__()
         self.labels: list[str] = []
         self.counts: list[list[int]] = []
-        self.confusions: list[Cell] = []
+        self.confusions: list[MatrixCell] = []
         self.cursor = self._corner = (0, 0)  # the corner is the first cell in view
         self._heading = self._column = 1  # widths
 
-    def show(self, labels: list[str], counts: list[list[int]], confusions: list[Cell]) -> None:
+    def show(self, labels: list[str], counts: list[list[int]], confusions: list[MatrixCell]) -> None:
         self.labels, self.counts, self.confusions = labels, counts, confusions
         self.move_to(confusions[0] if confusions else (0, 0))
 
-    def move_to(self, cell: Cell) -> None:
+    def move_to(self, cell: MatrixCell) -> None:
         last = len(self.labels) - 1
         self.cursor = clamp(cell[0], 0, last), clamp(cell[1], 0, last)
         self.redraw()
@@ -131,7 +131,7 @@ class Matrix(Lines, can_focus=True):
         truth, predicted = self.cursor
         count, total = self.counts[truth][predicted], sum(self.counts[truth])
         rank = self.confusions.index(self.cursor) + 1 if self.cursor in self.confusions else 0
-        share = f" of {total:,} ({percent(count / total)})" if total else ""
+        percentage = f" of {total:,} ({percent(count / total)})" if total else ""
         return [
             muted("true label ") + safe(self.labels[truth], "bold"),
             Content.assemble(
@@ -141,7 +141,7 @@ class Matrix(Lines, can_focus=True):
         ]  # fmt: skip
 
 
-class ConfusionView(View):
+class ConfusionView(RunView):
     DEFAULT_CSS = """
     ConfusionView #matrix { width: 2fr; }
     ConfusionView #pairs { width: 1fr; padding: 0; }
@@ -149,18 +149,18 @@ class ConfusionView(View):
     """
     SCOPED_CSS = False
     TITLE = "Confusion"
-    HOME = "Matrix"
+    HOME = "ConfusionGrid"
 
     def compose_view(self) -> ComposeResult:
-        self.matrix = Matrix()
+        self.matrix = ConfusionGrid()
         yield Panel("True label ↓ · predicted →", self.matrix, id="matrix")
         yield Panel("The commonest confusions", RowList(PAIR_COLUMNS, empty="None"), id="pairs")
 
-    def read(self, subject: Subject, progress: Progress) -> "tuple[Scores, list[Cell]]":
-        scores = run_cache.scores(subject.info)
+    def read(self, selection: RunSelection, progress: Progress) -> "tuple[Scores, list[MatrixCell]]":
+        scores = run_cache.scores(selection.info)
         return scores, scores.confusions()
 
-    def fill(self, found: "tuple[Scores, list[Cell]]") -> None:
+    def fill(self, found: "tuple[Scores, list[MatrixCell]]") -> None:
         scores, pairs = found
         labels, counts = scores.labels, scores.confusion.tolist()
         self.set_class(len(labels) <= 6, "-few")
@@ -173,4 +173,4 @@ class ConfusionView(View):
 
     @on(RowList.Selected)
     def _open(self, event: RowList.Selected) -> None:
-        self.post_message(Matrix.Opened(self.matrix.confusions[event.index]))
+        self.post_message(ConfusionGrid.Opened(self.matrix.confusions[event.index]))

@@ -5,41 +5,41 @@ from textual.app import ComposeResult
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs.events import Follower
 from sentilab.backend.runs.run import Run
-from sentilab.tui.screens.runs.view import Subject, View
-from sentilab.tui.state.run_info import Reading
+from sentilab.tui.screens.runs.view import RunSelection, RunView
+from sentilab.tui.state.run_info import LogSnapshot
 from sentilab.tui.widgets.chart import Chart, Series, preload_plotext
-from sentilab.tui.widgets.run_format import usual_smoothing
+from sentilab.tui.widgets.run_format import default_smoothing
 
 SMOOTHINGS = (None, 0.0, 0.6, 0.9, 0.97)  # None: as on the Train screen, only long training curves
 METRICS = {"loss": ("Loss", 1), "accuracy": ("Accuracy, %", 100)}
 SPLITS = ("train", "validation")
 
 
-class CurvesView(View):
+class CurvesView(RunView):
     """One run's training against its validation, or one of the two for the marked runs as well."""
 
     TITLE = "Curves"
     NEEDS_RESULT = False
 
     smoothing, log_scale, split, metric = SMOOTHINGS[0], False, "validation", "loss"
-    logs: dict[Run, Reading] = {}
+    logs: dict[Run, LogSnapshot] = {}
 
     def compose_view(self) -> ComposeResult:
         for metric in METRICS:
             yield Chart(x_label="epoch", empty="No curve was logged", id=metric)
 
-    def read(self, subject: Subject, progress: Progress) -> dict[Run, Reading]:
+    def read(self, selection: RunSelection, progress: Progress) -> dict[Run, LogSnapshot]:
         preload_plotext()
         logs = {}
-        runs = subject.marked if subject.info in subject.marked else (*subject.marked, subject.info)
+        runs = selection.marked if selection.info in selection.marked else (*selection.marked, selection.info)
         for info in runs:
             progress(f"Reading the log of {info.run.name}", None)
             follower = Follower(info.run)
             follower.poll()
-            logs[info.run] = Reading.of(follower)
+            logs[info.run] = LogSnapshot.of(follower)
         return logs
 
-    def fill(self, found: dict[Run, Reading]) -> None:
+    def fill(self, found: dict[Run, LogSnapshot]) -> None:
         self.logs = found
         self.plot()
 
@@ -69,4 +69,4 @@ class CurvesView(View):
             chart.show(series, log_y=log_y)
 
     def _weight(self, split: str, points: int) -> float:
-        return usual_smoothing(split, points) if self.smoothing is None else self.smoothing
+        return default_smoothing(split, points) if self.smoothing is None else self.smoothing

@@ -20,7 +20,7 @@ EXPORTING = "Exporting the mistakes"
 def rename(page: Page, info: RunInfo) -> None:
     def attempt(name: str) -> None:
         store.rename(_unchanged(page, info), name.strip())
-        page.app.watcher.look()
+        page.app.watcher.rescan()
 
     page.app.push_screen(Prompt("Rename", f"A new name for {info.run.name}:", info.run.name, check=attempt))
 
@@ -32,7 +32,7 @@ def delete(page: Page, info: RunInfo) -> None:
 
     def deleted(_: None) -> None:
         page.app.notify(f"Deleted {info.run.name}.", timeout=3)
-        page.app.watcher.look()
+        page.app.watcher.rescan()
 
     question = f"Delete {info.run.name} with its model and scores? This cannot be undone."
     page.app.push_screen(Confirm("Delete", question, "Delete it", "Keep it"), answered)
@@ -50,7 +50,7 @@ def export_mistakes(page: Page, info: RunInfo) -> None:
             question = Confirm("Export", f"{name} exists already. Replace it?", "Replace it", "Keep it")
             page.app.push_screen(question, lambda yes: write(name, force=True) if yes else None)
         else:
-            page.complain(error)
+            page.show_error(error)
 
     message = "Write all mistakes, the most confident first, to a .csv, .tsv, .xlsx, .jsonl or .parquet file:"
     page.app.push_screen(Prompt("Export", message, f"{info.run.name}-mistakes.csv"), write)

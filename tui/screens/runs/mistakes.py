@@ -3,31 +3,31 @@
 from textual.app import ComposeResult
 
 from sentilab.backend.progress import Progress
-from sentilab.tui.screens.runs.confusion import Cell
+from sentilab.tui.screens.runs.confusion import MatrixCell
 from sentilab.tui.screens.runs.text_list import Listing, TextList
-from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 
 
-class MistakesView(View):
+class MistakesView(RunView):
     TITLE = "Mistakes"
-    cell: Cell | None = None  # of the confusion matrix, if only its rows are listed
+    cell: MatrixCell | None = None  # of the confusion matrix, if only its rows are listed
 
     def compose_view(self) -> ComposeResult:
         yield TextList(id="mistakes")
 
-    def narrow(self, cell: Cell | None, subject: Subject) -> None:
-        self.subject, self.cell = None, cell
-        self.present(subject)
+    def narrow(self, cell: MatrixCell | None, selection: RunSelection) -> None:
+        self.selection, self.cell = None, cell
+        self.present(selection)
 
-    def present(self, subject: Subject) -> None:
-        if self.subject and self.subject.info != subject.info:
+    def present(self, selection: RunSelection) -> None:
+        if self.selection and self.selection.info != selection.info:
             self.cell = None
-        super().present(subject)
+        super().present(selection)
 
-    def read(self, subject: Subject, progress: Progress) -> Listing:
-        scores = run_cache.scores(subject.info)
-        runs = [(subject.info, scores)]
+    def read(self, selection: RunSelection, progress: Progress) -> Listing:
+        scores = run_cache.scores(selection.info)
+        runs = [(selection.info, scores)]
         if cell := self.cell:
             return Listing(" → ".join(scores.labels[code] for code in cell), scores.cell(*cell), runs)
         return Listing("Mistakes · the surest first: often the label is wrong", scores.mistakes(), runs)

@@ -8,18 +8,18 @@ from sentilab.backend.models.configs import RecurrentConfig
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs import origin
 from sentilab.tui.screens.runs.table import changes
-from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
-from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.run_format import shown
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import format_setting
 from sentilab.tui.widgets.text import muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
 
-class ModelView(View):
+class ModelView(RunView):
     DEFAULT_CSS = """
     ModelView #run-settings { width: 34; padding: 0; }
     ModelView Reader { width: 1fr; }
@@ -32,18 +32,18 @@ class ModelView(View):
         yield Panel("Settings · * changed", RowList([Column(width=13), Column()]), id="run-settings")
         yield Reader("What it learnt")
 
-    def read(self, subject: Subject, progress: Progress) -> tuple[list[Row], Content]:
-        info, spec = subject.info, subject.info.run.spec
+    def read(self, selection: RunSelection, progress: Progress) -> tuple[list[TableRow], Content]:
+        info, spec = selection.info, selection.info.run.spec
         changed, settings = changes(spec), {**origin.settings(info.run), "data": spec.source.name}
-        texts = {name: value if isinstance(value, str) else shown(value) for name, value in settings.items()}
-        rows: list[Row] = [
+        texts = {name: value if isinstance(value, str) else format_setting(value) for name, value in settings.items()}
+        rows: list[TableRow] = [
             (muted(name), safe(f"{text} *", "bold $accent") if name in changed else text)
             for name, text in texts.items()
         ]
         notes = [*(info.result.notes if info.result else ()), f"Data: {spec.source.data}", f"Folder: {info.run.folder}"]
         return rows, Content("\n\n").join([*_weights(info), Content("\n").join(map(muted, notes))])
 
-    def fill(self, found: tuple[list[Row], Content]) -> None:
+    def fill(self, found: tuple[list[TableRow], Content]) -> None:
         self.query_one(RowList).set_rows(found[0])
         self.query_one(Reader).show(found[1])
 

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 
 from sentilab.backend.progress import Progress
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.bars import Bar, Bars
 from sentilab.tui.widgets.chart import Chart, Series, preload_plotext
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sentilab.backend.targets.metrics import Bin
 
 
-class ReliabilityView(View):
+class ReliabilityView(RunView):
     """Whether a confidence means what it says, and whether length matters."""
 
     TITLE = "Reliability"
@@ -25,9 +25,9 @@ class ReliabilityView(View):
         yield Chart("Accuracy by confidence, %", x_label="confidence")
         yield Panel("Accuracy by length in tokens", Bars())
 
-    def read(self, subject: Subject, progress: Progress) -> "tuple[list[Bin], list[Bin]]":
+    def read(self, selection: RunSelection, progress: Progress) -> "tuple[list[Bin], list[Bin]]":
         preload_plotext()
-        scores = run_cache.scores(subject.info)
+        scores = run_cache.scores(selection.info)
         return scores.reliability, scores.by_length
 
     def fill(self, found: "tuple[list[Bin], list[Bin]]") -> None:

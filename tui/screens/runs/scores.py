@@ -9,12 +9,12 @@ from textual.content import Content
 from sentilab.backend.progress import Progress
 from sentilab.backend.wording import counted
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import safe
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ FIGURES = [Column("Rows", 6, True), Column("Prec.", 5, True), Column("Recall", 6
 BAR = 40  # columns, on a wide screen
 
 
-class ScoresView(View):
+class ScoresView(RunView):
     DEFAULT_CSS = """
     ScoresView #figures { width: 31; }
     ScoresView #by-label { width: 1fr; padding: 0; }
@@ -36,11 +36,11 @@ class ScoresView(View):
         yield Panel("Test split", Facts(), id="figures")
         yield Panel("By label, % · the weakest first", RowList(), id="by-label")
 
-    def read(self, subject: Subject, progress: Progress) -> "tuple[Pairs, list[LabelScore]]":
-        scores, result = run_cache.scores(subject.info), subject.info.run.finished()
+    def read(self, selection: RunSelection, progress: Progress) -> "tuple[Pairs, list[LabelScore]]":
+        scores, result = run_cache.scores(selection.info), selection.info.run.finished()
         from sentilab.backend.runs.evaluate import own_overlap
 
-        overlap, leaked = own_overlap(subject.info.run, progress), []
+        overlap, leaked = own_overlap(selection.info.run, progress), []
         if overlap and overlap.rows:
             style = "$warning" if overlap.is_large else ""
             leaked = [
@@ -73,6 +73,6 @@ class ScoresView(View):
         self.query_one(RowList).set_rows([_label_row(row) for row in labels], columns=columns)
 
 
-def _label_row(score: "LabelScore") -> Row:
-    shares = (f"{100 * share:.1f}" for share in (score.precision, score.recall, score.f1))
-    return score.label, f"{score.rows:,}", *shares, bar(score.f1, BAR)
+def _label_row(score: "LabelScore") -> TableRow:
+    percentages = (f"{100 * value:.1f}" for value in (score.precision, score.recall, score.f1))
+    return score.label, f"{score.rows:,}", *percentages, bar(score.f1, BAR)

@@ -10,14 +10,14 @@ from sentilab.backend.training import launch
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.runs import files as run_files
 from sentilab.tui.screens.runs.compare import CompareView
-from sentilab.tui.screens.runs.confusion import ConfusionView, Matrix
+from sentilab.tui.screens.runs.confusion import ConfusionGrid, ConfusionView
 from sentilab.tui.screens.runs.curves import CurvesView
 from sentilab.tui.screens.runs.mistakes import MistakesView
 from sentilab.tui.screens.runs.model import ModelView
 from sentilab.tui.screens.runs.reliability import ReliabilityView
 from sentilab.tui.screens.runs.scores import ScoresView
 from sentilab.tui.screens.runs.table import RunTable
-from sentilab.tui.screens.runs.view import Subject, View, ViewTabs
+from sentilab.tui.screens.runs.view import RunSelection, RunView, ViewTabs
 from sentilab.tui.state.navigation import ClassifyText, TrainAgain, WatchRun
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.empty import Empty
@@ -36,7 +36,7 @@ class RunsScreen(Page):
     RunsScreen #runs { max-height: 6; }
     RunsScreen.-tall #runs { max-height: 11; }
     RunsScreen.-short.-inside #runs { max-height: 2; }
-    RunsScreen View { display: none; }
+    RunsScreen RunView { display: none; }
     RunsScreen.-paired ScoresView.-few { height: 13; }
     RunsScreen.-paired ConfusionView.-few { height: 12; }
     """
@@ -63,12 +63,12 @@ class RunsScreen(Page):
     ]
 
     _view = 0
-    _subject: Subject | None = None
+    _selection: RunSelection | None = None
     _left_with: Run | None = None  # the chosen run when the screen was last seen
 
     def compose_body(self) -> ComposeResult:
         self.table, self.mistakes, self.curves = RunTable(), MistakesView(), CurvesView()
-        self.views: list[View] = [
+        self.views: list[RunView] = [
             *(ScoresView(), ReliabilityView()),
             *(ConfusionView(), self.mistakes),
             *(self.curves, ModelView()),
@@ -133,7 +133,7 @@ class RunsScreen(Page):
     @on(RowList.Highlighted, "#runs")
     def _highlighted(self) -> None:
         info = self._info
-        if info.result and self._subject and self._subject.info.run != info.run:  # moved to, and so chosen
+        if info.result and self._selection and self._selection.info.run != info.run:  # moved to, and so chosen
             self.app.choose_run(info.run)
         self._show()
 
@@ -170,7 +170,7 @@ class RunsScreen(Page):
 
     def action_resume(self) -> None:
         run = self._info.run
-        self.work("Resuming", lambda _: launch.resume(run), lambda _: self.app.watcher.look())
+        self.work("Resuming", lambda _: launch.resume(run), lambda _: self.app.watcher.rescan())
 
     # Its views
 
@@ -201,27 +201,27 @@ class RunsScreen(Page):
         self.curves.change(option)
 
     def action_all_mistakes(self) -> None:
-        if self._subject:
-            self.mistakes.narrow(None, self._subject)
+        if self._selection:
+            self.mistakes.narrow(None, self._selection)
 
     @on(RowList.Selected, "#runs")
     def _enter(self) -> None:
         self.views[self._view].enter()
 
-    @on(Matrix.Opened)
-    def _open_cell(self, event: Matrix.Opened) -> None:
-        if self._subject:
-            self.mistakes.narrow(event.cell, self._subject)
+    @on(ConfusionGrid.Opened)
+    def _open_cell(self, event: ConfusionGrid.Opened) -> None:
+        if self._selection:
+            self.mistakes.narrow(event.cell, self._selection)
             self.action_view(self.views.index(self.mistakes))
             self.mistakes.enter()
 
     def _show(self) -> None:
         if not (info := self.table.current):
             return
-        self._subject = Subject(info, tuple(self.table.marked))
+        self._selection = RunSelection(info, tuple(self.table.marked))
         for position, view in enumerate(self.views):
             view.display = position // self._at_once == self._view // self._at_once
             if view.display:
-                view.present(self._subject)
+                view.present(self._selection)
         self.query_one(ViewTabs).show(self.views)
         self.refresh_bindings()

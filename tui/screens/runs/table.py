@@ -15,8 +15,8 @@ from sentilab.tui.plain import duration, percent
 from sentilab.tui.state.run_info import RunInfo, still_there
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.run_format import shown, status
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import format_setting, status_label
 from sentilab.tui.widgets.text import muted, safe
 
 
@@ -26,12 +26,12 @@ def changes(spec: Spec) -> dict[str, Any]:
     return {name: value for name, value in spec.settings().items() if value != defaults.get(name, value)}
 
 
-class Field(NamedTuple):
+class RunColumn(NamedTuple):
     column: Column
     value: Callable[[RunInfo], Any]  # None where the run has none
     text: Callable[[Any], str | Content] = str
     from_width: int = 0  # of the table
-    falling: bool = False  # whether the largest comes first
+    descending: bool = False  # whether the largest comes first
 
 
 def _of_spec(value: Callable[[Spec], Any]) -> Callable[[RunInfo], Any]:
@@ -43,26 +43,28 @@ def _of_result(name: str) -> Callable[[RunInfo], Any]:
 
 
 def _model(spec: Spec) -> tuple[str, str]:
-    return spec.model, " ".join(f"{name}={shown(value)}" for name, value in changes(spec).items())
+    return spec.model, " ".join(f"{name}={format_setting(value)}" for name, value in changes(spec).items())
 
 
 def _date(created: float) -> Content:
     return muted(time.strftime("%b %d %H:%M", time.localtime(created)))
 
 
-ACCURACY = Field(Column("Accuracy", 11, True), _of_result("test_accuracy"), lambda p: percent(p, 2), falling=True)
-STARTED = Field(Column("Started", 12, True), _of_spec(lambda spec: spec.created), _date, 105, falling=True)
+ACCURACY = RunColumn(
+    Column("Accuracy", 11, True), _of_result("test_accuracy"), lambda p: percent(p, 2), descending=True
+)
+STARTED = RunColumn(Column("Started", 12, True), _of_spec(lambda spec: spec.created), _date, 105, descending=True)
 FIELDS = [
-    Field(Column("Run"), lambda info: info.run.name),
-    Field(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
-    Field(Column("Data"), _of_spec(lambda spec: spec.source.name)),
-    Field(Column("Label"), lambda info: info.label_column),
+    RunColumn(Column("Run"), lambda info: info.run.name),
+    RunColumn(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
+    RunColumn(Column("Data"), _of_spec(lambda spec: spec.source.name)),
+    RunColumn(Column("Label"), lambda info: info.label_column),
     ACCURACY,
-    Field(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, falling=True),
-    Field(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, falling=True),
-    Field(Column("Calib. error", 14, True), _of_result("ece"), "{:.3f}".format, 150),
-    Field(Column("Device", 8), _of_result("device"), from_width=150),
-    Field(Column("Time", 10, True), _of_result("train_seconds"), duration),
+    RunColumn(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, descending=True),
+    RunColumn(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, descending=True),
+    RunColumn(Column("Calib. error", 14, True), _of_result("ece"), "{:.3f}".format, 150),
+    RunColumn(Column("Device", 8), _of_result("device"), from_width=150),
+    RunColumn(Column("Time", 10, True), _of_result("train_seconds"), duration),
     STARTED,
 ]
 
@@ -77,7 +79,7 @@ class RunTable(Panel):
         super().__init__("Runs", self.rows)
         self.runs: list[RunInfo] = []
         self.marked: list[RunInfo] = []
-        self._order, self._falling = STARTED, True
+        self._order, self._descending = STARTED, True
 
     @property
     def current(self) -> RunInfo | None:
@@ -86,7 +88,7 @@ class RunTable(Panel):
     def show(self, runs: Sequence[RunInfo], cursor: RunInfo | None = None) -> None:
         self.marked, kept = still_there(self.marked, runs), still_there([cursor or self.current], runs)
         value = self._order.value
-        ranked = sorted((info for info in runs if value(info) is not None), key=value, reverse=self._falling)
+        ranked = sorted((info for info in runs if value(info) is not None), key=value, reverse=self._descending)
         self.runs = ranked + [info for info in runs if value(info) is None]
         self._fields = [field for field in FIELDS if field.from_width <= self.app.size.width]
         columns = [Column(width=1), *map(self._column, self._fields)]
@@ -112,20 +114,24 @@ class RunTable(Panel):
     def _header_clicked(self, event: RowList.HeaderClicked) -> None:
         self._sort(self._fields[max(0, event.index - 1)])
 
-    def _sort(self, field: Field) -> None:
-        self._order, self._falling = field, not self._falling if field is self._order else field.falling
+    def _sort(self, field: RunColumn) -> None:
+        self._order, self._descending = field, not self._descending if field is self._order else field.descending
         self.show(self.runs)
 
-    def _column(self, field: Field) -> Column:
+    def _column(self, field: RunColumn) -> Column:
         if field is not self._order:
             return field.column
-        arrow = " ▼" if self._falling else " ▲"
+        arrow = " ▼" if self._descending else " ▲"
         return replace(field.column, title=field.column.title + arrow)
 
-    def _row(self, index: int) -> Row:
+    def _row(self, index: int) -> TableRow:
         info = self.runs[index]
         cells = [
-            field.text(value) if (value := field.value(info)) is not None else status(info) if field is ACCURACY else ""
+            field.text(value)
+            if (value := field.value(info)) is not None
+            else status_label(info)
+            if field is ACCURACY
+            else ""
             for field in self._fields
         ]
         if info.result and info.result.overlap and info.result.overlap.is_large:

@@ -19,7 +19,7 @@ from sentilab.tui.state.navigation import ClassifyText
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import key_hints, muted, safe
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ class TextList(Container):
             for _, scores in self.listing.runs
         ]
 
-    def _row(self, index: int) -> Row:
+    def _row(self, index: int) -> TableRow:
         row, truth, text = self._at(index)
         answers = self._answers(row)
         return truth, *(answers[0] if len(answers) == 1 else [label for label, _ in answers]), text or muted("-")
@@ -112,7 +112,7 @@ class TextList(Container):
     def _read(self, event: RowList.Highlighted) -> None:
         row, truth, text = self._at(event.index)
         reader = self.query_one(Reader)
-        answers = Content(" · ").join(label + f" {sure}" for label, sure in self._answers(row))
+        answers = Content(" · ").join(label + f" {confidence}" for label, confidence in self._answers(row))
         title = safe(f"{truth} → ") + answers
         reader.show(safe(self._why_not, "$warning") if text is None else text, title)
         reader.border_subtitle = None

@@ -21,27 +21,27 @@ from sentilab.tui.widgets.text import key_hints, muted, safe
 
 
 @dataclass(frozen=True)
-class Subject:
+class RunSelection:
     info: RunInfo
     marked: tuple[RunInfo, ...]  # in the order of marking
 
 
-class View(Vertical):
+class RunView(Vertical):
     """Subclasses write `compose_view`, `read`, which runs on a thread, and `fill`, which gets what it returned."""
 
-    DEFAULT_CSS = "View > .content { display: none; }"
+    DEFAULT_CSS = "RunView > .content { display: none; }"
     TITLE: ClassVar[str]
     NEEDS_RESULT: ClassVar[bool] = True
 
     HOME: ClassVar[str] = "RowList"  # what Enter goes to
 
-    subject: Subject | None = None
+    selection: RunSelection | None = None
     _entering = False
 
     def compose_view(self) -> ComposeResult:
         raise NotImplementedError
 
-    def read(self, subject: Subject, progress: Progress) -> Any:
+    def read(self, selection: RunSelection, progress: Progress) -> Any:
         raise NotImplementedError
 
     def fill(self, found: Any) -> None:
@@ -64,15 +64,15 @@ class View(Vertical):
         with Horizontal(classes="content"):
             yield from self.compose_view()
 
-    def present(self, subject: Subject) -> None:
-        if subject == self.subject:
+    def present(self, selection: RunSelection) -> None:
+        if selection == self.selection:
             return
-        self.subject, self._entering = subject, False
-        if obstacle := self.obstacle(subject):
+        self.selection, self._entering = selection, False
+        if obstacle := self.obstacle(selection):
             self.page.drop_work(self._stage)
             self._say(*obstacle)
         else:
-            self.page.work(self._stage, partial(self.read, subject), self._read, self._failed, serial=True)
+            self.page.work(self._stage, partial(self.read, selection), self._read, self._failed, serial=True)
 
     def enter(self) -> None:
         """Take the focus, at once or as soon as there is something to give it to."""
@@ -81,9 +81,9 @@ class View(Vertical):
         if homes:
             self.page.set_focus(homes[0])
 
-    def obstacle(self, subject: Subject) -> tuple[str, Content] | None:
+    def obstacle(self, selection: RunSelection) -> tuple[str, Content] | None:
         """Why there is nothing to show, and what to do."""
-        info, state = subject.info, subject.info.state
+        info, state = selection.info, selection.info.state
         if info.result or not (self.NEEDS_RESULT or state.status == "damaged"):
             return None
         hint = ("w", "watch it") if info.live else ("r", "resume it") if state.status in RESUMABLE else None
@@ -98,7 +98,7 @@ class View(Vertical):
         self.page.refresh_bindings()
 
     def _failed(self, error: Exception) -> None:
-        self.subject = None  # so that the next visit tries again
+        self.selection = None  # so that the next visit tries again
         self._say(*(("Cancelled", "") if isinstance(error, Cancelled) else ("Nothing to show", describe(error))))
 
     def _say(self, headline: str, advice: str | Content) -> None:
@@ -111,12 +111,12 @@ class View(Vertical):
 
 class ViewTabs(Lines):
     DEFAULT_CSS = "ViewTabs { height: 1; padding: 0 1; }"
-    _views: Sequence[View] = ()
+    _views: Sequence[RunView] = ()
 
     def on_mount(self) -> None:
         self.auto_links = False
 
-    def show(self, views: Sequence[View]) -> None:
+    def show(self, views: Sequence[RunView]) -> None:
         self._views = views
         self.redraw()
 

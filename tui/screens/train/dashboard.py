@@ -12,13 +12,13 @@ from sentilab.backend.runs.events import Stage
 from sentilab.backend.runs.run import RESUMABLE, Result, Spec
 from sentilab.backend.training import reproduce
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.state.run_info import Reading, RunInfo
+from sentilab.tui.state.run_info import LogSnapshot, RunInfo
 from sentilab.tui.widgets.bars import Bar, bar, bar_lines
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.run_format import status, usual_smoothing
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import default_smoothing, status_label
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
 VIEWS = CURVES, STAGES, RECIPES = ("curves", "stages", "recipes")
@@ -33,13 +33,13 @@ ADVICE = {
 }
 
 
-class Meter(Lines):
+class ProgressMeter(Lines):
     """A live run's stage, and how fast it goes."""
 
-    reading: Reading | None = None
+    log: LogSnapshot | None = None
 
     def draw(self, width: int, height: int) -> list[Content]:
-        if (log := self.reading) is None:
+        if (log := self.log) is None:
             return [Content("Starting"), Content()]
         stage = fit(log.stage, width if log.done is None else min(len(log.stage), width // 2))
         meter = Content() if log.done is None else bar(log.done, width - stage.cell_length - 6).pad_left(1)
@@ -48,14 +48,14 @@ class Meter(Lines):
             *([f"{duration(log.seconds_left)} left"] if log.seconds_left is not None else []),
             *([f"{log.memory / 2**30:.1f} GiB"] if log.memory else []),
         ]
-        share = "" if log.done is None else f" {log.done:4.0%}"
-        return [stage + meter + share, muted(" · ".join(figures))]
+        percentage = "" if log.done is None else f" {log.done:4.0%}"
+        return [stage + meter + percentage, muted(" · ".join(figures))]
 
 
-class Stages(Lines):
+class StageTimes(Lines):
     """The last stages that fit, each with its time."""
 
-    DEFAULT_CSS = "Stages { height: 1fr; }"
+    DEFAULT_CSS = "StageTimes { height: 1fr; }"
     _bars: Sequence[Bar] = ()
 
     def show(self, stages: Sequence[Stage], finished: bool) -> None:
@@ -71,30 +71,32 @@ class Stages(Lines):
         return bar_lines(self._bars[-height:], width) or [muted("Reading its log…")]
 
 
-class Monitor(Vertical):
+class RunDashboard(Vertical):
     """A small screen shows one of VIEWS at a time, and a large one all that the run has."""
 
     DEFAULT_CSS = """
-    Monitor #summary { height: auto; max-height: 60%; overflow-y: auto; }
-    Monitor #curves { height: 2fr; }
-    Monitor #tables { height: 1fr; }
-    Monitor #tables.-long { height: 2fr; }
-    Monitor #tables > #stages { width: 2fr; }
-    Monitor #tables > #recipes { width: 3fr; padding: 0; }
+    RunDashboard #summary { height: auto; max-height: 60%; overflow-y: auto; }
+    RunDashboard #curves { height: 2fr; }
+    RunDashboard #tables { height: 1fr; }
+    RunDashboard #tables.-long { height: 2fr; }
+    RunDashboard #tables > #stages { width: 2fr; }
+    RunDashboard #tables > #recipes { width: 3fr; padding: 0; }
     """
 
     def compose(self) -> ComposeResult:
-        yield Panel("", Meter(), Static(id="outcome"), id="summary")
+        yield Panel("", ProgressMeter(), Static(id="outcome"), id="summary")
         with Container(id=CURVES):
             yield from (Chart(x_label="epoch", id=metric) for metric in METRICS)
         with Horizontal(id="tables"):
-            yield Panel("Time in each stage", Stages(), id=STAGES)
+            yield Panel("Time in each stage", StageTimes(), id=STAGES)
             columns = [Column("Recipe"), Column("Published", 9, True), Column("Measured", 8, True), Column(width=1)]
             recipes = Panel("Recipes, beside the figures for IMDB", RowList(columns), id=RECIPES)
             recipes.border_subtitle = "✓ as published · ≠ not"
             yield recipes
 
-    def show(self, info: RunInfo, log: Reading | None, recipes: Sequence[reproduce.Row], views: Sequence[str]) -> None:
+    def show(
+        self, info: RunInfo, log: LogSnapshot | None, recipes: Sequence[reproduce.Row], views: Sequence[str]
+    ) -> None:
         for view in VIEWS:
             self.query_one(f"#{view}").display = view in views
         self.query_one("#tables").set_class(RECIPES in views, "-long").display = list(views) != [CURVES]
@@ -102,28 +104,28 @@ class Monitor(Vertical):
         if CURVES in views and log:
             self._plot(log)
         if STAGES in views:
-            self.query_one(Stages).show(log.stages if log else (), finished=bool(info.result))
+            self.query_one(StageTimes).show(log.stages if log else (), finished=bool(info.result))
         if RECIPES in views:
             table = self.query_one(RowList)
             rows = [_recipe_row(recipe) for recipe in recipes]
             if rows != [table.row(at) for at in range(table.count)]:
                 table.set_rows(rows, table.cursor)
 
-    def _summarise(self, info: RunInfo, log: Reading | None, brief: bool) -> None:
+    def _summarise(self, info: RunInfo, log: LogSnapshot | None, brief: bool) -> None:
         spec = None if info.state.status == "damaged" else info.run.spec
         about = f"{spec.model} on {spec.source.data.rstrip('/').rpartition('/')[2]}" if spec else ""
         about += f" · {log.device}" if log and log.device else ""
-        self.query_one("#summary", Panel).retitle(safe(f"{info.run.name} · ") + status(info), about)
-        meter, outcome = self.query_one(Meter), self.query_one("#outcome", Static)
+        self.query_one("#summary", Panel).retitle(safe(f"{info.run.name} · ") + status_label(info), about)
+        meter, outcome = self.query_one(ProgressMeter), self.query_one("#outcome", Static)
         meter.display = info.state.status == "running"
         outcome.display = not meter.display
-        meter.reading = log
+        meter.log = log
         meter.redraw()
-        text = _result(info.result, spec, brief) if info.result and spec else _setback(info)
+        text = _result(info.result, spec, brief) if info.result and spec else _unfinished(info)
         if text != outcome.content:
             outcome.update(text)
 
-    def _plot(self, log: Reading) -> None:
+    def _plot(self, log: LogSnapshot) -> None:
         """An ensemble trains one part after another, and the curves are those of the last: "Training lstm"."""
         parts = [stage.name.removeprefix("Training ") for stage in log.stages if stage.name.startswith("Training ")]
         for metric, (title, scale, best) in METRICS.items():
@@ -132,7 +134,7 @@ class Monitor(Vertical):
             series = []
             for split in ("train", "validation"):
                 points = [(x, y * scale) for x, y in log.curves.get((metric, split), [])]
-                series.append(Series(split, points, usual_smoothing(split, len(points))))
+                series.append(Series(split, points, default_smoothing(split, len(points))))
             chart.show(series, x_range=(0, log.epochs or 0), y_range=(best, best))
 
 
@@ -158,14 +160,14 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
     return Content("\n").join([*filter(None, lines), key_hints(("5", "classify a text"), ("6", "see its mistakes"))])
 
 
-def _setback(info: RunInfo) -> Content:
+def _unfinished(info: RunInfo) -> Content:
     cause = safe(info.state.message or ADVICE.get(info.state.status, ""), multiline=True)
     if info.state.status in RESUMABLE:
         return cause + "\n" + key_hints(("r", "resume from the last checkpoint"))
     return cause
 
 
-def _recipe_row(row: reproduce.Row) -> Row:
+def _recipe_row(row: reproduce.Row) -> TableRow:
     measured = percent(row.test_accuracy, 2) if row.status == "done" else muted(row.status)
     verdict = {True: safe("✓", "$success"), False: safe("≠", "$warning"), None: Content()}[row.reproduced]
     name = row.model.removeprefix("classic-") + ("" if row.accept else f", seed {row.seed}")

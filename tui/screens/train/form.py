@@ -17,8 +17,8 @@ from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec
 from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.run_format import shown
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import format_setting
 from sentilab.tui.widgets.text import muted, safe
 
 START, MODEL, DEVICE, NAME, SEED = FIXED = ("start", "model", "device", "name", "seed")
@@ -31,12 +31,12 @@ HELP = {
 }
 
 
-class Form(Panel):
+class SettingsForm(Panel):
     """A list of settings, so that single keys work all the time. Only checked values get in."""
 
     DEFAULT_CSS = """
-    Form { padding: 0; }
-    Form > Static { height: 5; padding: 0 1; border-top: solid $border-blurred; color: $text-muted; }
+    SettingsForm { padding: 0; }
+    SettingsForm > Static { height: 5; padding: 0 1; border-top: solid $border-blurred; color: $text-muted; }
     """
     KEYS_TITLE = "Settings"
     BINDINGS = [
@@ -101,7 +101,9 @@ class Form(Panel):
             self.model = stepped(list(PRESETS), self.model)
             self.show()
         elif self.field not in FIXED and not (setting := self.config.settings()[self.field]).bounds:
-            self._try(stepped(list(setting.choices or ("true", "false")), shown(getattr(self.config, self.field))))
+            self._try(
+                stepped(list(setting.choices or ("true", "false")), format_setting(getattr(self.config, self.field)))
+            )
 
     def action_reset(self) -> None:
         if self.field in (NAME, SEED):
@@ -130,7 +132,7 @@ class Form(Panel):
             self._ask(HELP[NAME], self.run_name)
         elif setting.bounds:
             value = self.seed if field == SEED else getattr(self.config, field)
-            self._ask(f"{setting.help}\nGive {setting.expects()}.", shown(value))
+            self._ask(f"{setting.help}\nGive {setting.expects()}.", format_setting(value))
         else:
             self.action_step(1)
 
@@ -153,7 +155,7 @@ class Form(Panel):
             self._configs[self.model] = self.config.changed({self.field: value})
         self.show()
 
-    def _row(self, field: str) -> Row:
+    def _row(self, field: str) -> TableRow:
         if field == START:
             return safe("▶ Train", "bold $success"), muted("enter or t")
         if field in FIXED:
@@ -161,7 +163,9 @@ class Form(Panel):
             return muted(field), safe(value, "bold" if field == MODEL else "")
         value = getattr(self.config, field)
         changed = value != getattr(PRESETS[self.model].config, field, None)
-        return muted(field), safe(f"{shown(value)} *", "bold $accent") if changed else Content(shown(value))
+        return muted(field), safe(f"{format_setting(value)} *", "bold $accent") if changed else Content(
+            format_setting(value)
+        )
 
 
 def _model_like(config: Config) -> str:

@@ -16,15 +16,15 @@ from sentilab.backend.runs.run import LIVE, RESUMABLE, Request, Run, Spec
 from sentilab.backend.training import launch, reproduce
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, Monitor
-from sentilab.tui.screens.train.form import Form
+from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, RunDashboard
+from sentilab.tui.screens.train.form import SettingsForm
 from sentilab.tui.state.navigation import Destination, TrainAgain, WatchRun
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.dialogs import Confirm, Pick
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.run_format import status
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import status_label
 from sentilab.tui.widgets.text import key_hints, muted
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class TrainScreen(Page):
     TrainScreen.-wide #side { width: 38; }
     TrainScreen #runs { height: 12; padding: 0; }
     TrainScreen.-short #runs { display: none; }
-    TrainScreen Monitor { width: 1fr; display: none; }
+    TrainScreen RunDashboard { width: 1fr; display: none; }
     TrainScreen.-wide #curves { layout: horizontal; }
     """
     AUTO_FOCUS = "#settings"
@@ -66,13 +66,13 @@ class TrainScreen(Page):
     _was_live: frozenset[Run] = frozenset()
 
     def compose_body(self) -> ComposeResult:
-        self.form = Form()
+        self.form = SettingsForm()
         with Horizontal():
             with Vertical(id="side"):
                 yield self.form
                 yield Panel("Runs", RowList(RUN_COLUMNS, empty="None yet", click_selects=True), id="runs")
             yield Empty(classes="panel", id="no-run")
-            yield Monitor()
+            yield RunDashboard()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         info = self.app.info(self.watched)
@@ -99,7 +99,7 @@ class TrainScreen(Page):
 
     # Starting and steering
 
-    @on(Form.Start)
+    @on(SettingsForm.Start)
     def action_start(self) -> None:
         if source := self._source():
             form = self.form
@@ -115,7 +115,7 @@ class TrainScreen(Page):
     def action_resume(self) -> None:
         if run := self.watched:
             self.app.choose_run(run)
-            self.work("Resuming", lambda _: launch.resume(run), lambda _: self.app.watcher.look())
+            self.work("Resuming", lambda _: launch.resume(run), lambda _: self.app.watcher.rescan())
 
     def action_reproduce(self) -> None:
         def queue(source: Source, device: str, yes: str | None) -> None:
@@ -128,8 +128,8 @@ class TrainScreen(Page):
             question = f"Train all {len(CLASSICS)} classic recipes on this data? On IMDB that takes some minutes."
             self.app.push_screen(Confirm("Reproduce", question, "Train them"), partial(queue, source, self.app.device))
 
-    def action_request(self, wish: Request) -> None:
-        self._request([self.watched] if self.watched else [], wish)
+    def action_request(self, request: Request) -> None:
+        self._request([self.watched] if self.watched else [], request)
 
     def action_stop_all(self) -> None:
         self._request([info.run for info in self.app.runs if info.live], "stop")
@@ -137,7 +137,7 @@ class TrainScreen(Page):
     def action_model(self) -> None:
         self.form.choose_model()
 
-    @on(Form.ChooseDevice)
+    @on(SettingsForm.ChooseDevice)
     def action_device(self) -> None:
         def offer(devices: "list[Device]") -> None:
             names = ["auto", *(device.id for device in devices)]
@@ -160,13 +160,13 @@ class TrainScreen(Page):
             self.app.notify("No data is open. Press 1 to choose some.", severity="warning")
         return None
 
-    def _request(self, runs: list[Run], wish: Request) -> None:
+    def _request(self, runs: list[Run], request: Request) -> None:
         try:
             for run in runs:
-                run.request(wish)
+                run.request(request)
         except OSError as error:
-            self.complain(error)
-        self.app.watcher.look()
+            self.show_error(error)
+        self.app.watcher.rescan()
 
     # Watching
 
@@ -181,12 +181,12 @@ class TrainScreen(Page):
         """Keep to a live run. From any other, move on to one that has come alive since, if there is one."""
         runs, current = self.app.runs, self.app.info(self.watched)
         active = [info.run for info in runs if info.state.status in ("running", "paused")]
-        fresh = [run for run in active if run not in self._was_live]
+        newly_active = [run for run in active if run not in self._was_live]
         self._was_live = frozenset(active)
         table = self.query_one("#runs RowList", RowList)
         table.set_rows([_run_row(info) for info in runs], table.cursor)
-        if fresh and not (current and current.live):
-            self._watch(fresh[0], self._view)
+        if newly_active and not (current and current.live):
+            self._watch(newly_active[0], self._view)
         elif runs and not (self.watched and self.watched.folder.exists()):
             self._watch(runs[0].run)
         else:
@@ -256,11 +256,15 @@ class TrainScreen(Page):
         self.work("Reading the recipes' results", lambda _: reproduce.rows(runs), show)
 
     def _show(self) -> None:
-        info, monitor, advice = self.app.info(self.watched), self.query_one(Monitor), self.query_one("#no-run", Empty)
+        info, dashboard, advice = (
+            self.app.info(self.watched),
+            self.query_one(RunDashboard),
+            self.query_one("#no-run", Empty),
+        )
         if info:
             views = self._views()
             views = views if self._large else [self._small_view(views)]
-            monitor.show(info, self.app.logs.get(info.run), self._recipes, views)
+            dashboard.show(info, self.app.logs.get(info.run), self._recipes, views)
         elif self.watched and self.watched.folder.exists():
             return  # just started, and about to be seen
         elif self.app.corpus:
@@ -269,7 +273,7 @@ class TrainScreen(Page):
             )
         else:
             advice.say("No run yet", key_hints(("1", "opens the Data screen, where you choose data")))
-        monitor.display, advice.display = bool(info), not info
+        dashboard.display, advice.display = bool(info), not info
         self.refresh_bindings()
 
 
@@ -277,8 +281,8 @@ def _is_classic(spec: Spec) -> bool:
     return spec.model in CLASSICS and spec.config == PRESETS[spec.model].config
 
 
-def _run_row(info: RunInfo) -> Row:
-    return info.run.name, percent(info.result.test_accuracy) if info.result else status(info)
+def _run_row(info: RunInfo) -> TableRow:
+    return info.run.name, percent(info.result.test_accuracy) if info.result else status_label(info)
 
 
 def _devices(progress: Progress) -> "list[Device]":

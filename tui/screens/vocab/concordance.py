@@ -9,10 +9,10 @@ from textual.containers import Container
 from textual.content import Content
 
 from sentilab.tui.frame.page import Page
-from sentilab.tui.widgets.dialogs import Report
+from sentilab.tui.widgets.dialogs import TextDialog
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import LONGEST_ROW, marked, muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
@@ -30,13 +30,13 @@ def _label(corpus: "Corpus", split: str, row: int) -> Content:
     return safe(corpus.labels[code], series_colour(code)) if code >= 0 else muted("no label")
 
 
-class Holders(Container):
+class Concordance(Container):
     """The training texts that hold a phrase, each around its first mark, and the chosen one in full."""
 
     DEFAULT_CSS = """
-    Holders > .list { height: 3fr; }
-    Holders > Reader { height: 2fr; }
-    .-narrow Holders > Reader, .-short Holders > Reader { display: none; }
+    Concordance > .list { height: 3fr; }
+    Concordance > Reader { height: 2fr; }
+    .-narrow Concordance > Reader, .-short Concordance > Reader { display: none; }
     """
     SCOPED_CSS = False
     matches: "Matches | None" = None
@@ -101,10 +101,10 @@ class Holders(Container):
             reader.focus()
         elif self.matches:
             text, title = self._in_full()
-            self.app.push_screen(Report(title.plain, text))
+            self.app.push_screen(TextDialog(title.plain, text))
 
 
-def _row(matches: "Matches", lead: int, index: int) -> Row:
+def _row(matches: "Matches", lead: int, index: int) -> TableRow:
     """The first marks of all rows stand in one column, `lead` cells in, as in a concordance."""
     row = int(matches.rows[index])
     text, places = matches.text(row)

@@ -10,11 +10,11 @@ from textual.widgets import Static
 
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.screens.vocab.concordance import Holders
-from sentilab.tui.screens.vocab.view import View
+from sentilab.tui.screens.vocab.concordance import Concordance
+from sentilab.tui.screens.vocab.view import VocabView
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
@@ -31,11 +31,11 @@ LESSON = (
 )
 
 
-class NgramsView(View):
+class NgramsView(VocabView):
     DEFAULT_CSS = """
     NgramsView > #sides { layout: horizontal; }
     NgramsView #choices { width: 2fr; max-width: 78; }
-    NgramsView Holders { width: 3fr; }
+    NgramsView Concordance { width: 3fr; }
     """
     TITLE = KEYS_TITLE = "N-grams"
     BINDINGS = [
@@ -56,7 +56,7 @@ class NgramsView(View):
                     yield TextBox(placeholder="/ to search", classes="search")
                     yield RowList([Column("Label"), Column("Texts", 7, True)], empty="No label matches.", id="names")
                 yield Panel("Most telling", RowList(id="ngrams", classes="home"), id="telling").add_class("list")
-            yield Holders(self.page, "n-gram")
+            yield Concordance(self.page, "n-gram")
         yield Static(safe(LESSON), classes="lesson")
 
     def fill(self, study: "Study") -> None:
@@ -92,7 +92,7 @@ class NgramsView(View):
         self._empty = "Cancelled. n counts again." if isinstance(error, Cancelled) else describe(error)
         self._list()
         self.study = None  # so that it is filled anew
-        self.page.complain(error)
+        self.page.show_error(error)
 
     @on(TextBox.Changed)
     def _search(self) -> None:
@@ -102,7 +102,7 @@ class NgramsView(View):
         before = self._label
         self._labels = labels = [label for label in study.labels if query in label.casefold()]
 
-        def row(index: int) -> Row:
+        def row(index: int) -> TableRow:
             label = labels[index]
             return safe(label, series_colour(study.corpus.labels.index(label))), f"{study.labels[label]:,}"
 
@@ -131,13 +131,13 @@ class NgramsView(View):
         title = "Most telling" if label is None else f"Most telling of {label}"
         self.query_one("#telling", Panel).retitle(title, LENGTHS[self.length])
         if not ngrams:
-            self.query_one(Holders).clear()
+            self.query_one(Concordance).clear()
 
     @on(RowList.Highlighted, "#ngrams")
     def _follow(self, event: RowList.Highlighted) -> None:
         if self.study and event.index < len(self._ngrams):
-            self.query_one(Holders).look_for(self.study, self._ngrams[event.index].text)
+            self.query_one(Concordance).look_for(self.study, self._ngrams[event.index].text)
 
     @on(RowList.Selected)
     def _go_on(self, event: RowList.Selected) -> None:
-        self.query_one("#ngrams" if event.rows.id == "names" else "Holders RowList").focus()
+        self.query_one("#ngrams" if event.rows.id == "names" else "Concordance RowList").focus()

@@ -17,8 +17,8 @@ from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.wording import counted
 from sentilab.tui.plain import percent
 from sentilab.tui.screens.vocab.concordance import row_title
-from sentilab.tui.screens.vocab.stages import UNKNOWN, Stage, batch_lines, layer_lines, token_lines
-from sentilab.tui.screens.vocab.view import View
+from sentilab.tui.screens.vocab.stages import UNKNOWN, PipelineStage, batch_lines, layer_lines, token_lines
+from sentilab.tui.screens.vocab.view import VocabView
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
@@ -41,7 +41,7 @@ class _Scroll(VerticalScroll):
     BINDINGS = SCROLL_KEYS
 
 
-class PipelineView(View):
+class PipelineView(VocabView):
     DEFAULT_CSS = """
     PipelineView #reading { height: 1fr; min-height: 9; }
     PipelineView #raw { width: 2fr; }
@@ -66,9 +66,9 @@ class PipelineView(View):
                     yield TextBox(placeholder="e to type your own", classes="search")
                     yield Reader().remove_class("panel")
                 with _Scroll(id="ids", classes="panel"):
-                    yield Stage()
-            yield Panel("", Stage(), id="batch")
-            yield Panel("", Stage(), id="layers")
+                    yield PipelineStage()
+            yield Panel("", PipelineStage(), id="batch")
+            yield Panel("", PipelineStage(), id="layers")
 
     def fill(self, study: "Study") -> None:
         if not self._chosen or self._chosen[0] is not study.corpus:
@@ -100,7 +100,7 @@ class PipelineView(View):
                 self.model = MODELS[index]
                 self._trace()
 
-        rows = [(name, PRESETS[name].summary, muted(_reading(_config(name)))) for name in MODELS]
+        rows = [(name, PRESETS[name].summary, muted(_chunking(_config(name)))) for name in MODELS]
         columns = [Column(width=12), Column(), Column(width=20)]
         self.app.push_screen(Pick("Model to trace", columns, rows, MODELS.index(self.model)), chosen)
 
@@ -143,14 +143,14 @@ class PipelineView(View):
         if config.tokenizer != study.tokenizer:
             title += f", but not on its own tokenizer, {config.tokenizer}"
         self.query_one("#layers", Panel).retitle(title, total)
-        self.query_one("#ids Stage", Stage).show(partial(token_lines, traced))
-        self.query_one("#batch Stage", Stage).show(partial(batch_lines, traced, names, config.piece))
-        self.query_one("#layers Stage", Stage).show(partial(layer_lines, traced))
+        self.query_one("#ids PipelineStage", PipelineStage).show(partial(token_lines, traced))
+        self.query_one("#batch PipelineStage", PipelineStage).show(partial(batch_lines, traced, names, config.piece))
+        self.query_one("#layers PipelineStage", PipelineStage).show(partial(layer_lines, traced))
 
     def _failed(self, error: Exception) -> None:
         self._blank("Cancelled. p tries again." if isinstance(error, Cancelled) else describe(error))
         self.study = None  # so that it is filled anew
-        self.page.complain(error)
+        self.page.show_error(error)
 
     def _blank(self, message: str) -> None:
         self.traced, ids = None, self.query_one("#ids")
@@ -158,7 +158,7 @@ class PipelineView(View):
         for name, title in {"raw": "1 Text", "batch": "3 Padded batch", "layers": "4 Layers"}.items():
             self.query_one(f"#{name}", Panel).retitle(title)
         self.query_one(Reader).show("")
-        for stage in self.query(Stage):
+        for stage in self.query(PipelineStage):
             stage.show(lambda width: [muted(message)])
 
 
@@ -171,5 +171,5 @@ def _config(model: str) -> RecurrentConfig:
     return cast(RecurrentConfig, PRESETS[model].config)
 
 
-def _reading(config: RecurrentConfig) -> str:
-    return f"pieces of {config.piece} tokens" if config.piece else "whole texts"
+def _chunking(config: RecurrentConfig) -> str:
+    return f"chunks of {config.piece} tokens" if config.piece else "whole texts"

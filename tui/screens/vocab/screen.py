@@ -14,11 +14,11 @@ from sentilab.backend.errors import describe
 from sentilab.backend.models.settings import TOKENIZERS
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.tui.frame.page import Page
-from sentilab.tui.screens.vocab.concordance import Holders
+from sentilab.tui.screens.vocab.concordance import Concordance
 from sentilab.tui.screens.vocab.ngrams import NgramsView
 from sentilab.tui.screens.vocab.pipeline import PipelineView
 from sentilab.tui.screens.vocab.tokens import TokensView
-from sentilab.tui.screens.vocab.view import View
+from sentilab.tui.screens.vocab.view import VocabView
 from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
 from sentilab.tui.widgets.chart import preload_plotext
 from sentilab.tui.widgets.dialogs import Pick
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
 
 COUNTING = "Counting tokens"
-VIEWS: dict[str, type[View]] = {"tokens": TokensView, "ngrams": NgramsView, "pipeline": PipelineView}
+VIEWS: dict[str, type[VocabView]] = {"tokens": TokensView, "ngrams": NgramsView, "pipeline": PipelineView}
 ABOUT = {
     "default": "Keeps didn't, :) and emoji whole, drops HTML, cuts Chinese",
     "classic-words": "Drops punctuation and all within <>; cuts didn't in two",
@@ -51,8 +51,8 @@ class VocabScreen(Page):
     VocabScreen #header { height: 1; padding: 0 1 0 0; }
     VocabScreen #views { width: 1fr; text-wrap: nowrap; }
     VocabScreen #tokenizer { width: auto; }
-    VocabScreen View { display: none; }
-    VocabScreen.-wide View > .lesson { height: auto; }
+    VocabScreen VocabView { display: none; }
+    VocabScreen.-wide VocabView > .lesson { height: auto; }
     VocabScreen.-short #overview { height: 9; }
 
     VocabScreen.-narrow #rare, VocabScreen.-narrow .-rare #frequent { display: none; }
@@ -62,7 +62,7 @@ class VocabScreen(Page):
     VocabScreen.-narrow #choices { layout: horizontal; width: 1fr; max-width: 100%; height: 5fr; }
     VocabScreen.-narrow #labels { width: 2fr; }
     VocabScreen.-narrow #telling { width: 3fr; }
-    VocabScreen.-narrow #sides > Holders { width: 1fr; height: 4fr; }
+    VocabScreen.-narrow #sides > Concordance { width: 1fr; height: 4fr; }
     VocabScreen.-wide #telling { height: 3fr; }
     VocabScreen.-wide #labels { height: 2fr; }
     VocabScreen.-wide .-few-labels #labels, VocabScreen.-wide .-few-labels #names { height: auto; }
@@ -98,12 +98,12 @@ class VocabScreen(Page):
             line.auto_links = False
 
     @property
-    def view(self) -> View:
-        return self.query_one(f"#{self.current}", View)
+    def view(self) -> VocabView:
+        return self.query_one(f"#{self.current}", VocabView)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "to_data":
-            return any(holders.matches for holders in self.view.query(Holders))
+            return any(concordance.matches for concordance in self.view.query(Concordance))
         if (action == "turn" and self.typing) or (action == "search" and self.current == "pipeline"):
             return False
         return self.app.corpus is not None or action not in ("turn", "view", "trace", "tokenizer", "search")
@@ -128,14 +128,14 @@ class VocabScreen(Page):
         self._show()
 
     def action_trace(self) -> None:
-        rows = [holders.row for holders in self.view.query(Holders) if holders.has_focus_within]
+        rows = [concordance.row for concordance in self.view.query(Concordance) if concordance.has_focus_within]
         if rows and rows[0] is not None:
             self.receive(TraceRow("train", rows[0]))
         else:
             self.action_view("pipeline")
 
     def action_to_data(self) -> None:
-        if matches := self.view.query_one(Holders).matches:
+        if matches := self.view.query_one(Concordance).matches:
             self.app.navigate(ShowRows(f"with “{matches.phrase}”", "train", matches.rows))  # type: ignore[arg-type]
 
     def action_tokenizer(self) -> None:
@@ -161,7 +161,7 @@ class VocabScreen(Page):
 
     def _take(self, study: "Study | None") -> None:
         self.study = study
-        for view in self.query(View):
+        for view in self.query(VocabView):
             view.clear()
         if study and not len(study.vocabulary):
             self._wait("The training texts have no tokens", NO_TOKENS)
@@ -171,7 +171,7 @@ class VocabScreen(Page):
         if self.study and len(self.study.vocabulary):
             self.tokenizer = self.study.tokenizer
             self._show_header()
-            self.complain(error)
+            self.show_error(error)
         else:
             self.study, again = None, key_hints(("z", "chooses a tokenizer, and counts again"))
             self._wait("Cancelled" if isinstance(error, Cancelled) else describe(error), again)
@@ -182,13 +182,13 @@ class VocabScreen(Page):
     def _show(self) -> None:
         study, current = self.study if self.study and len(self.study.vocabulary) else None, self.view
         self.query_one("#waiting").display = study is None
-        for view in self.query(View):
+        for view in self.query(VocabView):
             view.display = study is not None and view is current
         if study and current.study is not study:
             current.study = study
             current.fill(study)
         if self.focused not in self.focus_chain:
-            self.set_focus(next(iter(self._homes()), None))
+            self.set_focus(next(iter(self._default_focus()), None))
         self._show_header()
         self.refresh_bindings()
 

@@ -20,13 +20,13 @@ WHOLE = (
     "Id 0, <pad>, fills each text up to the longest. Packing skips it: at each step, "
     "the batch size is the number of texts still being read."
 )
-PIECES = (
-    "Texts are cut into pieces of {} tokens, read side by side: few steps, little <pad> (0). "
-    "Each text's first and last piece are shown."
+CHUNKS = (
+    "Texts are cut into chunks of {} tokens, read side by side: few steps, little <pad> (0). "
+    "Each text's first and last chunk are shown."
 )
 
 
-class Stage(Lines):
+class PipelineStage(Lines):
     """Whatever lines a function gives for its width."""
 
     _drawing: Callable[[int], list[Content]] | None = None
@@ -59,9 +59,9 @@ def token_lines(traced: "Pipeline", width: int) -> Iterator[Content]:
         yield from (Content.assemble(*words), Content.assemble(*ids))
 
 
-def batch_lines(traced: "Pipeline", names: list[str], piece: int, width: int) -> Iterator[Content]:
+def batch_lines(traced: "Pipeline", names: list[str], chunk_size: int, width: int) -> Iterator[Content]:
     """A line for each row of the batch, and the packed batch sizes beneath. `names` are the texts'."""
-    rows, steps = list(_abridged(traced.batch, names, piece)), len(traced.batch_sizes)
+    rows, steps = list(_abridged(traced.batch, names, chunk_size)), len(traced.batch_sizes)
     left = max(len("batch size"), *(len(name) for name, _ in rows))
     meter = 20 if width > 110 else 0
     cell = 1 + max(len(str(number)) for number in (steps, len(traced.batch), *(max(r.ids) for r in traced.batch)))
@@ -78,21 +78,23 @@ def batch_lines(traced: "Pipeline", names: list[str], piece: int, width: int) ->
         def number(step: int) -> Content:
             return safe(row.ids[step], "$text-muted" if step >= row.length else style)
 
-        share = bar(row.length / steps, meter - 2, "$primary" if is_traced else "$text-muted") + " " if meter else None
-        return line(safe(name, "bold" if is_traced else ""), f"{row.length:,}", number, share)
+        length_bar = (
+            bar(row.length / steps, meter - 2, "$primary" if is_traced else "$text-muted") + " " if meter else None
+        )
+        return line(safe(name, "bold" if is_traced else ""), f"{row.length:,}", number, length_bar)
 
     yield line(safe("  step →"), "length", lambda step: safe(step + 1)).stylize(HEADING)
     yield from (row_line(name, row) for name, row in rows)
     yield line(safe("batch size", HEADING), "", lambda step: safe(traced.batch_sizes[step], "bold $accent"))
-    yield from map(muted, wrap(PIECES.format(piece) if piece else WHOLE, width))
+    yield from map(muted, wrap(CHUNKS.format(chunk_size) if chunk_size else WHOLE, width))
 
 
-def _abridged(batch: "list[Row]", names: list[str], piece: int) -> "Iterator[tuple[str, Row]]":
-    """Of a text's pieces, only the first and the last."""
+def _abridged(batch: "list[Row]", names: list[str], chunk_size: int) -> "Iterator[tuple[str, Row]]":
+    """Of a text's chunks, only the first and the last."""
     for text, group in groupby(batch, lambda row: row.text):
         first, *rest = group
         name = f"{' ' if text else '▸'} {names[text]}"
-        yield f"{name}, 1/{1 + len(rest)}" if piece else name, first
+        yield f"{name}, 1/{1 + len(rest)}" if chunk_size else name, first
         if rest:
             yield f"{'':{len(names[text]) + 4}}{1 + len(rest)}/{1 + len(rest)}", rest[-1]
 

@@ -11,13 +11,13 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.vocab.concordance import Holders
-from sentilab.tui.screens.vocab.view import View
+from sentilab.tui.screens.vocab.concordance import Concordance
+from sentilab.tui.screens.vocab.view import VocabView
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import muted, safe
 
 if TYPE_CHECKING:
@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 SEARCHING = "Searching the tokens"
 
 
-class TokensView(View):
+class TokensView(VocabView):
     DEFAULT_CSS = """
     TokensView > #overview { height: 2fr; min-height: 9; max-height: 18; }
     TokensView #figures { width: 32; }
     TokensView > #browser { height: 3fr; }
     TokensView #words { width: 2fr; max-width: 78; }
-    TokensView Holders { width: 3fr; }
+    TokensView Concordance { width: 3fr; }
     TokensView RowList { width: 1fr; }
     """
     TITLE = KEYS_TITLE = "Tokens"
@@ -53,7 +53,7 @@ class TokensView(View):
                 with Horizontal():
                     yield RowList(empty="No token matches.", id="frequent", classes="home")
                     yield RowList(id="rare", classes="home")
-            yield Holders(self.page, "token")
+            yield Concordance(self.page, "token")
         yield Static(classes="lesson")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -105,21 +105,21 @@ class TokensView(View):
         count = f"{len(found):,} of {total:,}" if len(found) < total else f"{total:,} + <pad>, <unk>"
         self.query_one("#words", Panel).retitle("Tokens", count)
         if not found:
-            self.query_one(Holders).clear()
+            self.query_one(Concordance).clear()
 
     @on(RowList.Highlighted)
     def _follow(self) -> None:
         if self.study and self._found:
             at = self._current.cursor
             position = self._found[-1 - at if self.has_class("-rare") else at]
-            self.query_one(Holders).look_for(self.study, self.study.vocabulary.words[position])
+            self.query_one(Concordance).look_for(self.study, self.study.vocabulary.words[position])
 
     @on(RowList.Selected)
     def _to_the_texts(self) -> None:
-        self.query_one("Holders RowList").focus()
+        self.query_one("Concordance RowList").focus()
 
 
-def _row(study: "Study", order: Sequence[int], index: int) -> Row:
+def _row(study: "Study", order: Sequence[int], index: int) -> TableRow:
     position = order[index]
     return muted(f"{position + 1:,}"), study.vocabulary.words[position], f"{study.counts[position]:,}"
 
@@ -136,7 +136,7 @@ def _figures(study: "Study") -> list[tuple[str, str]]:
         ("median text, tokens", f"{median:,}"),
         ("longest text, tokens", f"{longest:,}"),
         ("", ""),
-        *((f"to cover {share:.0%}", f"{study.covering(share):,}") for share in (0.5, 0.9, 0.99)),
+        *((f"to cover {fraction:.0%}", f"{study.covering(fraction):,}") for fraction in (0.5, 0.9, 0.99)),
     ]
 
 

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.containers import Vertical
 
 from sentilab.tui.frame.page import Page
-from sentilab.tui.screens.vocab.concordance import Holders
+from sentilab.tui.screens.vocab.concordance import Concordance
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.vocabulary import Study
 
 
-class View(Vertical):
+class VocabView(Vertical):
     """One of the screen's tabs. It is filled only once it is looked at. Its main widget has the class "home"."""
 
     DEFAULT_CSS = """
-    View .list { padding: 0; }
-    View .list > .search { margin: 0 1; }
-    View > .lesson { height: 2; padding: 0 1; color: $text-muted; }
+    VocabView .list { padding: 0; }
+    VocabView .list > .search { margin: 0 1; }
+    VocabView > .lesson { height: 2; padding: 0 1; color: $text-muted; }
     """
     TITLE: ClassVar[str]
     study: "Study | None" = None
@@ -32,5 +32,5 @@ class View(Vertical):
     def clear(self) -> None:
         """Drop all that came from the last study, and the work on it."""
         self.study = None
-        for holders in self.query(Holders):
-            holders.clear()
+        for concordance in self.query(Concordance):
+            concordance.clear()
