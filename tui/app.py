@@ -49,10 +49,10 @@ class SentilabApp(SharedState, OrderedKeys):
             for number, name in enumerate(SCREENS, 1)
         ),
         Binding("question_mark,f1", "help", "Help", tooltip="List the keys"),
-        Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can go on in the background"),
+        Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can continue in the background"),
         Binding("ctrl+p", "command_palette", "Palette", tooltip="Find any action by name", priority=True),
         Binding("f2", "next_theme", "Theme", tooltip="Change the colours: dark, light or the terminal's", show=False),
-        Binding("f3", "toggle_ascii", "ASCII", tooltip="Draw charts and frames in ASCII, or stop that", show=False),
+        Binding("f3", "toggle_ascii", "ASCII", tooltip="Draw charts and frames in ASCII, on or off", show=False),
     ]
 
     def __init__(self, source: Source | None = None, ascii_only: bool = False) -> None:
@@ -132,7 +132,7 @@ class SentilabApp(SharedState, OrderedKeys):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, Input | TextArea):
-            event.widget.cursor_blink = False  # it would never let the link rest
+            event.widget.cursor_blink = False  # blinking is constant traffic over SSH
 
     async def action_quit(self) -> None:
         live = [info.run for info in self.runs if info.live]

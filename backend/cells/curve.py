@@ -13,17 +13,18 @@ VANISHED = 0.01
 LONG_TEXT = 50  # tokens; in a shorter text, there is little to forget
 
 UNTRAINED_LESSON = (
-    "Each step back shrinks the gradient, so nothing is learnt from words long past. That holds for a fresh LSTM too: "
-    "its forget gate f is half shut. But f can open (here by a bias of 3), and then c carries the gradient back."
+    "Each step back shrinks the gradient, so nothing is learned from words long past. That holds for an untrained "
+    "LSTM too: its forget gate f is half closed. But f can open (here by a bias of 3), and then c carries the "
+    "gradient back."
 )
 TRAINED_LESSON = (
-    "How much a word can sway the verdict, by its distance from the end. "
+    "How much a word can change the prediction, by its distance from the end. "
     "Where a curve falls away, the model sees only the last words."
 )
-GATES_LESSON = "The RNN forgets, while the LSTM's gates have learnt to remember."
+GATES_LESSON = "The RNN forgets, while the LSTM's gates have learned to remember."
 CAVEATS = {
     "pooled": "the curve is flat because of pooling over time, not because the cell remembers.",
-    "two-way": "reading backwards too gives the first words a short path to the verdict.",
+    "two-way": "reading backwards too gives the first words a short path to the prediction.",
     "hints": "n-gram hints raise the accuracy of any cell.",
     "guessing": "hardly better than guessing, so the curve shows little of what a cell can learn.",
 }
@@ -33,7 +34,7 @@ SHORT_TEXTS = "The texts are too short to show what a long memory gains. Try lon
 @dataclass(frozen=True)
 class GradientCurve:
     name: str
-    sizes: list[float]  # at 0, 1, 2 … steps back, as shares of the largest; fewer than STEPS_BACK for short texts
+    sizes: list[float]  # at 0, 1, 2 … steps back, as fractions of the largest; fewer than STEPS_BACK for short texts
     accuracy: float | None = None  # a trained run's, on its test split
     cell: str | None = None  # a trained run's
     caveats: tuple[str, ...] = ()  # keys of CAVEATS
@@ -58,7 +59,7 @@ class GradientCurve:
 def shortcuts(config: RecurrentConfig) -> tuple[str, ...]:
     """The keys of CAVEATS for whatever spares a model's cell from remembering."""
     present = {
-        "pooled": config.readout != "last" or config.piece > 0,  # the pieces' last states are pooled too
+        "pooled": config.readout != "last" or config.piece > 0,  # the chunks' last states are pooled too
         "two-way": config.bidirectional,
         "hints": config.hints > 0,
     }
@@ -66,7 +67,7 @@ def shortcuts(config: RecurrentConfig) -> tuple[str, ...]:
 
 
 def caveats(config: RecurrentConfig, result: Result) -> tuple[str, ...]:
-    """A run is guessing if it mends under a tenth of the mistakes that the commonest label would make."""
+    """A run is guessing if it corrects under a tenth of the mistakes that the majority label would make."""
     accuracy, baseline = result.test_accuracy, result.majority_baseline
     if accuracy is not None and baseline is not None and accuracy - baseline < (1 - baseline) / 10:
         return *shortcuts(config), "guessing"

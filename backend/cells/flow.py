@@ -6,7 +6,7 @@ from sentilab.backend.runs.run import Run
 
 
 def curves_of(runs: list[Run], seed: int, progress: Progress = silent) -> list[GradientCurve]:
-    """Those of the trained runs or, with none, of fresh weights. Only this call imports torch."""
+    """Those of the trained runs or, with none, of untrained weights. Only this call imports torch."""
     if runs:
         from sentilab.backend.cells.trained import trained_curve
 

@@ -18,7 +18,7 @@ MOST_TOKENS = 500  # a longer text loses its start
 
 
 def trained_curve(run: Run, progress: Progress = silent) -> GradientCurve:
-    """The gradient of the run's verdict for each token's vector, counted back from the end of the text."""
+    """The gradient of the run's prediction for each token's vector, counted back from the end of the text."""
     classifier = load_model(run)
     if not isinstance(model := classifier.model, RecurrentModel):
         raise UserError(f"Run '{run.name}' ({run.spec.model}) has no steps in time. Choose an rnn, lstm or gru run.")

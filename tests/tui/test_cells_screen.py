@@ -87,7 +87,7 @@ async def test_settings_are_checked_and_used():
         assert "PASS" in shown(pilot)
 
 
-async def test_a_learner_mends_their_cell(tmp_path):
+async def test_a_user_fixes_their_cell(tmp_path):
     path = tmp_path / "[b]mine.py"
     async with cells() as pilot:
         await press(pilot, "o")
@@ -109,7 +109,7 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
     runs = [train(model, epochs=1, hidden=8) for model in ("classic-rnn", "classic-lstm")]
     async with cells() as pilot:
         await press(pilot, "g")
-        assert "fresh weights" in shown(pilot)
+        assert "untrained weights" in shown(pilot)
         await press(pilot, "w", *runs[0].name, "enter")
         assert runs[0].name in shown(pilot) and runs[1].name not in shown(pilot) and "trained on demo" in shown(pilot)
         await press(pilot, "w", *"Newest", "enter")
@@ -119,7 +119,7 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
             )
             store.delete(run)
         await settle(pilot)
-        assert "fresh weights" in shown(pilot)
+        assert "untrained weights" in shown(pilot)
         await press(pilot, "g")
         assert "Step 1 of 3" in shown(pilot)
 
@@ -145,7 +145,7 @@ async def test_one_key_trains_the_pair_and_plots_it_and_then_reuses_it():
         assert plots_the_pair(pilot) and "too short" in shown(pilot)
 
         await press(pilot, "w", "enter")
-        assert "fresh weights" in shown(pilot)
+        assert "untrained weights" in shown(pilot)
         await press(pilot, "g", "p")
         assert plots_the_pair(pilot)
 
@@ -155,7 +155,7 @@ async def test_a_stopped_pair_is_reported_and_goes_on():
         pilot.app.device = "cpu"
         with busy_cpu():
             await press(pilot, "w", *"Train", "enter", "3", "S", "4")
-            await until(pilot, "lesson-rnn was stopped. Press p to go on.")
+            await until(pilot, "lesson-rnn was stopped. Press p to resume.")
             await until(pilot, "lesson-lstm was stopped.")
         await press(pilot, "p")
         await until(pilot, "trained on demo")
@@ -186,7 +186,7 @@ async def test_a_long_wait_is_asked_about_first(monkeypatch):
         await press(pilot, "p")
         assert "This data is large" in shown(pilot)
         await press(pilot, "enter")
-        assert "fresh weights" in shown(pilot) and not store.all_runs()
+        assert "untrained weights" in shown(pilot) and not store.all_runs()
 
 
 async def test_pooled_runs_are_marked_and_never_stand_for_their_cell():

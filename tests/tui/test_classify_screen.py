@@ -50,7 +50,7 @@ def painted(screen):
     return {part.text: part.style for part in screen.editor.render_line(0)}
 
 
-async def test_three_keys_lead_from_open_data_to_a_fresh_model():
+async def test_three_keys_lead_from_open_data_to_a_new_model():
     async with running(Source("demo")) as pilot:
         await press(pilot, "5")
         assert "No finished run yet" in shown(pilot)

@@ -46,7 +46,7 @@ async def test_an_lstm_trained_in_one_sitting_classifies_in_the_next():
         assert f"{run.result().test_accuracy:.2%}" in shown(pilot)
 
 
-async def test_at_most_five_keys_lead_from_open_data_to_a_fresh_models_prediction():
+async def test_at_most_five_keys_lead_from_open_data_to_a_new_models_prediction():
     async with running(DEMO) as pilot:
         assert not store.all_runs()
         await press(pilot, "3", "t", "5")

@@ -48,7 +48,7 @@ Examples:
 @_case_options
 @click.option("--device", default="cpu", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
 @click.option("--trace", is_flag=True, help="Show every step's gates and states, and every gradient.")
-@click.option("--flow", is_flag=True, help="Also show gradient size against steps back in time, for fresh weights.")
+@click.option("--flow", is_flag=True, help="Also show gradient size against steps back in time, for untrained weights.")
 @click.option(
     "--run",
     "names",

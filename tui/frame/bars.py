@@ -5,8 +5,8 @@ from textual.content import Content
 from textual.timer import Timer
 
 from sentilab.tui.plain import duration
-from sentilab.tui.state.app_keys import SharedState
 from sentilab.tui.state.navigation import SCREENS
+from sentilab.tui.state.shared import SharedState
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.tabs import clickable, tabs

@@ -74,7 +74,7 @@ class LogSnapshot:
     curves: dict[tuple[str, str], list[tuple[float, float]]]
 
     @classmethod
-    def of(cls, log: Follower) -> "Reading":
+    def of(cls, log: Follower) -> "LogSnapshot":
         stages = tuple(replace(stage) for stage in log.stages)
         curves = {key: curve.points() for key, curve in log.curves.items()}
         return cls(stages, log.stage, log.done, log.rate, log.seconds_left, log.memory, log.device, log.epochs, curves)

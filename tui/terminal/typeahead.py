@@ -1,4 +1,4 @@
-"""Keys that arrive in a burst, as they do over a slow link, act as if they were typed one by one."""
+"""Keys that arrive in a burst, as they do over a slow SSH connection, act as if they were typed one by one."""
 
 import asyncio
 from contextlib import suppress

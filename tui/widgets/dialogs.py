@@ -1,4 +1,4 @@
-"""Questions. Use as `app.push_screen(Confirm(...), callback)`; the callback gets None after Esc."""
+"""Modal dialogs. Use as `app.push_screen(Confirm(...), callback)`; the callback gets None after Esc."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar

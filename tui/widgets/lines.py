@@ -1,4 +1,4 @@
-"""Drawing line by line, and sending only what changed: every byte may cross a slow link."""
+"""Drawing line by line, and sending only what changed: every byte may cross a slow SSH connection."""
 
 from collections.abc import Sequence
 from itertools import zip_longest

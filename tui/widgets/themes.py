@@ -49,7 +49,8 @@ _DEFAULT = "ansi_default"
 TERMINAL = Theme(
     "terminal",
     primary="ansi_cyan", secondary="ansi_blue", accent="ansi_magenta", success="ansi_green", warning="ansi_yellow",
-    error="ansi_red", foreground=_DEFAULT, background=_DEFAULT, surface=_DEFAULT, panel=_DEFAULT, boost=_DEFAULT, ansi=True,
+    error="ansi_red", foreground=_DEFAULT, background=_DEFAULT, surface=_DEFAULT, panel=_DEFAULT, boost=_DEFAULT,
+    ansi=True,
     variables={
         **_variables(_DEFAULT, "ansi_bright_black", _DEFAULT, _DEFAULT, _DEFAULT),
         **dict.fromkeys(["ansi-background", "ansi-foreground"], _DEFAULT),

@@ -32,7 +32,7 @@ def train(model, **changes):
 
 
 @pytest.mark.parametrize("seed", [0, 42])
-def test_fresh_gradients_vanish_unless_the_forget_gate_is_open(seed):
+def test_untrained_gradients_vanish_unless_the_forget_gate_is_open(seed):
     state = torch.get_rng_state()
     rnn, lstm, opened = curves_of([], seed)
     assert rnn.sizes[50] < lstm.sizes[50] < 1e-8

@@ -41,7 +41,7 @@ def test_json_stays_json_when_a_file_prints_and_gives_nan(tmp_path):
     assert "␛[2J" in result.stderr
 
 
-def test_gradient_flow_for_fresh_and_trained_weights():
+def test_gradient_flow_for_untrained_and_trained_weights():
     assert "LSTM, f open" in sentilab("cells", "--cell", "rnn", "--flow").stdout
     assert sentilab("train", "demo", "--model", "gru", "--epochs", 1, "--name", "mine").exit_code == 0
     (curve,) = json.loads(sentilab("cells", "--cell", "rnn", "--run", "mine", "--json").stdout)["flow"]

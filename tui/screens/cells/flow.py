@@ -43,7 +43,7 @@ class GradientFlow(Vertical):
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page = page
-        self.runs: list[Run] = []  # none: fresh weights
+        self.runs: list[Run] = []  # none: untrained weights
         self._seed = 0
         self._asked: object = None
         self._pair: dict[Run, LogSnapshot | None] = {}  # the runs that the plot waits for, with their latest logs
@@ -77,7 +77,7 @@ class GradientFlow(Vertical):
     def choose(self) -> None:
         trained, corpus = self._trained(), self._page.app.corpus
         choices: list[tuple[TableRow, Callable[[], None]]] = [
-            (("", "Fresh weights", "", "", "", ""), partial(self._plot, [])),
+            (("", "Untrained weights", "", "", "", ""), partial(self._plot, [])),
             (("", "Train RNN and LSTM", "", "", "", muted("the lesson: p")), self.train_pair),
         ]
         plain = [run for run, config in trained.items() if not shortcuts(config)]
@@ -157,7 +157,7 @@ class GradientFlow(Vertical):
     def _show(self, curves: list[GradientCurve]) -> None:
         chart = self.query_one(Chart)
         data = ", ".join(dict.fromkeys(run.spec.source.name for run in self.runs))
-        chart.retitle(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'fresh weights'}")
+        chart.retitle(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'untrained weights'}")
         chart.x_label = "steps back"
         series = [Series(c.name, [(back, size) for back, size in enumerate(c.sizes) if size >= FLOOR]) for c in curves]
         chart.show(series, log_y=True, x_range=(0, max(len(curve.sizes) for curve in curves) - 1), y_range=(0.01, 1))

@@ -81,4 +81,4 @@ def problem(run: Run, info: RunInfo | None) -> str:
     status, message = info.state.status, info.state.message
     if status in ("failed", "damaged"):
         return f"{run.name} failed. {message} Press p to try again."
-    return " ".join(filter(None, [f"{run.name} was {status}.", message, "Press p to go on."]))
+    return " ".join(filter(None, [f"{run.name} was {status}.", message, "Press p to resume."]))

@@ -75,7 +75,7 @@ class CellsScreen(Page):
         Binding("r", "check", "Again", tooltip="Check your file again, after an edit"),
         Binding("c", "next_cell", "Cell", tooltip="Change the cell: LSTM, GRU or RNN"),
         Binding("m", "mistake", "Mistake", tooltip="Plant a typical mistake, and watch the check fail"),
-        Binding("w", "weights", "Weights", tooltip="Plot fresh weights, or those of trained runs"),
+        Binding("w", "weights", "Weights", tooltip="Plot untrained weights, or those of trained runs"),
         Binding("g", "plot(True)", "Why LSTM", tooltip="Plot gradient size against steps back in time"),
         Binding("g", "plot(False)", "Check", tooltip="Go back from the plot to the check"),
         Binding("o", "choose_file", "Own cell", tooltip="Check a cell from a Python file of yours"),

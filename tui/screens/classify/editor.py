@@ -84,7 +84,7 @@ class Editor(TextArea):
 
     @contextmanager
     def _repainting_rows(self) -> Iterator[None]:
-        """Only those that changed: each key may cross a slow link."""
+        """Only those that changed: each key may cross a slow SSH connection."""
         before, self._quiet = [*map(self.render_line, range(self.size.height))], True
         try:
             yield

@@ -1,4 +1,4 @@
-"""The Classify screen's questions to a run. They are has_text on threads, where loading a model holds up no key."""
+"""The Classify screen's background work. It runs on threads, so that loading a model delays no key press."""
 
 import random
 from dataclasses import dataclass

@@ -63,10 +63,10 @@ class ClassifyScreen(Page):
         Binding("escape", "leave", "Leave box", tooltip="Leave the text box, so that 1 to 6, ? and q work"),
         Binding("escape", "back", show=False),
         Binding("enter,i", "type", "Type", tooltip="Go back into the text box"),
-        Binding("ctrl+r,r", "random", "Random", tooltip="Draw a text that the run was tested, not trained, on"),
+        Binding("ctrl+r,r", "random", "Random", tooltip="Take a random text from the run's test split"),
         Binding("ctrl+n,n", "new", "New", tooltip="Start a new text; the old one goes to the history"),
-        Binding("ctrl+o,o", "choose_run", "Run", tooltip="Choose the run that answers"),
-        Binding("ctrl+s,s", "beside", "Side by side", tooltip="Let another run answer too, or stop that"),
+        Binding("ctrl+o,o", "choose_run", "Run", tooltip="Choose the run that classifies"),
+        Binding("ctrl+s,s", "beside", "Side by side", tooltip="Add or remove a run to compare with"),
         Binding("ctrl+l,h", "history", "History", tooltip="Bring back an earlier text"),
     ]
 
@@ -164,7 +164,7 @@ class ClassifyScreen(Page):
                 self.others = [*self.others, self.info]
             self.app.choose_run(info.run)
 
-        self._pick("The run that answers", self._finished, [self.info], chosen)
+        self._pick("The run that classifies", self._finished, [self.info], chosen)
 
     def action_beside(self) -> None:
         def toggle(info: RunInfo) -> None:

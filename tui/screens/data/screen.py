@@ -53,11 +53,11 @@ class DataScreen(Page):
     BINDINGS = [
         Binding("o", "pick", "Open", tooltip="Open a file, a folder or a hub data set"),
         Binding("d", "demo", "Demo", tooltip="Open the demo reviews, while no data is open"),
-        Binding("slash", "search", "Search", tooltip="List the rows that hold a text, in any case"),
+        Binding("slash", "search", "Search", tooltip="List the rows that contain a text, in any case"),
         Binding("x", "all_rows", "All rows", tooltip="Clear the search and the filters"),
         Binding("s", "next_split", "Split", tooltip="Show the next split"),
         Binding("l", "label", "Label", tooltip="See all labels, and list the rows of one"),
-        Binding("h", "health", "Health", tooltip="See repeats, overlap, and how the data was read"),
+        Binding("h", "health", "Health", tooltip="See duplicates, overlap, and how the data was read"),
         Binding("c", "columns", "Columns", tooltip="Choose other columns for the text, label and group"),
         Binding("p", "trace", "Pipeline", tooltip="Follow the chosen row from raw text through a network"),
     ]

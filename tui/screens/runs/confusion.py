@@ -33,7 +33,7 @@ class ConfusionGrid(Lines, can_focus=True):
     KEYS_TITLE = "Confusion matrix"
     BINDINGS = [
         Binding("enter", "open", "Texts", tooltip="List the texts in this cell"),
-        Binding("right_square_bracket", "confusion(1)", "Next confusion", tooltip="Go to the next commonest mistake"),
+        Binding("right_square_bracket", "confusion(1)", "Next confusion", tooltip="Go to the next most common mistake"),
         Binding("left_square_bracket", "confusion(-1)", "Previous", tooltip="Go to the one before", show=False),
         *(
             Binding(keys, f"move{by}", show=False)
@@ -135,7 +135,7 @@ class ConfusionGrid(Lines, can_focus=True):
         return [
             muted("true label ") + safe(self.labels[truth], "bold"),
             Content.assemble(
-                muted("predicted  "), safe(self.labels[predicted], "bold"), f": {count:,}{share}",
+                muted("predicted  "), safe(self.labels[predicted], "bold"), f": {count:,}{percentage}",
                 muted(f" · confusion {rank:,} of {len(self.confusions):,}" if rank else ""),
             ),
         ]  # fmt: skip
@@ -154,7 +154,7 @@ class ConfusionView(RunView):
     def compose_view(self) -> ComposeResult:
         self.matrix = ConfusionGrid()
         yield Panel("True label ↓ · predicted →", self.matrix, id="matrix")
-        yield Panel("The commonest confusions", RowList(PAIR_COLUMNS, empty="None"), id="pairs")
+        yield Panel("Most common confusions", RowList(PAIR_COLUMNS, empty="None"), id="pairs")
 
     def read(self, selection: RunSelection, progress: Progress) -> "tuple[Scores, list[MatrixCell]]":
         scores = run_cache.scores(selection.info)

@@ -30,7 +30,7 @@ class MistakesView(RunView):
         runs = [(selection.info, scores)]
         if cell := self.cell:
             return Listing(" → ".join(scores.labels[code] for code in cell), scores.cell(*cell), runs)
-        return Listing("Mistakes · the surest first: often the label is wrong", scores.mistakes(), runs)
+        return Listing("Mistakes · most confident first: often the label is wrong", scores.mistakes(), runs)
 
     def fill(self, found: Listing) -> None:
         self.query_one(TextList).show(found)

@@ -30,7 +30,7 @@ class ModelView(RunView):
 
     def compose_view(self) -> ComposeResult:
         yield Panel("Settings · * changed", RowList([Column(width=13), Column()]), id="run-settings")
-        yield Reader("What it learnt")
+        yield Reader("What it learned")
 
     def read(self, selection: RunSelection, progress: Progress) -> tuple[list[TableRow], Content]:
         info, spec = selection.info, selection.info.run.spec

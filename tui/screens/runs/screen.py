@@ -57,7 +57,7 @@ class RunsScreen(Page):
         Binding("a", "curves('metric')", "Loss/accuracy", tooltip="Curves on a narrow screen: loss or accuracy"),
         Binding("s", "sort", "Sort", tooltip="Sort the table by a column"),
         Binding("c", "classify", "Classify", tooltip="Type a text for this run"),
-        Binding("d", "delete", "Delete", tooltip="Delete the run, after a question"),
+        Binding("d", "delete", "Delete", tooltip="Delete the run, after confirming"),
         Binding("n", "rename", "Rename", tooltip="Give the run another name"),
         Binding("t", "train_again", "Train again", tooltip="Fill the Train screen with this run's settings"),
     ]

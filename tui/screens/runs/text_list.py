@@ -62,7 +62,7 @@ class TextList(Container):
         info, scores = listing.runs[0]
         width = min(self.app.size.width // 7, max(safe(name).cell_length for name in ("Predicted", *scores.labels)))
         if len(listing.runs) == 1:
-            answers = [Column("Predicted", width), Column("Sure", 6, True)]
+            answers = [Column("Predicted", width), Column("Conf.", 6, True)]
         else:
             answers = [Column(run.run.name, width) for run, _ in listing.runs]
         self.query_one(Panel).retitle(listing.title, f"{len(listing.rows):,} of {len(scores):,} test rows")

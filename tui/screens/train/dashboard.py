@@ -24,10 +24,10 @@ from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 VIEWS = CURVES, STAGES, RECIPES = ("curves", "stages", "recipes")
 # Title, scale and best value: an axis that holds the best rarely moves.
 METRICS = {"loss": ("Loss", 1, 0), "accuracy": ("Accuracy, %", 100, 100)}
-UNBALANCED = 1.2  # the majority label's share, over the share that each label would have
+UNBALANCED = 1.2  # the majority label's frequency, over the frequency if all labels were equal
 ADVICE = {
     "queued": "It starts when its device is free.",
-    "paused": "Paused; p goes on. Meanwhile, a queued run may use the device.",
+    "paused": "Paused; p continues. Meanwhile, a queued run may use the device.",
     "stopped": "Stopped.",
     "interrupted": "Its process ended before it was finished.",
 }
@@ -36,10 +36,10 @@ ADVICE = {
 class ProgressMeter(Lines):
     """A live run's stage, and how fast it goes."""
 
-    log: LogSnapshot | None = None
+    snapshot: LogSnapshot | None = None
 
     def draw(self, width: int, height: int) -> list[Content]:
-        if (log := self.log) is None:
+        if (log := self.snapshot) is None:
             return [Content("Starting"), Content()]
         stage = fit(log.stage, width if log.done is None else min(len(log.stage), width // 2))
         meter = Content() if log.done is None else bar(log.done, width - stage.cell_length - 6).pad_left(1)
@@ -119,7 +119,7 @@ class RunDashboard(Vertical):
         meter, outcome = self.query_one(ProgressMeter), self.query_one("#outcome", Static)
         meter.display = info.state.status == "running"
         outcome.display = not meter.display
-        meter.log = log
+        meter.snapshot = log
         meter.redraw()
         text = _result(info.result, spec, brief) if info.result and spec else _unfinished(info)
         if text != outcome.content:

@@ -25,7 +25,7 @@ START, MODEL, DEVICE, NAME, SEED = FIXED = ("start", "model", "device", "name", 
 SEEDS = Setting(int, "The same seed gives the same splits and, on a CPU, the same model.", bounds=(0, 2**32 - 1))
 HELP = {
     START: "The defaults are good ones. To change a setting, choose it and press Enter.",
-    DEVICE: "Where to train; auto takes the freest GPU.",
+    DEVICE: "Where to train; auto takes the least busy GPU.",
     NAME: "The run's name; by default the model's and a number.",
     SEED: SEEDS.help,
 }

@@ -34,8 +34,8 @@ RUN_COLUMNS = [Column(), Column(width=11, right=True)]
 
 
 class TrainScreen(Page):
-    """Train a model on the open data and watch it learn. A run has a process of its own, so it goes on if you quit
-    or the link drops, and runs from other terminals show here too. Training curves are smoothed."""
+    """Train a model on the open data and watch it learn. A run has a process of its own, so it continues if you
+    quit or the SSH connection drops. Runs from other terminals show here too. Training curves are smoothed."""
 
     DEFAULT_CSS = """
     TrainScreen #side { width: 31; }
@@ -49,7 +49,7 @@ class TrainScreen(Page):
     BINDINGS = [
         Binding("t", "start", "Train", tooltip="Start a run with these settings"),
         Binding("p", "request('pause')", "Pause", tooltip="Pause the run"),
-        Binding("p", "request('go')", "Go on", tooltip="Let a paused run go on"),
+        Binding("p", "request('go')", "Continue", tooltip="Continue a paused run"),
         Binding("s", "request('stop')", "Stop", tooltip="Stop the run, and keep its checkpoint"),
         Binding("S", "stop_all", "Stop all", tooltip="Stop every run that is training or queued"),
         Binding("r", "resume", "Resume", tooltip="Continue a stopped or interrupted run"),
@@ -141,7 +141,7 @@ class TrainScreen(Page):
     def action_device(self) -> None:
         def offer(devices: "list[Device]") -> None:
             names = ["auto", *(device.id for device in devices)]
-            notes = ["the freest GPU, or else the CPU", *(device.summary() for device in devices)]
+            notes = ["the least busy GPU, or else the CPU", *(device.summary() for device in devices)]
             rows = list(zip(names, map(muted, notes), strict=True))
             cursor = names.index(self.app.device) if self.app.device in names else 0
             self.app.push_screen(Pick("Device", [Column(width=8), Column()], rows, cursor), partial(chosen, names))

@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 COUNTING = "Counting tokens"
 VIEWS: dict[str, type[VocabView]] = {"tokens": TokensView, "ngrams": NgramsView, "pipeline": PipelineView}
 ABOUT = {
-    "default": "Keeps didn't, :) and emoji whole, drops HTML, cuts Chinese",
-    "classic-words": "Drops punctuation and all within <>; cuts didn't in two",
+    "default": "Keeps didn't, :) and emoji whole, drops HTML, splits Chinese",
+    "classic-words": "Drops punctuation and all within <>; splits didn't in two",
     "classic-punct": "Each punctuation mark is a token, also within HTML",
 }
 NO_TOKENS = key_hints(("1", "then c chooses another text column"), ("z", "another tokenizer"))
@@ -77,7 +77,7 @@ class VocabScreen(Page):
         Binding("n", "view('ngrams')", "N-grams", tooltip="See each label's most telling n-grams", show=False),
         Binding("p", "trace", "Pipeline", tooltip="Follow a text, or the chosen one, through a network", show=False),
         Binding("slash", "search", "Search", tooltip="Search the tokens or the labels"),
-        Binding("z", "tokenizer", "Tokenizer", tooltip="Cut the texts with another tokenizer"),
+        Binding("z", "tokenizer", "Tokenizer", tooltip="Tokenize the texts with another tokenizer"),
         Binding("d", "to_data", "In Data", tooltip="Open the listed texts on the Data screen"),
     ]
 
@@ -203,7 +203,7 @@ class VocabScreen(Page):
 
 
 def _study(corpus: "Corpus", tokenizer: str, progress: Progress) -> "Study":
-    """This runs on a thread, where importing Numba holds up no key."""
+    """This runs on a thread, where importing Numba delays no key press."""
     from sentilab.backend.analysis.vocabulary import study
 
     preload_plotext()
