@@ -52,7 +52,7 @@ class SentilabApp(SharedState, OrderedKeys):
         Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can continue in the background"),
         Binding("ctrl+p", "command_palette", "Palette", tooltip="Find any action by name", priority=True),
         Binding("f2", "next_theme", "Theme", tooltip="Change the colours: dark, light or the terminal's", show=False),
-        Binding("f3", "toggle_ascii", "ASCII", tooltip="Draw charts and frames in ASCII, on or off", show=False),
+        Binding("f3", "toggle_ascii", "ASCII", tooltip="Switch ASCII charts and frames on or off", show=False),
     ]
 
     def __init__(self, source: Source | None = None, ascii_only: bool = False) -> None:

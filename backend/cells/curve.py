@@ -52,7 +52,7 @@ class GradientCurve:
 
     @property
     def reach(self) -> int:
-        """The most steps back at which the gradient is not yet VANISHED."""
+        """The most steps back at which the gradient is at least VANISHED."""
         return max(back for back, size in enumerate(self.sizes) if size >= VANISHED)
 
 

@@ -53,10 +53,10 @@ def _gates(cell: str, module: nn.RNNBase, x: Tensor, h: Tensor) -> Values:
             "o": pinned(c=SATURATED, f=SATURATED)[0],  # h' = o 1
         }
     if cell == "gru":
+        high, low = (pinned(r=SATURATED, n=n)[0] for n in (SATURATED, -SATURATED))  # h' = ±(1 - z) + z h
         return {
             "r": pinned(z=-SATURATED, n=1.0)[0].atanh(),  # h' = n = tanh(r 1)
-            "z": 1
-            - (pinned(r=SATURATED, n=SATURATED)[0] - pinned(r=SATURATED, n=-SATURATED)[0]) / 2,  # h' = ±(1 - z) + z h
+            "z": 1 - (high - low) / 2,
             "n": pinned(z=-SATURATED)[0],  # h' = n
         }
     return {}

@@ -32,7 +32,7 @@ class SeededRandom:
 
     def module(self, build: Callable[[], Module]) -> Module:
         """A recurrent module with torch's default initialisation."""
-        with torch.device("meta"):  # anywhere else, the constructor rng from the global generator
+        with torch.device("meta"):  # anywhere else, the constructor draws from the global generator
             module = build()
         bound = 1 / math.sqrt(self._case.hidden)
         weights = {

@@ -142,7 +142,7 @@ async def test_all_figures_show_when_the_data_is_gone_or_changed(nasty_run, monk
         await look(pilot, "nasty")
         assert "95% interval" in shown(pilot) and "Accuracy by length" in shown(pilot)
         await look(pilot, "nasty", "Mistakes")
-        assert "The texts cannot be shown" in shown(pilot) and "commonest confusions" in shown(pilot)
+        assert "The texts cannot be shown" in shown(pilot) and "Most common confusions" in shown(pilot)
         assert percent(scores.confidence[scores.mistakes()[0]]) in shown(pilot)
 
 

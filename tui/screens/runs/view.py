@@ -98,7 +98,7 @@ class RunView(Vertical):
         self.page.refresh_bindings()
 
     def _failed(self, error: Exception) -> None:
-        self.selection = None  # so that showing it next tries again
+        self.selection = None  # so that it is read again when next shown
         self._say(*(("Cancelled", "") if isinstance(error, Cancelled) else ("Nothing to show", describe(error))))
 
     def _say(self, headline: str, advice: str | Content) -> None:
