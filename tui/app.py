@@ -1,4 +1,4 @@
-"""The app: the way between the screens, and the way out."""
+"""The app: switching screens, the keys that work everywhere, and quitting."""
 
 import os
 import sys
@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, NoReturn, cast
+from typing import NoReturn
 
-from textual import events
+from textual import events, on
 from textual.app import SystemCommand
 from textual.binding import Binding
 from textual.filter import LineFilter
@@ -16,20 +16,17 @@ from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
 from sentilab.backend.data.source import Source
-from sentilab.tui import terminal, themes
-from sentilab.tui.ascii import AsciiFilter
-from sentilab.tui.dialogs import Choice, Report
-from sentilab.tui.frame import SCREENS
-from sentilab.tui.keys import Action, actions, help_text
+from sentilab.tui.frame.help import Action, actions, help_text
+from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.base import Page
-from sentilab.tui.state import SharedState
-from sentilab.tui.typeahead import OrderedKeys
-from sentilab.tui.visits import Visit
-from sentilab.tui.watcher import RunInfo
-
-if TYPE_CHECKING:
-    from sentilab.tui.screens.data.screen import DataScreen
+from sentilab.tui.state.navigation import SCREENS, Destination
+from sentilab.tui.state.run_info import RunInfo
+from sentilab.tui.state.shared import SharedState
+from sentilab.tui.terminal import process
+from sentilab.tui.terminal.ascii import AsciiFilter
+from sentilab.tui.terminal.typeahead import OrderedKeys
+from sentilab.tui.widgets import themes
+from sentilab.tui.widgets.dialogs import Choice, TextDialog
 
 
 def _page(name: str) -> Page:
@@ -52,17 +49,17 @@ class SentilabApp(SharedState, OrderedKeys):
             for number, name in enumerate(SCREENS, 1)
         ),
         Binding("question_mark,f1", "help", "Help", tooltip="List the keys"),
-        Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can go on in the background"),
+        Binding("q,ctrl+q", "quit", "Quit", tooltip="Quit; training can continue in the background"),
         Binding("ctrl+p", "command_palette", "Palette", tooltip="Find any action by name", priority=True),
         Binding("f2", "next_theme", "Theme", tooltip="Change the colours: dark, light or the terminal's", show=False),
-        Binding("f3", "toggle_ascii", "ASCII", tooltip="Draw charts and frames in ASCII, or stop that", show=False),
+        Binding("f3", "toggle_ascii", "ASCII", tooltip="Switch ASCII charts and frames on or off", show=False),
     ]
 
     def __init__(self, source: Source | None = None, ascii_only: bool = False) -> None:
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)  # or Textual would paint in greys
-        self.first_source = source
+        self.set_reactive(SharedState.requested_source, source)
         self.animation_level = "none"
-        encoding = (sys.__stderr__ and sys.__stderr__.encoding) or "utf-8"  # Textual draws on standard error
+        encoding = getattr(sys.__stderr__, "encoding", None) or "utf-8"  # Textual draws on standard error
         self._ascii_filter = AsciiFilter(encoding)
         self.set_reactive(SharedState.ascii_only, ascii_only or not encoding.lower().startswith("utf"))
         for theme in themes.THEMES.values():
@@ -71,35 +68,34 @@ class SentilabApp(SharedState, OrderedKeys):
         self.theme = themes.TERMINAL.name if few_colours else themes.remembered()
 
     def run_to_exit(self) -> NoReturn:
-        terminal.run(self)
+        process.run(self)
 
     def clear_selection(self) -> None:
         """From Python 3.12 on, Textual starts tasks eagerly, so an Input may call this before any screen is up."""
         if self.screen_stack:
             super().clear_selection()
 
-    def open_source(self, source: Source) -> None:
-        """Have the Data screen open a data set, without going there."""
-        cast("DataScreen", self.get_screen_stack("data")[0]).open(source)
+    @on(SharedState.NavigationRequested)
+    async def _navigate(self, event: SharedState.NavigationRequested) -> None:
+        await self.action_go(event.destination.screen, event.destination)
 
-    def visit(self, visit: Visit) -> None:
-        """Open another screen and hand it something."""
-        self.call_later(self.action_go, visit.screen, visit)
-
-    async def action_go(self, name: str, visit: Visit | None = None) -> None:
+    async def action_go(self, name: str, destination: Destination | None = None) -> None:
         if not isinstance(self.screen, Page):
             return
         if name != self.current_mode:
             self.screen.leave_text_box()
             await self.switch_mode(name)
-        if visit and isinstance(page := self.screen, Page):
+        if destination and isinstance(page := self.screen, Page):
             page.call_later(page.catch_up)
-            page.call_later(page.receive, visit)
+            page.call_later(page.receive, destination)
 
     def watch_runs(self, before: tuple[RunInfo, ...], after: tuple[RunInfo, ...]) -> None:
-        """Say how a run ended, unless the Train screen shows it."""
-        were_live = {info.run for info in before if info.live and self.current_mode != "train"}
-        for info in (info for info in after if info.run in were_live):
+        """Say how a run ended, unless the current screen shows that already."""
+        were_live = {info.run for info in before if info.live}
+        pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]  # also beneath a dialog
+        for info in after:
+            if info.run not in were_live or any(page.shows_run(info.run) for page in pages):
+                continue
             if info.result:
                 self.notify(f"{info.run.name} is done: test accuracy {percent(info.result.test_accuracy)}.")
             elif info.state.status in ("failed", "interrupted"):
@@ -108,7 +104,7 @@ class SentilabApp(SharedState, OrderedKeys):
                 )
 
     def action_help(self) -> None:
-        self.push_screen(Report("Help", help_text(self.screen)))
+        self.push_screen(TextDialog("Help", help_text(self.screen)))
 
     def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
         for action in actions(screen):
@@ -136,7 +132,7 @@ class SentilabApp(SharedState, OrderedKeys):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, Input | TextArea):
-            event.widget.cursor_blink = False  # it would never let the link rest
+            event.widget.cursor_blink = False  # blinking is constant traffic over SSH
 
     async def action_quit(self) -> None:
         live = [info.run for info in self.runs if info.live]

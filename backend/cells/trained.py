@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from sentilab.backend.cells.curve import STEPS_BACK, Curve, caveats
+from sentilab.backend.cells.curve import STEPS_BACK, GradientCurve, caveats
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.recurrent.model import RecurrentModel
 from sentilab.backend.progress import Progress, silent
@@ -17,15 +17,15 @@ TEXTS, SAMPLE = 128, 2000  # measured, and looked through for long ones
 MOST_TOKENS = 500  # a longer text loses its start
 
 
-def trained_curve(run: Run, progress: Progress = silent) -> Curve:
-    """The gradient of the run's verdict for each token's vector, counted back from the end of the text."""
+def trained_curve(run: Run, progress: Progress = silent) -> GradientCurve:
+    """The gradient of the run's prediction for each token's vector, counted back from the end of the text."""
     classifier = load_model(run)
     if not isinstance(model := classifier.model, RecurrentModel):
         raise UserError(f"Run '{run.name}' ({run.spec.model}) has no steps in time. Choose an rnn, lstm or gru run.")
     splits = open_data(run, progress).splits
     split = splits.get("test") or splits["train"]
     sample = split.take(np.random.default_rng(0).permutation(len(split))[:SAMPLE])
-    texts = _long_texts(tokenize(sample.texts, classifier.tokenizer, progress))
+    texts = _long_texts(tokenize(sample.texts, model.tokenizer, progress))
     sizes = _gradient_sizes(model, texts, progress)
     back = np.arange(min(STEPS_BACK + 1, texts.lengths.min()))
     ends = sizes[texts.offsets[1:, None] - 1 - back]
@@ -33,9 +33,11 @@ def trained_curve(run: Run, progress: Progress = silent) -> Curve:
     if not len(ends):
         raise UserError(f"No gradient of run '{run.name}' reaches its tokens, so there is nothing to plot.")
     # Each text counts the same. A median would be 0 wherever pooling passes over most texts' token.
-    shares = (ends / ends.sum(axis=1, keepdims=True)).mean(axis=0)
+    mean_norms = (ends / ends.sum(axis=1, keepdims=True)).mean(axis=0)
     result = run.finished()
-    return Curve.of(run.name, shares.tolist(), result.test_accuracy, model.config.cell, caveats(model.config, result))
+    return GradientCurve.of(
+        run.name, mean_norms.tolist(), result.test_accuracy, model.config.cell, caveats(model.config, result)
+    )
 
 
 def _long_texts(tokens: Tokens) -> Tokens:
@@ -49,7 +51,7 @@ def _long_texts(tokens: Tokens) -> Tokens:
 def _gradient_sizes(model: RecurrentModel, texts: Tokens, progress: Progress) -> np.ndarray:
     """For each token, of the lead that its text's best label has over the next."""
     sizes = torch.zeros(len(texts.ids) + 1, dtype=torch.float64)  # the last takes the padding
-    batches = model.feed(texts)(16, None)
+    batches = model.loader(texts)(16, None)
     for done, (_, batch) in enumerate(batches):
         progress("Measuring gradients", done / len(batches))
         places = batch.places()

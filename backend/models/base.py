@@ -22,7 +22,7 @@ class Output:
     lengths: np.ndarray  # of the texts, in the model's own tokens
 
 
-class Model(Protocol):
+class TextModel(Protocol):
     def predict(self, texts: Texts, progress: Progress) -> Output:
         """A text's logits do not depend on the other texts."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from sentilab.backend.errors import UserError
 from sentilab.backend.files import FORMAT
 from sentilab.backend.models import storage
-from sentilab.backend.models.base import Arrays, HasFeatureWeights, Model, Output, Texts
+from sentilab.backend.models.base import Arrays, HasFeatureWeights, Output, TextModel, Texts
 from sentilab.backend.models.calibration import Calibration
 from sentilab.backend.models.registry import FAMILIES, family_of
 from sentilab.backend.models.settings import Config
@@ -31,7 +31,7 @@ class Predictions:
 class Classifier:
     config: Config
     target: Target
-    model: Model
+    model: TextModel
     calibration: Calibration
     class_priors: list[float]
 

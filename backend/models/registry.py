@@ -10,7 +10,7 @@ from sentilab.backend.errors import UserError
 from sentilab.backend.models.settings import Config
 
 if TYPE_CHECKING:
-    from sentilab.backend.models.base import Arrays, Model, Texts
+    from sentilab.backend.models.base import Arrays, TextModel, Texts
     from sentilab.backend.models.task import Fit, Task
 
 DEFAULT_MODEL = "ngram"
@@ -23,18 +23,18 @@ class Family:
     name: str  # stored with each model
     config_path: str  # a Config; forms and --help import its module, so that should be quick
     fit_path: str  # (config, task) -> Fit
-    load_path: str  # (config, arrays) -> Model
+    load_path: str  # (config, arrays) -> TextModel
 
     @property
     def config_type(self) -> type[Config]:
         return resolve_name(f"{__package__}.{self.config_path}")
 
     @property
-    def fit(self) -> "Callable[[Config, Task[Texts]], Fit[Model]]":
+    def fit(self) -> "Callable[[Config, Task[Texts]], Fit[TextModel]]":
         return resolve_name(f"{__package__}.{self.fit_path}")
 
     @property
-    def load(self) -> "Callable[[Config, Arrays], Model]":
+    def load(self) -> "Callable[[Config, Arrays], TextModel]":
         return resolve_name(f"{__package__}.{self.load_path}")
 
 

@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from sentilab.backend.models.base import Arrays, Model, Texts
+from sentilab.backend.models.base import Arrays, TextModel, Texts
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.targets.base import Target
 
 Inputs = TypeVar("Inputs")  # raw texts, or what a family's featuriser has made of them; either can be sliced
-FittedModel = TypeVar("FittedModel", bound=Model, covariant=True)
+FittedModel = TypeVar("FittedModel", bound=TextModel, covariant=True)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def tokenized(task: "Task[Texts]", tokenizer: str) -> "Task[Tokens]":
 
 @dataclass(frozen=True)
 class TokenModel(ABC):
-    """A `Model` that `Explains`, from three methods on tokens."""
+    """A `TextModel` that `Explains`, from three methods on tokens."""
 
     quick_characters: ClassVar[int | None] = None
 

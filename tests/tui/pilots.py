@@ -2,8 +2,10 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
+from sentilab.backend.training.devices import cpu
+from sentilab.backend.training.queue import Turn
 from sentilab.tui.app import SentilabApp
 
 NASTY = "a [/b] [SPOILER] \x1b[31mred"
@@ -33,9 +35,9 @@ async def settle(pilot):
     """Wait until no job runs, also none that another's answer starts, and the app has seen the runs folder."""
     app, calm = pilot.app, 0
     await asyncio.wait_for(app.typed_ahead.join(), 30)
-    app.watcher.look()
+    app.watcher.rescan()
     while calm < 2:
-        await until(pilot, lambda: not app.jobs and app.watcher.answered == app.watcher.asked)
+        await until(pilot, lambda: not app.jobs and app.watcher.scans_done == app.watcher.scans_requested)
         await pilot.pause(0.02)
         calm = 0 if app.jobs else calm + 1
 
@@ -55,3 +57,14 @@ async def write(pilot, text):
 def shown(pilot):
     """The screen as plain text, as the terminal would get it. Textual's only public export is an SVG picture."""
     return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())
+
+
+@contextmanager
+def busy_cpu():
+    """Runs stay in the queue meanwhile."""
+    turn = Turn(cpu())
+    turn.take(lambda: None)
+    try:
+        yield
+    finally:
+        turn.leave()

@@ -1,4 +1,4 @@
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -6,10 +6,8 @@ from sentilab.backend.cells.case import Case
 from sentilab.backend.cells.catalog import KINDS
 from sentilab.backend.data.source import Source
 from sentilab.backend.runs import store
-from sentilab.backend.training.devices import cpu
-from sentilab.backend.training.queue import Turn
 from tests.backend.cells.test_flow import train
-from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
+from tests.tui.pilots import NASTY, NASTY_SHOWN, busy_cpu, press, running, settle, shown, until, write
 
 RNN = "import torch\ndef rnn_cell(x, h, w_ih, w_hh, b_ih, b_hh):\n    {}\n"
 
@@ -89,7 +87,7 @@ async def test_settings_are_checked_and_used():
         assert "PASS" in shown(pilot)
 
 
-async def test_a_learner_mends_their_cell(tmp_path):
+async def test_a_user_fixes_their_cell(tmp_path):
     path = tmp_path / "[b]mine.py"
     async with cells() as pilot:
         await press(pilot, "o")
@@ -111,7 +109,7 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
     runs = [train(model, epochs=1, hidden=8) for model in ("classic-rnn", "classic-lstm")]
     async with cells() as pilot:
         await press(pilot, "g")
-        assert "fresh weights" in shown(pilot)
+        assert "untrained weights" in shown(pilot)
         await press(pilot, "w", *runs[0].name, "enter")
         assert runs[0].name in shown(pilot) and runs[1].name not in shown(pilot) and "trained on demo" in shown(pilot)
         await press(pilot, "w", *"Newest", "enter")
@@ -121,20 +119,9 @@ async def test_the_plot_shows_trained_runs_until_they_are_deleted():
             )
             store.delete(run)
         await settle(pilot)
-        assert "fresh weights" in shown(pilot)
+        assert "untrained weights" in shown(pilot)
         await press(pilot, "g")
         assert "Step 1 of 3" in shown(pilot)
-
-
-@contextmanager
-def busy_cpu():
-    """Runs stay in the queue meanwhile."""
-    turn = Turn(cpu())
-    turn.take(lambda: None)
-    try:
-        yield
-    finally:
-        turn.leave()
 
 
 def plots_the_pair(pilot):
@@ -153,12 +140,12 @@ async def test_one_key_trains_the_pair_and_plots_it_and_then_reuses_it():
             await press(pilot, "p", "p")
             assert shown(pilot).count("queued") >= 2 and "too short" in shown(pilot)
         await until(pilot, "trained on demo")
-        pilot.app.clear_notifications()
         await settle(pilot)
+        assert "is done" not in shown(pilot)  # a notification would cover the explanation
         assert plots_the_pair(pilot) and "too short" in shown(pilot)
 
         await press(pilot, "w", "enter")
-        assert "fresh weights" in shown(pilot)
+        assert "untrained weights" in shown(pilot)
         await press(pilot, "g", "p")
         assert plots_the_pair(pilot)
 
@@ -168,11 +155,10 @@ async def test_a_stopped_pair_is_reported_and_goes_on():
         pilot.app.device = "cpu"
         with busy_cpu():
             await press(pilot, "w", *"Train", "enter", "3", "S", "4")
-            await until(pilot, "lesson-rnn was stopped. Press p to go on.")
+            await until(pilot, "lesson-rnn was stopped. Press p to resume.")
             await until(pilot, "lesson-lstm was stopped.")
         await press(pilot, "p")
         await until(pilot, "trained on demo")
-        pilot.app.clear_notifications()
         await settle(pilot)
         assert plots_the_pair(pilot)
 
@@ -182,7 +168,6 @@ async def test_a_failed_or_deleted_run_of_the_pair_is_reported():
         pilot.app.device = "cuda:99"
         await press(pilot, "p")
         await until(pilot, lambda: [info.state.status for info in pilot.app.runs] == ["failed"] * 2)
-        pilot.app.clear_notifications()
         await until(pilot, "lesson-rnn failed. There is no device")
         store.delete(store.find("lesson-lstm"))
         await until(pilot, "lesson-lstm was deleted")
@@ -201,7 +186,7 @@ async def test_a_long_wait_is_asked_about_first(monkeypatch):
         await press(pilot, "p")
         assert "This data is large" in shown(pilot)
         await press(pilot, "enter")
-        assert "fresh weights" in shown(pilot) and not store.all_runs()
+        assert "untrained weights" in shown(pilot) and not store.all_runs()
 
 
 async def test_pooled_runs_are_marked_and_never_stand_for_their_cell():

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from sentilab.backend.data.source import Source
-from sentilab.tui.visits import ShowRows
+from sentilab.tui.state.navigation import ShowRows
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
 ROWS = [(f"{'Fine' if n % 4 else 'Dull'} film number {n}.", "good" if n % 4 else "bad") for n in range(40)]
@@ -131,7 +131,7 @@ async def test_empty_columns_leave_room_for_the_text_in_a_preview(tmp_path, monk
 async def test_another_screen_can_ask_for_rows(tmp_path):
     async with running(table(tmp_path / "a.csv")) as pilot:
         await press(pilot, "3")
-        pilot.app.visit(ShowRows("hold [/b]", "train", [5, 12, 31]))
+        pilot.app.navigate(ShowRows("hold [/b]", "train", [5, 12, 31]))
         await settle(pilot)
         assert "train · hold [/b]" in shown(pilot) and "Row 6 · good" in shown(pilot)
         await press(pilot, "/", *"dull")

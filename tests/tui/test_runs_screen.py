@@ -12,9 +12,9 @@ from click.testing import CliRunner
 import sentilab
 from sentilab.backend.runs import saved, store
 from sentilab.backend.runs.rows import test_rows as rows_tested_on
-from sentilab.tui import loaded
 from sentilab.tui.cli import eval as eval_command
 from sentilab.tui.plain import percent
+from sentilab.tui.state import run_cache
 from tests.tui.pilots import NASTY_SHOWN, press, running, settle, shown, until, write
 
 
@@ -25,8 +25,12 @@ async def look(pilot, name, view="Scores"):
     screen = pilot.app.screen
     screen.table.rows.move_to(names(pilot).index(name))
     await settle(pilot)
-    while not next(each for each in screen.views if view == each.TITLE).display:
+    [wanted] = [each for each in screen.views if view == each.TITLE]
+    for _ in screen.views:
+        if wanted.display:
+            break
         await press(pilot, "v")
+    assert wanted.display, f"v never reached {view}:\n{shown(pilot)}"
     return screen
 
 
@@ -83,7 +87,7 @@ async def test_a_cell_of_77_labels_leads_to_its_texts_and_a_text_to_its_explanat
     wrong = {(a, b): n for a, row in enumerate(facts["confusion"]) for b, n in enumerate(row) if n and a != b}
     async with running() as pilot:
         screen = await look(pilot, "many", "Confusion")
-        matrix = screen.query_one("Matrix")
+        matrix = screen.query_one("ConfusionGrid")
         await pilot.press("enter", *["pagedown", "end"] * 8)
         await until(pilot, "77 a_long_name")
         assert matrix.cursor == (76, 76) and "76 77 " in shown(pilot)
@@ -98,8 +102,8 @@ async def test_a_cell_of_77_labels_leads_to_its_texts_and_a_text_to_its_explanat
         assert f" {sum(wrong.values())} of {len(scores)} test rows" in shown(pilot)
         await press(pilot, "V", "enter", "enter", "enter")
         await until(pilot, "✗ true label a_long_name")
-        assert pilot.app.screen.answered == rows_tested_on(runs["many"]).text(scores.cell(*cell)[0])
-        assert pilot.app.screen.verdicts[0].label == scores.labels[predicted]
+        assert pilot.app.screen.classified_text == rows_tested_on(runs["many"]).text(scores.cell(*cell)[0])
+        assert pilot.app.screen.predictions[0].label == scores.labels[predicted]
 
 
 async def test_mistakes_come_surest_first_as_text_and_are_exported(nasty_run, tmp_path):
@@ -133,12 +137,12 @@ async def test_mistakes_come_surest_first_as_text_and_are_exported(nasty_run, tm
 async def test_all_figures_show_when_the_data_is_gone_or_changed(nasty_run, monkeypatch, changed):
     source, scores = Path(nasty_run.spec.source.data), saved.load_scores(nasty_run)
     source.write_bytes(source.read_bytes().replace(b" n", b" m")) if changed else source.unlink()
-    monkeypatch.setattr(loaded, "_rows", {})
+    monkeypatch.setattr(run_cache, "_rows", {})
     async with running(size=(200, 50)) as pilot:
         await look(pilot, "nasty")
         assert "95% interval" in shown(pilot) and "Accuracy by length" in shown(pilot)
         await look(pilot, "nasty", "Mistakes")
-        assert "The texts cannot be shown" in shown(pilot) and "commonest confusions" in shown(pilot)
+        assert "The texts cannot be shown" in shown(pilot) and "Most common confusions" in shown(pilot)
         assert percent(scores.confidence[scores.mistakes()[0]]) in shown(pilot)
 
 
@@ -169,7 +173,7 @@ async def test_the_model_view_names_the_heaviest_ngrams(runs):
             for name, weight in top
         )
         await look(pilot, "lstm", "Model")
-        assert "A recurrent model has no weight" in shown(pilot)
+        assert "This model has no weight" in shown(pilot)
 
 
 async def test_two_runs_are_compared_only_on_the_same_rows(runs):

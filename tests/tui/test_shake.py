@@ -14,9 +14,9 @@ from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.run import Spec
 from sentilab.backend.training import launch
-from sentilab.tui.jobs import Jobs
-from sentilab.tui.screens.base import Page
-from sentilab.tui.visits import ClassifyText, WatchRun
+from sentilab.tui.frame.page import Page
+from sentilab.tui.state.jobs import BackgroundJobs
+from sentilab.tui.state.navigation import ClassifyText, WatchRun
 from tests.tui.conftest import write_rows
 from tests.tui.pilots import NASTY, press, running, shown, until
 
@@ -52,7 +52,7 @@ def sandbox(tmp_path, monkeypatch):
 @pytest.fixture
 def faults(monkeypatch):
     """Errors in slow work that are not the user's. The app would show them, and live on."""
-    found, start = [], Jobs.start
+    found, start = [], BackgroundJobs.start
 
     def watched(self, owner, key, job, work, serial):
         def noting(progress):
@@ -65,7 +65,7 @@ def faults(monkeypatch):
 
         start(self, owner, key, job, noting, serial)
 
-    monkeypatch.setattr(Jobs, "start", watched)
+    monkeypatch.setattr(BackgroundJobs, "start", watched)
     return found
 
 
@@ -86,7 +86,7 @@ async def move(pilot, dice, sources):
         app.open_source(dice.choice(sources))
     elif app.runs:
         info = dice.choice(app.runs)
-        app.visit(ClassifyText(info.run, "not bad") if info.result and dice.random() < 0.5 else WatchRun(info.run))
+        app.navigate(ClassifyText(info.run, "not bad") if info.result and dice.random() < 0.5 else WatchRun(info.run))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -94,7 +94,8 @@ async def test_the_app_outlives_any_handling(seed, runs, sandbox, faults, monkey
     rows = [(f"{NASTY} 很好 word{i % 3} n{i}", f"[/b]{i % 3}") for i in range(60)]
     sources = [Source("demo"), Source(str(write_rows(sandbox / "odd.csv", rows))), Source(str(sandbox / "gone.csv"))]
     endless = PRESETS["lstm"].config.changed({"epochs": 1000, "patience": 0})
-    run, dice = launch.start(Spec("lstm", endless, sources[0], device="cpu"), "endless"), random.Random(seed)
+    [run] = launch.start([Spec("lstm", endless, sources[0], device="cpu")], "endless").in_background()
+    dice = random.Random(seed)
 
     async with running(sources[0]) as pilot:
         app = pilot.app

@@ -9,9 +9,9 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs import store
-from sentilab.tui.dialogs import Confirm, Prompt
-from sentilab.tui.frame import SCREENS
-from sentilab.tui.keys import actions, help_text
+from sentilab.tui.frame.help import actions, help_text
+from sentilab.tui.state.navigation import SCREENS
+from sentilab.tui.widgets.dialogs import Confirm, Prompt
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
 
@@ -84,11 +84,11 @@ async def test_a_pasted_text_keeps_all_its_lines_in_a_one_line_box():
         assert pilot.app.focused.value == "not bad"
 
 
-async def test_a_late_answer_never_replaces_a_newer_one():
-    answers, go_on, ended = [], threading.Event(), threading.Event()
+async def test_a_late_answer_never_replaces_a_newer_one(release):
+    answers, ended = [], threading.Event()
 
     def slow(progress):
-        go_on.wait()
+        release.wait()
         ended.set()
         return "old"
 
@@ -97,18 +97,18 @@ async def test_a_late_answer_never_replaces_a_newer_one():
         await until(pilot, "Thinking")
         pilot.app.screen.work("Thinking", lambda progress: "new", answers.append)
         await settle(pilot)
-        go_on.set()
+        release.set()
         await until(pilot, ended.is_set)
         await settle(pilot)
         assert answers == ["new"]
 
 
-async def test_work_shows_its_progress_on_every_screen_and_escape_cancels_it():
+async def test_work_shows_its_progress_on_every_screen_and_escape_cancels_it(release):
     errors, raised = [], threading.Event()
 
     def endless(progress):
         try:
-            while not raised.wait(0.01):
+            while not release.wait(0.01):
                 progress("Counting", 0.4)
         except Cancelled:
             raised.set()
@@ -172,7 +172,13 @@ async def test_ascii_can_be_asked_for_and_switched():
 
 async def test_random_keys_on_the_data_and_train_screens_do_no_harm(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sentilab.backend.training.launch.start", lambda spec, name: abandoned(spec))
+
+    def abandon(launch):
+        for _, lock in launch.owned:
+            os.close(lock)
+        return launch.runs
+
+    monkeypatch.setattr("sentilab.backend.training.launch.Launch.in_background", abandon)
     keys = [*"13113jklhxsvwmd/?ot", "enter", "enter", "escape", "escape", "tab", "down", "end", "right", "backspace"]
     chance = random.Random(0)
     async with running(Source("demo")) as pilot:

@@ -10,8 +10,8 @@ from sentilab.backend.models.registry import CLASSICS, PRESETS
 from sentilab.backend.runs import checksums, store
 from sentilab.backend.runs.events import EventWriter
 from sentilab.backend.runs.run import LIVE, Result, Spec
-from sentilab.tui.visits import TrainAgain, WatchRun
-from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
+from sentilab.tui.state.navigation import TrainAgain, WatchRun
+from tests.tui.pilots import NASTY, NASTY_SHOWN, busy_cpu, press, running, settle, shown, until, write
 
 DEMO = Source("demo")
 
@@ -34,7 +34,8 @@ class Elsewhere:
 
     def end(self, accuracy=None, baseline=0.5):
         if accuracy:
-            result = Result(["a", "b"], "cpu", {}, 1.5, 2.0, 0.8, accuracy, 0.475, 0.01, baseline, [], 100)
+            imbalance = baseline / (1 - baseline)
+            result = Result(["a", "b"], "cpu", {}, 1.5, 2.0, 0.8, accuracy, 0.475, 0.01, baseline, [], 100, imbalance)
             result.checksums["run.json"] = checksums.of_file(self.run.folder / "run.json")  # it has no model
             write_json(self.run.folder / "result.json", asdict(result))
         os.close(self._lock)
@@ -90,8 +91,8 @@ async def test_an_ensembles_curves_name_their_part_and_classify_explains_it():
         assert "Blend: ngram" in shown(pilot)
         await press(pilot, "5")
         await write(pilot, "boring")
-        await until(pilot, lambda: pilot.app.screen.reasons)
-        assert pilot.app.screen.reasons.explanation.label == "neg"
+        await until(pilot, lambda: pilot.app.screen.attribution)
+        assert pilot.app.screen.attribution.explanation.label == "neg"
 
 
 async def test_two_keys_train_a_model_that_classify_will_use():
@@ -104,16 +105,28 @@ async def test_two_keys_train_a_model_that_classify_will_use():
 
 
 async def test_a_run_can_be_paused_stopped_and_resumed():
+    """The run cannot finish early: until the last step it is always paused, or queued for a busy CPU."""
+
+    async def reaches(status):
+        await until(pilot, lambda: status_of(pilot) == status)
+
     async with running(DEMO) as pilot:
+        pilot.app.device = "cpu"
         await press(pilot, "3")
         await choose_model(pilot, "lstm")
-        await enter(pilot, "epochs", "1000")
-        await enter(pilot, "patience", "0")
-        await press(pilot, "t")
+        await enter(pilot, "epochs", "2")
+        with busy_cpu():
+            await press(pilot, "t")
+            await reaches("queued")
+            pilot.app.screen.watched.request("pause")  # obeyed at its first training step
+        await reaches("paused")
+        with busy_cpu():
+            for key, status in [("p", "queued"), ("s", "stopped"), ("r", "queued"), ("s", "stopped")]:
+                await press(pilot, key)
+                await reaches(status)
+        await press(pilot, "r")
+        await reaches("done")
         await until(pilot, "● validation")
-        for key, status in [("p", "paused"), ("p", "running"), ("s", "stopped"), ("r", "running"), ("s", "stopped")]:
-            await press(pilot, key)
-            await until(pilot, lambda status=status: status_of(pilot) == status)
 
 
 async def test_a_missing_device_and_a_nan_loss_show_their_causes():
@@ -198,9 +211,9 @@ async def test_a_model_without_epochs_shows_stages_and_an_unbalanced_result_its_
     other = Elsewhere("counts", "nb", points=0)
     other.end(0.91, baseline=0.9)
     async with running() as pilot:
-        pilot.app.visit(WatchRun(other.run))
+        pilot.app.navigate(WatchRun(other.run))
         await settle(pilot)
-        for part in ("✓ Tokenising", "91.00%", "macro-F1 0.475", "majority baseline 90.0%", "class_weights."):
+        for part in ("✓ Tokenising", "91.00%", "macro-F1 0.475", "majority baseline 90.0%", "9.0 to 1"):
             assert part in shown(pilot)
         assert "Loss" not in shown(pilot)
 
@@ -208,7 +221,7 @@ async def test_a_model_without_epochs_shows_stages_and_an_unbalanced_result_its_
 async def test_training_again_fills_the_form_and_opens_the_data():
     spec = Spec("gru", PRESETS["gru"].config.changed({"hidden": 7}), DEMO, seed=3)
     async with running() as pilot:
-        pilot.app.visit(TrainAgain(spec))
+        pilot.app.navigate(TrainAgain(spec))
         await until(pilot, "data demo")
         form = pilot.app.screen.form
         assert (form.model, form.config, form.seed) == ("gru", spec.config, 3)

@@ -12,7 +12,7 @@ from sentilab.backend.cells.case import NO_MISTAKE, SETTINGS, Case
 from sentilab.backend.cells.catalog import KINDS, MISTAKES
 from sentilab.backend.cells.curve import explanation, figures, warnings
 from sentilab.backend.cells.flow import curves_of
-from sentilab.backend.cells.report import Comparison, Report, worst
+from sentilab.backend.cells.report import CheckReport, TensorComparison, worst
 from sentilab.tui.cli.common import Command, json_option, say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
 
@@ -48,7 +48,7 @@ Examples:
 @_case_options
 @click.option("--device", default="cpu", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
 @click.option("--trace", is_flag=True, help="Show every step's gates and states, and every gradient.")
-@click.option("--flow", is_flag=True, help="Also show gradient size against steps back in time, for fresh weights.")
+@click.option("--flow", is_flag=True, help="Also show gradient size against steps back in time, for untrained weights.")
 @click.option(
     "--run",
     "names",
@@ -82,7 +82,7 @@ def command(
 
             reports, printed = [check(case, progress) for case in cases], ""
         else:
-            from sentilab.backend.cells.own import check_file
+            from sentilab.backend.cells.user_process import check_file
 
             reports, printed = check_file(file, cases, progress)
         curves = curves_of(runs, cases[0].seed, progress) if flow or runs else []
@@ -118,7 +118,7 @@ def _cases(changes: dict[str, str]) -> list[Case]:
     return [replace(case, cell=cell) for cell in (MISTAKES[case.mistake].cells if case.mistake in MISTAKES else KINDS)]
 
 
-def _say_report(report: Report, trace: bool) -> None:
+def _say_report(report: CheckReport, trace: bool) -> None:
     say(f"\n{report.case.cell.upper()}  {'PASS' if report.passed else 'FAIL'}  {report.verdict()}")
     for hint in report.hints:
         say(f"  {hint}")
@@ -138,13 +138,14 @@ def _say_report(report: Report, trace: bool) -> None:
         _say_values(f"{failure.where}:", [failure])
 
 
-def _say_values(title: str, comparisons: Iterable[Comparison]) -> None:
+def _say_values(title: str, comparisons: Iterable[TensorComparison]) -> None:
     say(f"\n  {title}")
     rows: list[tuple[object, ...]] = []
     for comparison in comparisons:
         sides = zip(comparison.ours, comparison.torch, strict=True)
         first, *rest = ([_numbers(row, comparison.shape[-1]) for row in pair] for pair in sides)
-        rest += [["…", "…"]] * (comparison.rows > len(comparison.ours))
+        if comparison.rows > len(comparison.ours):
+            rest.append(["…", "…"])
         rows.append((f"    {comparison.name}", list(comparison.shape), *first, *_outcome(comparison)))
         rows += [("", "", *pair, "", "", "") for pair in rest]
     say_table([("", "shape", "from scratch", "torch", "difference", "limit", ""), *rows], "<<<<>><")
@@ -154,19 +155,19 @@ def _numbers(values: list[float], size: int, style: str = "+.4f") -> str:
     return " ".join(format(value, style) for value in values[:SHOWN]) + (" …" if size > SHOWN else "")
 
 
-def _outcome(comparison: Comparison) -> tuple[str, str, str]:
+def _outcome(comparison: TensorComparison) -> tuple[str, str, str]:
     return f"{comparison.difference:.1e}", f"{comparison.tolerance:.1e}", "ok" if comparison.passed else "FAIL"
 
 
-def _as_json(report: Report) -> dict[str, Any]:
-    def measured(comparison: Comparison) -> dict[str, Any]:
+def _as_json(report: CheckReport) -> dict[str, Any]:
+    def measured(comparison: TensorComparison) -> dict[str, Any]:
         difference = comparison.difference if math.isfinite(comparison.difference) else None
         return {"where": comparison.where, "difference": difference, "tolerance": comparison.tolerance}
 
     return {
         **asdict(report.case),
         "passed": report.passed,
-        "first_failure": report.first_failure and measured(report.first_failure),
+        "first_failure": measured(report.first_failure) if report.first_failure else None,
         "hints": report.hints,
         "worst": {title: measured(worst(group)) for title, group in report.groups().items()},
     }

@@ -4,20 +4,26 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 
 from textual.content import Content
 from textual.geometry import clamp
 
-from sentilab.tui.themes import series_colour
 from sentilab.tui.widgets.axes import Point, axis, reduced, smoothed
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 # Curves differ by these marks as well as by colour.
 MARKS = {False: " ●×◆+▲■○", True: ".ox*+^#@"}  # by whether only ASCII is allowed
 MARKS_PER_CURVE = 12
 FIRST_CODE = 100  # plotext paints curve n in colour FIRST_CODE + n, which is then swapped for the theme's
 ESCAPE = re.compile(r"\x1b\[(?:38;5;(\d+)|[\d;]*)m")
+
+
+def preload_plotext() -> None:
+    """Call this from background work that ends in a chart, so that the first drawing does not wait for the import."""
+    import_module("plotext")
 
 
 @dataclass(frozen=True)
@@ -159,9 +165,9 @@ def _spaced(curve: Sequence[Point], gap: float) -> list[Point]:
 
 def _themed(line: str) -> Content:
     """Spaces join the run before them, since each change of colour costs some 40 bytes."""
-    pieces = ESCAPE.split(line)
+    parts = ESCAPE.split(line)
     runs: list[tuple[str, str]] = []
-    for code, text in zip([None, *pieces[1::2]], pieces[::2], strict=True):
+    for code, text in zip([None, *parts[1::2]], parts[::2], strict=True):
         colour = series_colour(int(code) - FIRST_CODE) if code else "$text-muted"
         if runs and (colour == runs[-1][1] or not text.strip()):
             runs[-1] = runs[-1][0] + text, runs[-1][1]

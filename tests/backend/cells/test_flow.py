@@ -8,7 +8,7 @@ from sentilab.backend.cells import trained
 from sentilab.backend.cells.curve import (
     GATES_LESSON,
     SHORT_TEXTS,
-    Curve,
+    GradientCurve,
     caveats,
     explanation,
     figures,
@@ -22,17 +22,17 @@ from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs.run import Spec
 from sentilab.backend.runs.saved import load_model
 from sentilab.backend.text.tokenizer import tokenize
-from sentilab.backend.training import launch, thread
+from sentilab.backend.training import launch
 
 
 def train(model, **changes):
-    owned = launch.create(Spec(model, PRESETS[model].config.changed(changes), Source("demo"), device="cpu"))
-    thread.train([owned])
-    return owned[0]
+    started = launch.start([Spec(model, PRESETS[model].config.changed(changes), Source("demo"), device="cpu")])
+    started.in_foreground()
+    return started.runs[0]
 
 
 @pytest.mark.parametrize("seed", [0, 42])
-def test_fresh_gradients_vanish_unless_the_forget_gate_is_open(seed):
+def test_untrained_gradients_vanish_unless_the_forget_gate_is_open(seed):
     state = torch.get_rng_state()
     rnn, lstm, opened = curves_of([], seed)
     assert rnn.sizes[50] < lstm.sizes[50] < 1e-8
@@ -78,7 +78,7 @@ def test_a_run_that_hardly_beats_the_commonest_label_is_guessing():
 
 def test_the_lesson_is_drawn_only_from_curves_that_show_it():
     steep, flat = [0.5**back for back in range(101)], [1.0] * 101
-    rnn, lstm = Curve("a", steep, 0.6, "rnn"), Curve("b", flat, 0.9, "lstm")
+    rnn, lstm = GradientCurve("a", steep, 0.6, "rnn"), GradientCurve("b", flat, 0.9, "lstm")
     assert GATES_LESSON in explanation([rnn, lstm]) and not warnings([rnn, lstm])
     short = replace(lstm, sizes=flat[:20])
     for other in (replace(lstm, caveats=("pooled",)), replace(lstm, sizes=steep), short):
@@ -89,14 +89,17 @@ def test_the_lesson_is_drawn_only_from_curves_that_show_it():
 @pytest.mark.parametrize("changes", [{"readout": "last", "piece": 0}, {"piece": 4, "bidirectional": True, "layers": 2}])
 def test_each_tokens_gradient_equals_a_finite_difference_of_the_models_scores(changes):
     classifier = load_model(train("lstm", epochs=1, embedding=2, hidden=8, **changes))
-    model, texts = classifier.model, tokenize(["the film was not good at all", "a dull story"], classifier.tokenizer)
+    model, texts = (
+        classifier.model,
+        tokenize(["the film was not good at all", "a dull story"], classifier.model.tokenizer),
+    )
     sizes = trained._gradient_sizes(model, texts, lambda stage, done: None)
 
     def slope(word, column, text, by=1e-3):
         leads = []
         for nudge in (by, -2 * by, by):
             model.network.embedding.weight.data[word, column] += nudge
-            leads.append(np.ptp(model.scores(texts)[text]))
+            leads.append(np.ptp(model.logits(texts)[text]))
         return (leads[0] - leads[1]) / (2 * by)
 
     owners = np.repeat([0, 1], texts.lengths)
@@ -110,7 +113,9 @@ def test_a_run_without_time_is_refused():
 
 
 def test_figures_stop_where_the_texts_do():
-    assert figures([Curve.of("short", [4.0] * 10 + [1.0] * 5, 0.5), Curve.of("steep", [1.0, 0.1] + [0.002] * 99)]) == [
+    assert figures(
+        [GradientCurve.of("short", [4.0] * 10 + [1.0] * 5, 0.5), GradientCurve.of("steep", [1.0, 0.1] + [0.002] * 99)]
+    ) == [
         ["", "10 back", "50 back", "100 back", "above 1%", "accuracy"],
         ["short", "0.25", "no text", "no text", "14+ steps", "50.0%"],
         ["steep", "2e-03", "2e-03", "2e-03", "1 step", "-"],

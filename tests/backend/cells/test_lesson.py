@@ -8,7 +8,7 @@ from sentilab.backend.cells.lesson import free_name, plan
 from sentilab.backend.data.source import Source
 from sentilab.backend.io.load import load
 from sentilab.backend.io.memory import from_lists
-from sentilab.backend.training import launch, thread
+from sentilab.backend.training import launch
 
 
 def corpus_of(rows, words):
@@ -16,9 +16,9 @@ def corpus_of(rows, words):
 
 
 def finish(spec):
-    owned = launch.create(spec, free_name(spec))
-    thread.train([owned])
-    return owned[0]
+    started = launch.start([spec], free_name(spec))
+    started.in_foreground()
+    return started.runs[0]
 
 
 def test_the_pair_differs_only_in_its_cell_and_has_no_shortcut():

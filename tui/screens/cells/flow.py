@@ -9,23 +9,23 @@ from textual.content import Content
 from textual.widgets import Static
 
 from sentilab.backend.cells.catalog import KINDS
-from sentilab.backend.cells.curve import SHORT_TEXTS, Curve, explanation, figures, shortcuts, warnings
+from sentilab.backend.cells.curve import SHORT_TEXTS, GradientCurve, explanation, figures, shortcuts, warnings
 from sentilab.backend.cells.flow import curves_of
-from sentilab.backend.cells.lesson import Lesson, plan
+from sentilab.backend.cells.lesson import Lesson
 from sentilab.backend.errors import describe
 from sentilab.backend.models.recurrent.config import RecurrentConfig
-from sentilab.backend.progress import Cancelled, Progress
+from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.run import Run
-from sentilab.tui.dialogs import Confirm, Pick
-from sentilab.tui.screens.base import Page
-from sentilab.tui.screens.cells import pair as cell_pair
-from sentilab.tui.themes import series_colour
-from sentilab.tui.watcher import Reading
+from sentilab.tui.frame.page import Page
+from sentilab.tui.screens.cells import lesson as lesson_runs
+from sentilab.tui.state.run_info import LogSnapshot
 from sentilab.tui.widgets.bars import Bars
 from sentilab.tui.widgets.chart import Chart, Series
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row
+from sentilab.tui.widgets.rows import Column, TableRow
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 FLOOR = 1e-6  # curves leave the plot here, so that the others keep their room
 MOST_RUNS = 4
@@ -35,16 +35,18 @@ WAITING = "Both must answer from their last state alone. Their gradients follow 
 SHORTCUTS = {"pooled": "flat by pooling", "two-way": "reads both ways", "hints": "n-gram hints"}
 
 
-class Flow(Vertical):
-    DEFAULT_CSS = "Flow Panel { height: auto; } Flow #figures { text-wrap: nowrap; text-overflow: ellipsis; }"
+class GradientFlow(Vertical):
+    DEFAULT_CSS = (
+        "GradientFlow Panel { height: auto; } GradientFlow #figures { text-wrap: nowrap; text-overflow: ellipsis; }"
+    )
 
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page = page
-        self.runs: list[Run] = []  # none: fresh weights
+        self.runs: list[Run] = []  # none: untrained weights
         self._seed = 0
         self._asked: object = None
-        self._pair: dict[Run, Reading | None] = {}  # the runs that the plot waits for, with their latest logs
+        self._pair: dict[Run, LogSnapshot | None] = {}  # the runs that the plot waits for, with their latest logs
         self._short_texts = False
 
     def compose(self) -> ComposeResult:
@@ -63,6 +65,9 @@ class Flow(Vertical):
         self._blank("Measuring…")
         self._page.work(MEASURING, partial(curves_of, runs, seed), self._show, self._failed, serial=True)
 
+    def shows_run(self, run: Run) -> bool:
+        return self.display and (run in self._pair or run in self.runs)
+
     def follow_runs(self) -> None:
         """Drop the runs that were deleted or renamed."""
         if (kept := [run for run in self.runs if run in self._trained()]) != self.runs:
@@ -71,8 +76,8 @@ class Flow(Vertical):
 
     def choose(self) -> None:
         trained, corpus = self._trained(), self._page.app.corpus
-        choices: list[tuple[Row, Callable[[], None]]] = [
-            (("", "Fresh weights", "", "", "", ""), partial(self._plot, [])),
+        choices: list[tuple[TableRow, Callable[[], None]]] = [
+            (("", "Untrained weights", "", "", "", ""), partial(self._plot, [])),
             (("", "Train RNN and LSTM", "", "", "", muted("the lesson: p")), self.train_pair),
         ]
         plain = [run for run, config in trained.items() if not shortcuts(config)]
@@ -86,7 +91,7 @@ class Flow(Vertical):
             run, plotted, spared = info.run, info.run in self.runs, shortcuts(trained[info.run])
             runs = [other for other in self.runs if other != run] if plotted else [*self.runs, run][-MOST_RUNS:]
             note = safe(SHORTCUTS[spared[0]], "$warning") if spared else muted("last state")
-            choices.append(((*info.choice(plotted), note), partial(self._plot, runs)))
+            choices.append(((*info.picker_row(plotted), note), partial(self._plot, runs)))
 
         def chosen(index: int | None) -> None:
             if index is not None:
@@ -97,41 +102,14 @@ class Flow(Vertical):
         self.app.push_screen(pick, chosen)
 
     def train_pair(self) -> None:
-        app, seed = self._page.app, self._seed
-        corpus, device = app.corpus, app.device
-        if app.opening:
-            app.notify("The data is still being read. Press p again when it is open.", severity="warning")
-        elif corpus is None:
-            app.notify("No data is open. Press 1 and open long texts, such as imdb. Then press 4 and p.", timeout=10)
-        else:
-
-            def task(progress: Progress) -> tuple[Lesson, bool]:
-                lesson = plan(corpus, seed, device, progress)
-                return lesson, lesson.slow and not all(map(lesson.earlier_run, lesson.specs))
-
-            self._page.work("Sizing the pair", task, lambda answer: self._planned(*answer))
-
-    def _planned(self, lesson: Lesson, ask: bool) -> None:
-        def start(yes: str | None) -> None:
-            if yes:
-                started = partial(self._started, lesson)
-                self._page.work("Starting the pair", lambda _: cell_pair.start(lesson), started, serial=True)
-
-        if ask:
-            question = (
-                f"This data is large: even with one epoch, the pair takes about {lesson.minutes:.0f} minutes on two "
-                "cores. On imdb, or on a sample of this data, it takes a minute or two."
-            )
-            self.app.push_screen(Confirm("Train RNN and LSTM", question, "Train them"), start)
-        else:
-            start("y")
+        lesson_runs.train(self._page, self._seed, self._started)
 
     def _started(self, lesson: Lesson, pair: list[Run]) -> None:
         self._page.drop_work(MEASURING)
         self._blank("Waiting for the first scores…")
         self._pair = {run: self._pair.get(run) for run in pair}
         self.runs, self._asked, self._short_texts = [], None, lesson.short_texts
-        self._page.app.watcher.look()
+        self._page.app.watcher.rescan()
         self.follow_pair()
 
     def follow_pair(self) -> None:
@@ -154,8 +132,10 @@ class Flow(Vertical):
 
         bars = self.query_one(Bars)
         bars.display = True
-        bars.show([cell_pair.progress_bar(run, infos[run], logs[run], series_colour(n)) for n, run in enumerate(logs)])
-        lines = [safe(text, "$error") for run, info in infos.items() if (text := cell_pair.problem(run, info))]
+        bars.show(
+            [lesson_runs.progress_bar(run, infos[run], logs[run], series_colour(n)) for n, run in enumerate(logs)]
+        )
+        lines = [safe(text, "$error") for run, info in infos.items() if (text := lesson_runs.problem(run, info))]
         if not lines:
             lines = [muted(WAITING) + " " + key_hints(("3", "opens Train, where they can be stopped."))]
             if self._short_texts:
@@ -174,10 +154,10 @@ class Flow(Vertical):
             if info.result and isinstance(info.run.spec.config, RecurrentConfig)
         }
 
-    def _show(self, curves: list[Curve]) -> None:
+    def _show(self, curves: list[GradientCurve]) -> None:
         chart = self.query_one(Chart)
         data = ", ".join(dict.fromkeys(run.spec.source.name for run in self.runs))
-        chart.retitle(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'fresh weights'}")
+        chart.retitle(f"Gradient size, largest = 1: {f'trained on {data}' if data else 'untrained weights'}")
         chart.x_label = "steps back"
         series = [Series(c.name, [(back, size) for back, size in enumerate(c.sizes) if size >= FLOOR]) for c in curves]
         chart.show(series, log_y=True, x_range=(0, max(len(curve.sizes) for curve in curves) - 1), y_range=(0.01, 1))
@@ -207,7 +187,7 @@ class Flow(Vertical):
         self.query_one("#lesson", Static).update()
 
 
-def _table(curves: list[Curve]) -> Content:
+def _table(curves: list[GradientCurve]) -> Content:
     names = min(22, max(safe(curve.name).cell_length for curve in curves))
     widths = (9, 9, 10, 12, 10)
     head, *lines = (

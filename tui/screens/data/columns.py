@@ -9,8 +9,8 @@ from textual.binding import Binding
 from textual.widgets import Static
 
 from sentilab.backend.data.source import Source
-from sentilab.tui.dialogs import Dialog
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.dialogs import Dialog
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import key_hints, muted, safe
 
 if TYPE_CHECKING:
@@ -55,13 +55,15 @@ class ColumnQuestion(Dialog[Source]):
             )
         yield Static(safe(self._problem), classes="problem")
 
-    def _row(self, at: int) -> Row:
+    def _row(self, at: int) -> TableRow:
         preview, name = self._preview, self._preview.columns[at]
         roles = {self._group: "group", self._label: "label"} | dict.fromkeys(self._text, "text")
         if name in roles:
             role = safe(roles[name], "bold $accent")
+        elif name in preview.text_candidates:
+            role = muted("text?")
         else:
-            role = muted("text?" if name in preview.text_candidates else "label?" * (name in preview.label_candidates))
+            role = muted("label?" if name in preview.label_candidates else "")
         half = WIDEST_NAME // 2  # a survey's questions often differ only at their ends
         shown = name if len(name) <= WIDEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
         return role, shown, " · ".join(row[at][:60] for row in preview.rows)

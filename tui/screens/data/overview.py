@@ -6,13 +6,14 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
+from sentilab.backend.wording import counted
 from sentilab.tui.plain import percent
-from sentilab.tui.themes import series_colour
 from sentilab.tui.widgets.bars import Bar, Bars
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.text import key_hints, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
@@ -58,11 +59,11 @@ class Overview(Horizontal):
         gap = [("", "")] if len(rows) + len(columns) < 6 else []
         self.query_one(Facts).show([*rows, *gap, *columns])
         count = len(health.findings) if health else 0
-        verdict = key_hints(("h", f"{count} finding{'s' * (count > 1)}" if count else "healthy")) if health else ""
+        verdict = key_hints(("h", counted(count, "finding") if count else "healthy")) if health else ""
         self.query_one("#facts", Panel).retitle("Splits", verdict)
 
         bars = label_bars(health, split)
-        self.query_one(Bars).show(sorted(bars, key=lambda bar: -bar.share) if len(bars) > 6 else bars)
+        self.query_one(Bars).show(sorted(bars, key=lambda bar: -bar.fraction) if len(bars) > 6 else bars)
         remark = (
             "this split has none" if split == "unlabelled" else "unbalanced" if health and health.unbalanced else ""
         )

@@ -1,6 +1,6 @@
 """The Data screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -14,20 +14,23 @@ from textual.content import Content
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
 from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, HubUnreachable, UnfitLabels
-from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.dialogs import Pick, Report
-from sentilab.tui.screens.base import Page
+from sentilab.backend.progress import Cancelled
+from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.data.overview import Overview, health_report, label_bars
+from sentilab.tui.screens.data.tasks import check_health, find_rows, load_corpus, measure_lengths, preview_source
 from sentilab.tui.screens.data.texts import Texts
-from sentilab.tui.visits import ShowRows, TraceRow, Visit
+from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
 from sentilab.tui.widgets.bars import bar
+from sentilab.tui.widgets.dialogs import Pick, TextDialog
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
-from sentilab.tui.widgets.rows import Column, Row
-from sentilab.tui.widgets.text import Empty, Reader, key_hints, safe
+from sentilab.tui.widgets.reader import Reader
+from sentilab.tui.widgets.rows import Column, TableRow
+from sentilab.tui.widgets.text import key_hints, safe
 
 if TYPE_CHECKING:
-    from sentilab.backend.data.corpus import Corpus, Split
-    from sentilab.backend.data.health import Health, Histogram
+    from sentilab.backend.data.corpus import Corpus
+    from sentilab.backend.data.health import Health
     from sentilab.backend.io.preview import Preview
 
 OPENING, SEARCHING = "Opening the data", "Searching"
@@ -50,11 +53,11 @@ class DataScreen(Page):
     BINDINGS = [
         Binding("o", "pick", "Open", tooltip="Open a file, a folder or a hub data set"),
         Binding("d", "demo", "Demo", tooltip="Open the demo reviews, while no data is open"),
-        Binding("slash", "search", "Search", tooltip="List the rows that hold a text, in any case"),
+        Binding("slash", "search", "Search", tooltip="List the rows that contain a text, in any case"),
         Binding("x", "all_rows", "All rows", tooltip="Clear the search and the filters"),
         Binding("s", "next_split", "Split", tooltip="Show the next split"),
         Binding("l", "label", "Label", tooltip="See all labels, and list the rows of one"),
-        Binding("h", "health", "Health", tooltip="See repeats, overlap, and how the data was read"),
+        Binding("h", "health", "Health", tooltip="See duplicates, overlap, and how the data was read"),
         Binding("c", "columns", "Columns", tooltip="Choose other columns for the text, label and group"),
         Binding("p", "trace", "Pipeline", tooltip="Follow the chosen row from raw text through a network"),
     ]
@@ -72,7 +75,8 @@ class DataScreen(Page):
             yield Texts()
 
     def on_mount(self) -> None:
-        if source := self.app.first_source:
+        self.watch(self.app, "requested_source", lambda source: self.open(source), init=False)
+        if source := self.app.requested_source:
             self._say(f"Opening {source.data}")
             self.app.call_after_refresh(self.call_later, self.open, source)
 
@@ -90,7 +94,7 @@ class DataScreen(Page):
         if source:
             self.app.opening = source
             self._say(f"Opening {source.data}")
-            self.work(OPENING, partial(_load, source), self._opened, partial(self._not_opened, source, asked))
+            self.work(OPENING, partial(load_corpus, source), self._opened, partial(self._not_opened, source, asked))
 
     def action_demo(self) -> None:
         self.open(Source("demo"))
@@ -118,7 +122,7 @@ class DataScreen(Page):
         def ask(preview: "Preview") -> None:
             self.app.push_screen(ColumnQuestion(source, preview, problem), answered)
 
-        self.work("Reading the first rows", partial(_preview, source), ask)
+        self.work("Reading the first rows", partial(preview_source, source), ask)
 
     def _ask_splits(self, source: Source, candidates: dict[str, list[str]]) -> None:
         """One question after another, and then the data opens."""
@@ -149,7 +153,7 @@ class DataScreen(Page):
         headline = "The hub cannot be reached" if isinstance(error, HubUnreachable) else "The data cannot be opened"
         self._say(*(["No data is open"] if isinstance(error, Cancelled) else [headline, describe(error)]))
         if self.app.corpus or not self.is_current:
-            self.complain(error)
+            self.show_error(error)
 
     def _say(self, headline: str, cause: str = "") -> None:
         advice = Content("\n\n").join([safe(cause, multiline=True), WAYS_IN]) if cause else WAYS_IN
@@ -176,11 +180,11 @@ class DataScreen(Page):
         self.action_all_rows()
         self._check()
 
-    def receive(self, visit: Visit) -> None:
-        if isinstance(visit, ShowRows) and self.corpus and visit.split in self._corpus.splits:
-            self.split = visit.split
+    def receive(self, destination: Destination) -> None:
+        if isinstance(destination, ShowRows) and self.corpus and destination.split in self._corpus.splits:
+            self.split = destination.split
             self._show_split()
-            self.action_all_rows(visit)
+            self.action_all_rows(destination)
             self.set_focus(self.query_one("#rows"))
 
     def action_all_rows(self, subset: ShowRows | None = None) -> None:
@@ -204,7 +208,7 @@ class DataScreen(Page):
                 self._find()
 
         bars = label_bars(self.health, self.split)
-        rows: list[Row] = [(label, bar(share, 20, colour), figure) for label, share, figure, colour in bars]
+        rows: list[TableRow] = [(label, bar(fraction, 20, colour), figure) for label, fraction, figure, colour in bars]
         rows = [(safe("all labels", "bold"),), *(rows or [(label,) for label in corpus.labels])]
         columns = [Column(), Column(width=20), Column(width=14, right=True)]
         cursor = 0 if self.label is None else self.label + 1
@@ -212,11 +216,11 @@ class DataScreen(Page):
 
     def action_trace(self) -> None:
         if (row := self.query_one(Texts).chosen) is not None:
-            self.app.visit(TraceRow(self.split, row))
+            self.app.navigate(TraceRow(self.split, row))
 
     def action_health(self) -> None:
         if self.health:
-            self.app.push_screen(Report(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
+            self.app.push_screen(TextDialog(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
         else:  # still at work, or cancelled
             self._check(then=self.action_health)
 
@@ -227,7 +231,7 @@ class DataScreen(Page):
         show = partial(self.query_one(Texts).show, corpus, split, query=query, filters=filters)
         self.refresh_bindings()
         if query or filters:
-            self.work(SEARCHING, lambda _: _matches(corpus.splits[split], query, label, subset), show, serial=True)
+            self.work(SEARCHING, lambda _: find_rows(corpus.splits[split], query, label, subset), show, serial=True)
         else:
             self.drop_work(SEARCHING)
             show(range(len(corpus.splits[split])))
@@ -243,7 +247,7 @@ class DataScreen(Page):
             then()
 
         corpus = self._corpus
-        self.work("Checking the data's health", lambda _: _health(corpus), checked)
+        self.work("Checking the data's health", lambda _: check_health(corpus), checked)
 
     def _show_health(self) -> None:
         self.query_one(Overview).show(self._corpus, self.health, self.split)
@@ -253,44 +257,4 @@ class DataScreen(Page):
         overview, rows = self.query_one(Overview), self._corpus.splits[self.split]
         self._show_health()
         overview.show_lengths(None)
-        self.work("Measuring lengths", lambda _: _lengths(rows), overview.show_lengths)
-
-
-# These run on threads, where importing Arrow holds up no key.
-
-
-def _load(source: Source, progress: Progress) -> "Corpus":
-    from sentilab.backend.io.load import load
-
-    return load(source.absolute(), progress)
-
-
-def _preview(source: Source, progress: Progress) -> "Preview":
-    from sentilab.backend.io.preview import preview
-
-    return preview(source, progress=progress)
-
-
-def _health(corpus: "Corpus") -> "Health":
-    from sentilab.backend.data.health import health
-
-    return health(corpus)
-
-
-def _lengths(split: "Split") -> "Histogram":
-    import textual_plotext  # noqa: F401  (for the chart)
-
-    from sentilab.backend.data.health import length_histogram
-
-    return length_histogram(split)
-
-
-def _matches(split: "Split", query: str, label: int | None, subset: ShowRows | None) -> Sequence[int]:
-    import numpy as np
-
-    from sentilab.backend.data.search import find
-
-    if subset is None:
-        return find(split, query, label)  # type: ignore[return-value]
-    rows = np.asarray(subset.rows, np.int64)
-    return rows[find(split.take(rows), query, label)]
+        self.work("Measuring lengths", lambda _: measure_lengths(rows), overview.show_lengths)

@@ -9,11 +9,12 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
-from sentilab.tui.themes import series_colour
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.text import LONGEST_ROW, Reader, marked, muted, safe
+from sentilab.tui.widgets.reader import Reader
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.text import LONGEST_ROW, marked, muted, safe
+from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
@@ -73,11 +74,11 @@ class Texts(Horizontal):
         label = safe(self._labels[code], series_colour(code)) if code >= 0 else muted("none")
         return f"{row + 1:,}", label, self._split.texts[row].as_py()
 
-    def _row(self, index: int) -> Row:
+    def _row(self, index: int) -> TableRow:
         number, label, text = self._at(index)
         match = self._query.search(text) if self._query else None
         start = match.start() - LEAD if match and match.start() > 2 * LEAD else 0
-        shown = self._marked("…" * bool(start) + text[start : start + LONGEST_ROW], multiline=False)
+        shown = self._marked(("…" if start else "") + text[start : start + LONGEST_ROW], multiline=False)
         return muted(number), label, shown if shown.plain.strip() else muted("(empty)")
 
     def _marked(self, text: str, multiline: bool) -> Content:

@@ -11,9 +11,9 @@ from textual.geometry import clamp
 from textual.message import Message
 
 from sentilab.backend.progress import Progress
-from sentilab.tui import loaded
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.runs.view import Subject, View
+from sentilab.tui.screens.runs.view import RunSelection, RunView
+from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList
@@ -22,18 +22,18 @@ from sentilab.tui.widgets.text import fit, muted, safe
 if TYPE_CHECKING:
     from sentilab.backend.targets.metrics import Scores
 
-Cell = tuple[int, int]  # the true label and the predicted one
+MatrixCell = tuple[int, int]  # the true label and the predicted one
 PAIR_COLUMNS = [Column("True label"), Column("Predicted"), Column("Rows", 6, True)]
 
 
-class Matrix(Lines, can_focus=True):
+class ConfusionGrid(Lines, can_focus=True):
     """Columns bear the labels' names if all fit, and else the numbers that the rows have."""
 
-    DEFAULT_CSS = "Matrix { height: 1fr; }"
+    DEFAULT_CSS = "ConfusionGrid { height: 1fr; }"
     KEYS_TITLE = "Confusion matrix"
     BINDINGS = [
         Binding("enter", "open", "Texts", tooltip="List the texts in this cell"),
-        Binding("right_square_bracket", "confusion(1)", "Next confusion", tooltip="Go to the next commonest mistake"),
+        Binding("right_square_bracket", "confusion(1)", "Next confusion", tooltip="Go to the next most common mistake"),
         Binding("left_square_bracket", "confusion(-1)", "Previous", tooltip="Go to the one before", show=False),
         *(
             Binding(keys, f"move{by}", show=False)
@@ -46,21 +46,21 @@ class Matrix(Lines, can_focus=True):
 
     @dataclass
     class Opened(Message):
-        cell: Cell
+        cell: MatrixCell
 
     def __init__(self) -> None:
         super().__init__()
         self.labels: list[str] = []
         self.counts: list[list[int]] = []
-        self.confusions: list[Cell] = []
+        self.confusions: list[MatrixCell] = []
         self.cursor = self._corner = (0, 0)  # the corner is the first cell in view
         self._heading = self._column = 1  # widths
 
-    def show(self, labels: list[str], counts: list[list[int]], confusions: list[Cell]) -> None:
+    def show(self, labels: list[str], counts: list[list[int]], confusions: list[MatrixCell]) -> None:
         self.labels, self.counts, self.confusions = labels, counts, confusions
         self.move_to(confusions[0] if confusions else (0, 0))
 
-    def move_to(self, cell: Cell) -> None:
+    def move_to(self, cell: MatrixCell) -> None:
         last = len(self.labels) - 1
         self.cursor = clamp(cell[0], 0, last), clamp(cell[1], 0, last)
         self.redraw()
@@ -109,7 +109,9 @@ class Matrix(Lines, can_focus=True):
             name = self.labels[row] if named else f"{row + 1:>{len(str(size))}} {self.labels[row]}"
             cells = (self._cell(row, column) for column in columns)
             lines.append(Content.assemble(fit(heading(name, 0, row), self._heading), *cells))
-        return [*lines, *[Content()] * (len(lines) < height - 2), *self._caption()]
+        if len(lines) < height - 2:
+            lines.append(Content())
+        return [*lines, *self._caption()]
 
     def _in_view(self, axis: int, room: int) -> range:
         """As before while the cursor is among them, or else around it."""
@@ -129,17 +131,17 @@ class Matrix(Lines, can_focus=True):
         truth, predicted = self.cursor
         count, total = self.counts[truth][predicted], sum(self.counts[truth])
         rank = self.confusions.index(self.cursor) + 1 if self.cursor in self.confusions else 0
-        share = f" of {total:,} ({percent(count / total)})" if total else ""
+        percentage = f" of {total:,} ({percent(count / total)})" if total else ""
         return [
             muted("true label ") + safe(self.labels[truth], "bold"),
             Content.assemble(
-                muted("predicted  "), safe(self.labels[predicted], "bold"), f": {count:,}{share}",
-                muted(f" · confusion {rank:,} of {len(self.confusions):,}" * bool(rank)),
+                muted("predicted  "), safe(self.labels[predicted], "bold"), f": {count:,}{percentage}",
+                muted(f" · confusion {rank:,} of {len(self.confusions):,}" if rank else ""),
             ),
         ]  # fmt: skip
 
 
-class ConfusionView(View):
+class ConfusionView(RunView):
     DEFAULT_CSS = """
     ConfusionView #matrix { width: 2fr; }
     ConfusionView #pairs { width: 1fr; padding: 0; }
@@ -147,18 +149,18 @@ class ConfusionView(View):
     """
     SCOPED_CSS = False
     TITLE = "Confusion"
-    HOME = "Matrix"
+    HOME = "ConfusionGrid"
 
     def compose_view(self) -> ComposeResult:
-        self.matrix = Matrix()
+        self.matrix = ConfusionGrid()
         yield Panel("True label ↓ · predicted →", self.matrix, id="matrix")
-        yield Panel("The commonest confusions", RowList(PAIR_COLUMNS, empty="None"), id="pairs")
+        yield Panel("Most common confusions", RowList(PAIR_COLUMNS, empty="None"), id="pairs")
 
-    def read(self, subject: Subject, progress: Progress) -> "tuple[Scores, list[Cell]]":
-        scores = loaded.scores(subject.info)
+    def read(self, selection: RunSelection, progress: Progress) -> "tuple[Scores, list[MatrixCell]]":
+        scores = run_cache.scores(selection.info)
         return scores, scores.confusions()
 
-    def fill(self, found: "tuple[Scores, list[Cell]]") -> None:
+    def fill(self, found: "tuple[Scores, list[MatrixCell]]") -> None:
         scores, pairs = found
         labels, counts = scores.labels, scores.confusion.tolist()
         self.set_class(len(labels) <= 6, "-few")
@@ -171,4 +173,4 @@ class ConfusionView(View):
 
     @on(RowList.Selected)
     def _open(self, event: RowList.Selected) -> None:
-        self.post_message(Matrix.Opened(self.matrix.confusions[event.index]))
+        self.post_message(ConfusionGrid.Opened(self.matrix.confusions[event.index]))

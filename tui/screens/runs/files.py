@@ -9,10 +9,10 @@ from sentilab.backend.progress import Progress
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Run
 from sentilab.backend.wording import counted
-from sentilab.tui import loaded
-from sentilab.tui.dialogs import Confirm, Prompt
-from sentilab.tui.screens.base import Page
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.frame.page import Page
+from sentilab.tui.state import run_cache
+from sentilab.tui.state.run_info import RunInfo
+from sentilab.tui.widgets.dialogs import Confirm, Prompt
 
 EXPORTING = "Exporting the mistakes"
 
@@ -20,7 +20,7 @@ EXPORTING = "Exporting the mistakes"
 def rename(page: Page, info: RunInfo) -> None:
     def attempt(name: str) -> None:
         store.rename(_unchanged(page, info), name.strip())
-        page.app.watcher.look()
+        page.app.watcher.rescan()
 
     page.app.push_screen(Prompt("Rename", f"A new name for {info.run.name}:", info.run.name, check=attempt))
 
@@ -32,7 +32,7 @@ def delete(page: Page, info: RunInfo) -> None:
 
     def deleted(_: None) -> None:
         page.app.notify(f"Deleted {info.run.name}.", timeout=3)
-        page.app.watcher.look()
+        page.app.watcher.rescan()
 
     question = f"Delete {info.run.name} with its model and scores? This cannot be undone."
     page.app.push_screen(Confirm("Delete", question, "Delete it", "Keep it"), answered)
@@ -50,7 +50,7 @@ def export_mistakes(page: Page, info: RunInfo) -> None:
             question = Confirm("Export", f"{name} exists already. Replace it?", "Replace it", "Keep it")
             page.app.push_screen(question, lambda yes: write(name, force=True) if yes else None)
         else:
-            page.complain(error)
+            page.show_error(error)
 
     message = "Write all mistakes, the most confident first, to a .csv, .tsv, .xlsx, .jsonl or .parquet file:"
     page.app.push_screen(Prompt("Export", message, f"{info.run.name}-mistakes.csv"), write)
@@ -69,6 +69,6 @@ def _write(info: RunInfo, name: str, reads: list[Source], force: bool, progress:
     from sentilab.backend.runs.rows import test_rows
 
     with open_output(name, reads, [info.run], force) as writer:
-        writer.write(mistakes_table(loaded.scores(info), test_rows(info.run, progress, keep_columns=True)))
+        writer.write(mistakes_table(run_cache.scores(info), test_rows(info.run, progress, keep_columns=True)))
     done = f"Wrote {counted(writer.rows, 'mistake')} to {Path(name).expanduser().absolute()}."
     return f"{done} {writer.guard_note} An .xlsx file keeps texts exact." if writer.guarded_cells else done

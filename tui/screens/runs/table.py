@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from textual import on
@@ -10,28 +10,28 @@ from textual.content import Content
 
 from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs.run import Spec
-from sentilab.tui.dialogs import Pick
+from sentilab.backend.wording import counted
 from sentilab.tui.plain import duration, percent
-from sentilab.tui.screens.train.form import shown
-from sentilab.tui.screens.train.monitor import status
-from sentilab.tui.watcher import RunInfo, still_there
+from sentilab.tui.state.run_info import RunInfo, still_there
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import format_setting, status_label
 from sentilab.tui.widgets.text import muted, safe
 
 
 def changes(spec: Spec) -> dict[str, Any]:
     """The settings that differ from the model's defaults."""
-    defaults = {"seed": Spec.seed, **asdict(PRESETS[spec.model].config if spec.model in PRESETS else spec.config)}
+    defaults = {"seed": Spec.seed, **(PRESETS[spec.model].config if spec.model in PRESETS else spec.config).as_dict()}
     return {name: value for name, value in spec.settings().items() if value != defaults.get(name, value)}
 
 
-class Field(NamedTuple):
+class RunColumn(NamedTuple):
     column: Column
     value: Callable[[RunInfo], Any]  # None where the run has none
     text: Callable[[Any], str | Content] = str
     from_width: int = 0  # of the table
-    falling: bool = False  # whether the largest comes first
+    descending: bool = False  # whether the largest comes first
 
 
 def _of_spec(value: Callable[[Spec], Any]) -> Callable[[RunInfo], Any]:
@@ -39,30 +39,32 @@ def _of_spec(value: Callable[[Spec], Any]) -> Callable[[RunInfo], Any]:
 
 
 def _of_result(name: str) -> Callable[[RunInfo], Any]:
-    return lambda info: info.result and getattr(info.result, name)
+    return lambda info: getattr(info.result, name) if info.result else None
 
 
 def _model(spec: Spec) -> tuple[str, str]:
-    return spec.model, " ".join(f"{name}={shown(value)}" for name, value in changes(spec).items())
+    return spec.model, " ".join(f"{name}={format_setting(value)}" for name, value in changes(spec).items())
 
 
 def _date(created: float) -> Content:
     return muted(time.strftime("%b %d %H:%M", time.localtime(created)))
 
 
-ACCURACY = Field(Column("Accuracy", 11, True), _of_result("test_accuracy"), lambda p: percent(p, 2), falling=True)
-STARTED = Field(Column("Started", 12, True), _of_spec(lambda spec: spec.created), _date, 105, falling=True)
+ACCURACY = RunColumn(
+    Column("Accuracy", 11, True), _of_result("test_accuracy"), lambda p: percent(p, 2), descending=True
+)
+STARTED = RunColumn(Column("Started", 12, True), _of_spec(lambda spec: spec.created), _date, 105, descending=True)
 FIELDS = [
-    Field(Column("Run"), lambda info: info.run.name),
-    Field(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
-    Field(Column("Data"), _of_spec(lambda spec: spec.source.name)),
-    Field(Column("Label"), lambda info: info.label_column),
+    RunColumn(Column("Run"), lambda info: info.run.name),
+    RunColumn(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
+    RunColumn(Column("Data"), _of_spec(lambda spec: spec.source.name)),
+    RunColumn(Column("Label"), lambda info: info.label_column),
     ACCURACY,
-    Field(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, falling=True),
-    Field(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, falling=True),
-    Field(Column("Calib. error", 14, True), _of_result("ece"), "{:.3f}".format, 150),
-    Field(Column("Device", 8), _of_result("device"), from_width=150),
-    Field(Column("Time", 10, True), _of_result("train_seconds"), duration),
+    RunColumn(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, descending=True),
+    RunColumn(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, descending=True),
+    RunColumn(Column("Calib. error", 14, True), _of_result("ece"), "{:.3f}".format, 150),
+    RunColumn(Column("Device", 8), _of_result("device"), from_width=150),
+    RunColumn(Column("Time", 10, True), _of_result("train_seconds"), duration),
     STARTED,
 ]
 
@@ -77,7 +79,7 @@ class RunTable(Panel):
         super().__init__("Runs", self.rows)
         self.runs: list[RunInfo] = []
         self.marked: list[RunInfo] = []
-        self._order, self._falling = STARTED, True
+        self._order, self._descending = STARTED, True
 
     @property
     def current(self) -> RunInfo | None:
@@ -86,22 +88,25 @@ class RunTable(Panel):
     def show(self, runs: Sequence[RunInfo], cursor: RunInfo | None = None) -> None:
         self.marked, kept = still_there(self.marked, runs), still_there([cursor or self.current], runs)
         value = self._order.value
-        ranked = sorted((info for info in runs if value(info) is not None), key=value, reverse=self._falling)
+        ranked = sorted((info for info in runs if value(info) is not None), key=value, reverse=self._descending)
         self.runs = ranked + [info for info in runs if value(info) is None]
         self._fields = [field for field in FIELDS if field.from_width <= self.app.size.width]
         columns = [Column(width=1), *map(self._column, self._fields)]
         at = self.runs.index(kept[0]) if kept else self.rows.cursor
         self.rows.show(len(self.runs), self._row, at, columns)
-        marks = f"{len(self.marked)} marked · " * bool(self.marked)
-        self.retitle(f"{len(runs):,} run{'s' * (len(runs) != 1)}", f"{marks}by {self._order.column.title.lower()}")
+        marks = f"{len(self.marked)} marked · " if self.marked else ""
+        self.retitle(counted(len(runs), "run"), f"{marks}by {self._order.column.title.lower()}")
 
     def toggle_mark(self) -> None:
         if info := self.current:
-            self.marked = [other for other in self.marked if other != info] + [info] * (info not in self.marked)
+            if info in self.marked:
+                self.marked.remove(info)
+            else:
+                self.marked.append(info)
             self.show(self.runs)
 
     def ask_order(self) -> None:
-        rows = [(field.column.title, muted("again to reverse" * (field is self._order))) for field in FIELDS]
+        rows = [(field.column.title, muted("again to reverse" if field is self._order else "")) for field in FIELDS]
         pick = Pick("Sort by", [Column(), Column()], rows, FIELDS.index(self._order))
         self.app.push_screen(pick, lambda at: None if at is None else self._sort(FIELDS[at]))
 
@@ -109,20 +114,26 @@ class RunTable(Panel):
     def _header_clicked(self, event: RowList.HeaderClicked) -> None:
         self._sort(self._fields[max(0, event.index - 1)])
 
-    def _sort(self, field: Field) -> None:
-        self._order, self._falling = field, not self._falling if field is self._order else field.falling
+    def _sort(self, field: RunColumn) -> None:
+        self._order, self._descending = field, not self._descending if field is self._order else field.descending
         self.show(self.runs)
 
-    def _column(self, field: Field) -> Column:
-        arrow = (" ▼" if self._falling else " ▲") * (field is self._order)
+    def _column(self, field: RunColumn) -> Column:
+        if field is not self._order:
+            return field.column
+        arrow = " ▼" if self._descending else " ▲"
         return replace(field.column, title=field.column.title + arrow)
 
-    def _row(self, index: int) -> Row:
+    def _row(self, index: int) -> TableRow:
         info = self.runs[index]
         cells = [
-            field.text(value) if (value := field.value(info)) is not None else status(info) if field is ACCURACY else ""
+            field.text(value)
+            if (value := field.value(info)) is not None
+            else status_label(info)
+            if field is ACCURACY
+            else ""
             for field in self._fields
         ]
         if info.result and info.result.overlap and info.result.overlap.is_large:
             cells[self._fields.index(ACCURACY)] = safe(f"! {percent(info.result.test_accuracy, 2)}", "$warning")
-        return [safe("●" * (info in self.marked), "$accent"), *cells]
+        return [safe("●" if info in self.marked else "", "$accent"), *cells]

@@ -11,35 +11,31 @@ from textual.widgets import Static
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.recurrent.config import RecurrentConfig
-from sentilab.backend.models.registry import DEFAULT_MODEL, PRESETS
-from sentilab.backend.models.settings import AUTO, Config, Setting, checked
+from sentilab.backend.models.registry import DEFAULT_MODEL, PRESETS, family_of
+from sentilab.backend.models.settings import AUTO, SEEDS, Config, checked_seed
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec
-from sentilab.tui.dialogs import Pick, Prompt
+from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import format_setting
 from sentilab.tui.widgets.text import muted, safe
 
 START, MODEL, DEVICE, NAME, SEED = FIXED = ("start", "model", "device", "name", "seed")
-SEEDS = Setting(int, "The same seed gives the same splits and, on a CPU, the same model.", bounds=(0, 2**32 - 1))
 HELP = {
     START: "The defaults are good ones. To change a setting, choose it and press Enter.",
-    DEVICE: "Where to train; auto takes the freest GPU.",
+    DEVICE: "Where to train; auto takes the least busy GPU.",
     NAME: "The run's name; by default the model's and a number.",
     SEED: SEEDS.help,
 }
 
 
-def shown(value: Any) -> str:
-    return AUTO if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
-
-
-class Form(Panel):
+class SettingsForm(Panel):
     """A list of settings, so that single keys work all the time. Only checked values get in."""
 
     DEFAULT_CSS = """
-    Form { padding: 0; }
-    Form > Static { height: 5; padding: 0 1; border-top: solid $border-blurred; color: $text-muted; }
+    SettingsForm { padding: 0; }
+    SettingsForm > Static { height: 5; padding: 0 1; border-top: solid $border-blurred; color: $text-muted; }
     """
     KEYS_TITLE = "Settings"
     BINDINGS = [
@@ -104,13 +100,15 @@ class Form(Panel):
             self.model = stepped(list(PRESETS), self.model)
             self.show()
         elif self.field not in FIXED and not (setting := self.config.settings()[self.field]).bounds:
-            self._try(stepped(list(setting.choices or ("true", "false")), shown(getattr(self.config, self.field))))
+            self._try(
+                stepped(list(setting.choices or ("true", "false")), format_setting(self.config.as_dict()[self.field]))
+            )
 
     def action_reset(self) -> None:
         if self.field in (NAME, SEED):
             self._try("" if self.field == NAME else Spec.seed)
         elif self.field not in FIXED:
-            self._try(getattr(PRESETS[self.model].config, self.field))
+            self._try(PRESETS[self.model].config.as_dict()[self.field])
 
     @on(RowList.Highlighted)
     def _explain(self) -> None:
@@ -132,8 +130,8 @@ class Form(Panel):
         elif setting is None:
             self._ask(HELP[NAME], self.run_name)
         elif setting.bounds:
-            value = self.seed if field == SEED else getattr(self.config, field)
-            self._ask(f"{setting.help}\nGive {setting.expects()}.", shown(value))
+            value = self.seed if field == SEED else self.config.as_dict()[field]
+            self._ask(f"{setting.help}\nGive {setting.expects()}.", format_setting(value))
         else:
             self.action_step(1)
 
@@ -149,23 +147,25 @@ class Form(Panel):
     def _set(self, value: Any) -> None:
         """Raises UserError, and then changes nothing."""
         if self.field == NAME:
-            self.run_name = value.strip() and store.checked_name(value.strip())
+            self.run_name = store.checked_name(value.strip()) if value.strip() else ""
         elif self.field == SEED:
-            self.seed = checked({SEED: value}, {SEED: SEEDS})[SEED]
+            self.seed = checked_seed(value)
         else:
             self._configs[self.model] = self.config.changed({self.field: value})
         self.show()
 
-    def _row(self, field: str) -> Row:
+    def _row(self, field: str) -> TableRow:
         if field == START:
             return safe("▶ Train", "bold $success"), muted("enter or t")
         if field in FIXED:
             value = {MODEL: self.model, DEVICE: self.device, NAME: self.run_name or AUTO, SEED: str(self.seed)}[field]
             return muted(field), safe(value, "bold" if field == MODEL else "")
-        value = getattr(self.config, field)
-        changed = value != getattr(PRESETS[self.model].config, field, None)
-        return muted(field), safe(f"{shown(value)} *", "bold $accent") if changed else Content(shown(value))
+        value = self.config.as_dict()[field]
+        changed = value != PRESETS[self.model].config.as_dict().get(field)
+        return muted(field), safe(f"{format_setting(value)} *", "bold $accent") if changed else Content(
+            format_setting(value)
+        )
 
 
 def _model_like(config: Config) -> str:
-    return next(name for name, preset in PRESETS.items() if preset.config.family == config.family)
+    return next(name for name, preset in PRESETS.items() if preset.family == family_of(config))

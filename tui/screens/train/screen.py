@@ -9,45 +9,47 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
-from sentilab.backend.data.source import Source
 from sentilab.backend.models.registry import CLASSICS, PRESETS
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs.run import LIVE, RESUMABLE, Instruction, Run, Spec
 from sentilab.backend.training import launch, reproduce
-from sentilab.tui.dialogs import Confirm, Pick
+from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
-from sentilab.tui.screens.base import Page
-from sentilab.tui.screens.train.form import Form
-from sentilab.tui.screens.train.monitor import CURVES, RECIPES, STAGES, Monitor, status
-from sentilab.tui.visits import TrainAgain, Visit, WatchRun
-from sentilab.tui.watcher import RunInfo
+from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, RunDashboard
+from sentilab.tui.screens.train.form import SettingsForm
+from sentilab.tui.state.navigation import Destination, TrainAgain, WatchRun
+from sentilab.tui.state.run_info import RunInfo
+from sentilab.tui.widgets.dialogs import Confirm, Pick
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.rows import Column, Row, RowList
-from sentilab.tui.widgets.text import Empty, key_hints, muted
+from sentilab.tui.widgets.rows import Column, RowList, TableRow
+from sentilab.tui.widgets.run_format import status_label
+from sentilab.tui.widgets.text import key_hints, muted
 
 if TYPE_CHECKING:
+    from sentilab.backend.data.corpus import Corpus
     from sentilab.backend.training.devices import Device
 
 RUN_COLUMNS = [Column(), Column(width=11, right=True)]
 
 
 class TrainScreen(Page):
-    """Train a model on the open data and watch it learn. A run has a process of its own, so it goes on if you quit
-    or the link drops, and runs from other terminals show here too. Training curves are smoothed."""
+    """Train a model on the open data and watch it learn. A run has a process of its own, so it continues if you
+    quit or the SSH connection drops. Runs from other terminals show here too. Training curves are smoothed."""
 
     DEFAULT_CSS = """
     TrainScreen #side { width: 31; }
     TrainScreen.-wide #side { width: 38; }
     TrainScreen #runs { height: 12; padding: 0; }
     TrainScreen.-short #runs { display: none; }
-    TrainScreen Monitor { width: 1fr; display: none; }
+    TrainScreen RunDashboard { width: 1fr; display: none; }
     TrainScreen.-wide #curves { layout: horizontal; }
     """
     AUTO_FOCUS = "#settings"
     BINDINGS = [
         Binding("t", "start", "Train", tooltip="Start a run with these settings"),
         Binding("p", "request('pause')", "Pause", tooltip="Pause the run"),
-        Binding("p", "request('go')", "Go on", tooltip="Let a paused run go on"),
+        Binding("p", "request('go')", "Continue", tooltip="Continue a paused run"),
         Binding("s", "request('stop')", "Stop", tooltip="Stop the run, and keep its checkpoint"),
         Binding("S", "stop_all", "Stop all", tooltip="Stop every run that is training or queued"),
         Binding("r", "resume", "Resume", tooltip="Continue a stopped or interrupted run"),
@@ -64,13 +66,13 @@ class TrainScreen(Page):
     _was_live: frozenset[Run] = frozenset()
 
     def compose_body(self) -> ComposeResult:
-        self.form = Form()
+        self.form = SettingsForm()
         with Horizontal():
             with Vertical(id="side"):
                 yield self.form
                 yield Panel("Runs", RowList(RUN_COLUMNS, empty="None yet", click_selects=True), id="runs")
             yield Empty(classes="panel", id="no-run")
-            yield Monitor()
+            yield RunDashboard()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         info = self.app.info(self.watched)
@@ -84,22 +86,25 @@ class TrainScreen(Page):
             "stop_all": sum(info.live for info in self.app.runs) > 1,
         }.get(action, True)
 
-    def receive(self, visit: Visit) -> None:
-        if isinstance(visit, WatchRun):
-            self._watch(visit.run)
-        elif isinstance(visit, TrainAgain):
-            self.form.fill(visit.spec)
-            if not self.app.corpus or self.app.corpus.source.absolute() != visit.spec.source:
-                self.app.open_source(visit.spec.source)
+    def shows_run(self, run: Run) -> bool:
+        return True
+
+    def receive(self, destination: Destination) -> None:
+        if isinstance(destination, WatchRun):
+            self._watch(destination.run)
+        elif isinstance(destination, TrainAgain):
+            self.form.fill(destination.spec)
+            if not self.app.corpus or self.app.corpus.source.absolute() != destination.spec.source:
+                self.app.open_source(destination.spec.source)
 
     # Starting and steering
 
-    @on(Form.Start)
+    @on(SettingsForm.Start)
     def action_start(self) -> None:
-        if source := self._source():
+        if corpus := self._corpus():
             form = self.form
-            spec, name = Spec(form.model, form.config, source, form.seed, self.app.device), form.run_name or None
-            self.work("Starting", lambda _: launch.start(spec, name), self._started)
+            spec, name = Spec(form.model, form.config, corpus.source, form.seed, self.app.device), form.run_name or None
+            self.work("Starting", lambda _: launch.start([spec], name, corpus).in_background()[0], self._started)
 
     def _started(self, run: Run) -> None:
         self.form.run_name = ""  # it is taken now
@@ -110,18 +115,21 @@ class TrainScreen(Page):
     def action_resume(self) -> None:
         if run := self.watched:
             self.app.choose_run(run)
-            self.work("Resuming", lambda _: launch.resume(run), lambda _: self.app.watcher.look())
+            self.work(
+                "Resuming",
+                lambda progress: launch.resume(run, progress).in_background(),
+                lambda _: self.app.watcher.rescan(),
+            )
 
     def action_reproduce(self) -> None:
-        def queue(source: Source, device: str, yes: str | None) -> None:
+        def queue(corpus: "Corpus", device: str, yes: str | None) -> None:
             if yes:
-                self.work(
-                    "Starting", lambda _: launch.reproduce(source, device), lambda runs: self._watch(runs[0], RECIPES)
-                )
+                specs, watch = reproduce.recipes(corpus.source, device), partial(self._watch, view=RECIPES)
+                self.work("Starting", lambda _: launch.start(specs, corpus=corpus).in_background()[0], watch)
 
-        if source := self._source():
+        if corpus := self._corpus():
             question = f"Train all {len(CLASSICS)} classic recipes on this data? On IMDB that takes some minutes."
-            self.app.push_screen(Confirm("Reproduce", question, "Train them"), partial(queue, source, self.app.device))
+            self.app.push_screen(Confirm("Reproduce", question, "Train them"), partial(queue, corpus, self.app.device))
 
     def action_request(self, instruction: Instruction) -> None:
         self._request([self.watched] if self.watched else [], instruction)
@@ -132,11 +140,11 @@ class TrainScreen(Page):
     def action_model(self) -> None:
         self.form.choose_model()
 
-    @on(Form.ChooseDevice)
+    @on(SettingsForm.ChooseDevice)
     def action_device(self) -> None:
         def offer(devices: "list[Device]") -> None:
             names = ["auto", *(device.id for device in devices)]
-            notes = ["the freest GPU, or else the CPU", *(device.summary() for device in devices)]
+            notes = ["the least busy GPU, or else the CPU", *(device.summary() for device in devices)]
             rows = list(zip(names, map(muted, notes), strict=True))
             cursor = names.index(self.app.device) if self.app.device in names else 0
             self.app.push_screen(Pick("Device", [Column(width=8), Column()], rows, cursor), partial(chosen, names))
@@ -146,11 +154,11 @@ class TrainScreen(Page):
 
         self.work("Looking at the devices", _devices, offer)
 
-    def _source(self) -> Source | None:
+    def _corpus(self) -> "Corpus | None":
         if self.app.opening:
             self.app.notify("The data is still being read. Try again when it is open.", severity="warning")
         elif self.app.corpus:
-            return self.app.corpus.source.absolute()
+            return self.app.corpus
         else:
             self.app.notify("No data is open. Press 1 to choose some.", severity="warning")
         return None
@@ -160,8 +168,8 @@ class TrainScreen(Page):
             for run in runs:
                 run.request(instruction)
         except OSError as error:
-            self.complain(error)
-        self.app.watcher.look()
+            self.show_error(error)
+        self.app.watcher.rescan()
 
     # Watching
 
@@ -176,12 +184,12 @@ class TrainScreen(Page):
         """Keep to a live run. From any other, move on to one that has come alive since, if there is one."""
         runs, current = self.app.runs, self.app.info(self.watched)
         active = [info.run for info in runs if info.state.status in ("running", "paused")]
-        fresh = [run for run in active if run not in self._was_live]
+        newly_active = [run for run in active if run not in self._was_live]
         self._was_live = frozenset(active)
         table = self.query_one("#runs RowList", RowList)
         table.set_rows([_run_row(info) for info in runs], table.cursor)
-        if fresh and not (current and current.live):
-            self._watch(fresh[0], self._view)
+        if newly_active and not (current and current.live):
+            self._watch(newly_active[0], self._view)
         elif runs and not (self.watched and self.watched.folder.exists()):
             self._watch(runs[0].run)
         else:
@@ -229,7 +237,10 @@ class TrainScreen(Page):
     def _views(self) -> list[str]:
         """What there is to see of the watched run. Until it has a curve, that is its stages."""
         log = self.app.logs.get(self.watched) if self.watched else None
-        return [*[CURVES] * bool(log and any(log.curves.values())), STAGES, *[RECIPES] * (len(self._recipes) > 1)]
+        views = [CURVES, STAGES] if log and any(log.curves.values()) else [STAGES]
+        if len(self._recipes) > 1:
+            views.append(RECIPES)
+        return views
 
     def _small_view(self, views: list[str]) -> str:
         return self._view if self._view in views else views[0]
@@ -248,11 +259,15 @@ class TrainScreen(Page):
         self.work("Reading the recipes' results", lambda _: reproduce.rows(runs), show)
 
     def _show(self) -> None:
-        info, monitor, advice = self.app.info(self.watched), self.query_one(Monitor), self.query_one("#no-run", Empty)
+        info, dashboard, advice = (
+            self.app.info(self.watched),
+            self.query_one(RunDashboard),
+            self.query_one("#no-run", Empty),
+        )
         if info:
             views = self._views()
             views = views if self._large else [self._small_view(views)]
-            monitor.show(info, self.app.logs.get(info.run), self._recipes, views)
+            dashboard.show(info, self.app.logs.get(info.run), self._recipes, views)
         elif self.watched and self.watched.folder.exists():
             return  # just started, and about to be seen
         elif self.app.corpus:
@@ -261,7 +276,7 @@ class TrainScreen(Page):
             )
         else:
             advice.say("No run yet", key_hints(("1", "opens the Data screen, where you choose data")))
-        monitor.display, advice.display = bool(info), not info
+        dashboard.display, advice.display = bool(info), not info
         self.refresh_bindings()
 
 
@@ -269,8 +284,8 @@ def _is_classic(spec: Spec) -> bool:
     return spec.model in CLASSICS and spec.config == PRESETS[spec.model].config
 
 
-def _run_row(info: RunInfo) -> Row:
-    return info.run.name, percent(info.result.test_accuracy) if info.result else status(info)
+def _run_row(info: RunInfo) -> TableRow:
+    return info.run.name, percent(info.result.test_accuracy) if info.result else status_label(info)
 
 
 def _devices(progress: Progress) -> "list[Device]":

@@ -13,27 +13,30 @@ from textual.widgets import Static
 from sentilab.backend.errors import describe
 from sentilab.backend.models.settings import TOKENIZERS
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.tui.dialogs import Pick
-from sentilab.tui.frame import clickable, tabs
-from sentilab.tui.screens.base import Page
+from sentilab.tui.frame.page import Page
+from sentilab.tui.screens.vocab.concordance import Concordance
 from sentilab.tui.screens.vocab.ngrams import NgramsView
 from sentilab.tui.screens.vocab.pipeline import PipelineView
 from sentilab.tui.screens.vocab.tokens import TokensView
-from sentilab.tui.screens.vocab.view import Holders, View
-from sentilab.tui.visits import ShowRows, TraceRow, Visit
+from sentilab.tui.screens.vocab.view import VocabView
+from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
+from sentilab.tui.widgets.chart import preload_plotext
+from sentilab.tui.widgets.dialogs import Pick
+from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.rows import Column
-from sentilab.tui.widgets.text import Empty, key_hints, muted, safe
+from sentilab.tui.widgets.tabs import clickable, tabs
+from sentilab.tui.widgets.text import key_hints, muted, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.vocabulary import Study
     from sentilab.backend.data.corpus import Corpus
 
 COUNTING = "Counting tokens"
-VIEWS: dict[str, type[View]] = {"tokens": TokensView, "ngrams": NgramsView, "pipeline": PipelineView}
+VIEWS: dict[str, type[VocabView]] = {"tokens": TokensView, "ngrams": NgramsView, "pipeline": PipelineView}
 ABOUT = {
-    "default": "Keeps didn't, :) and emoji whole, drops HTML, cuts Chinese",
-    "classic-words": "Drops punctuation and all within <>; cuts didn't in two",
+    "default": "Keeps didn't, :) and emoji whole, drops HTML, splits Chinese",
+    "classic-words": "Drops punctuation and all within <>; splits didn't in two",
     "classic-punct": "Each punctuation mark is a token, also within HTML",
 }
 NO_TOKENS = key_hints(("1", "then c chooses another text column"), ("z", "another tokenizer"))
@@ -48,8 +51,8 @@ class VocabScreen(Page):
     VocabScreen #header { height: 1; padding: 0 1 0 0; }
     VocabScreen #views { width: 1fr; text-wrap: nowrap; }
     VocabScreen #tokenizer { width: auto; }
-    VocabScreen View { display: none; }
-    VocabScreen.-wide View > .lesson { height: auto; }
+    VocabScreen VocabView { display: none; }
+    VocabScreen.-wide VocabView > .lesson { height: auto; }
     VocabScreen.-short #overview { height: 9; }
 
     VocabScreen.-narrow #rare, VocabScreen.-narrow .-rare #frequent { display: none; }
@@ -59,7 +62,7 @@ class VocabScreen(Page):
     VocabScreen.-narrow #choices { layout: horizontal; width: 1fr; max-width: 100%; height: 5fr; }
     VocabScreen.-narrow #labels { width: 2fr; }
     VocabScreen.-narrow #telling { width: 3fr; }
-    VocabScreen.-narrow #sides > Holders { width: 1fr; height: 4fr; }
+    VocabScreen.-narrow #sides > Concordance { width: 1fr; height: 4fr; }
     VocabScreen.-wide #telling { height: 3fr; }
     VocabScreen.-wide #labels { height: 2fr; }
     VocabScreen.-wide .-few-labels #labels, VocabScreen.-wide .-few-labels #names { height: auto; }
@@ -74,7 +77,7 @@ class VocabScreen(Page):
         Binding("n", "view('ngrams')", "N-grams", tooltip="See each label's most telling n-grams", show=False),
         Binding("p", "trace", "Pipeline", tooltip="Follow a text, or the chosen one, through a network", show=False),
         Binding("slash", "search", "Search", tooltip="Search the tokens or the labels"),
-        Binding("z", "tokenizer", "Tokenizer", tooltip="Cut the texts with another tokenizer"),
+        Binding("z", "tokenizer", "Tokenizer", tooltip="Tokenize the texts with another tokenizer"),
         Binding("d", "to_data", "In Data", tooltip="Open the listed texts on the Data screen"),
     ]
 
@@ -95,12 +98,12 @@ class VocabScreen(Page):
             line.auto_links = False
 
     @property
-    def view(self) -> View:
-        return self.query_one(f"#{self.current}", View)
+    def view(self) -> VocabView:
+        return self.query_one(f"#{self.current}", VocabView)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "to_data":
-            return any(holders.matches for holders in self.view.query(Holders))
+            return any(concordance.matches for concordance in self.view.query(Concordance))
         if (action == "turn" and self.typing) or (action == "search" and self.current == "pipeline"):
             return False
         return self.app.corpus is not None or action not in ("turn", "view", "trace", "tokenizer", "search")
@@ -111,9 +114,9 @@ class VocabScreen(Page):
             box.value = ""
         self._count(self.tokenizer)
 
-    def receive(self, visit: Visit) -> None:
-        if isinstance(visit, TraceRow) and self.app.corpus:
-            self.query_one(PipelineView).choose(self.app.corpus, visit.split, visit.row)
+    def receive(self, destination: Destination) -> None:
+        if isinstance(destination, TraceRow) and self.app.corpus:
+            self.query_one(PipelineView).choose(self.app.corpus, destination.split, destination.row)
             self.action_view("pipeline")
 
     def action_turn(self, by: int) -> None:
@@ -125,15 +128,15 @@ class VocabScreen(Page):
         self._show()
 
     def action_trace(self) -> None:
-        rows = [holders.row for holders in self.view.query(Holders) if holders.has_focus_within]
+        rows = [concordance.row for concordance in self.view.query(Concordance) if concordance.has_focus_within]
         if rows and rows[0] is not None:
             self.receive(TraceRow("train", rows[0]))
         else:
             self.action_view("pipeline")
 
     def action_to_data(self) -> None:
-        if matches := self.view.query_one(Holders).matches:
-            self.app.visit(ShowRows(f"with “{matches.phrase}”", "train", matches.rows))  # type: ignore[arg-type]
+        if matches := self.view.query_one(Concordance).matches:
+            self.app.navigate(ShowRows(f"with “{matches.phrase}”", "train", matches.rows))  # type: ignore[arg-type]
 
     def action_tokenizer(self) -> None:
         def chosen(index: int | None) -> None:
@@ -158,7 +161,7 @@ class VocabScreen(Page):
 
     def _take(self, study: "Study | None") -> None:
         self.study = study
-        for view in self.query(View):
+        for view in self.query(VocabView):
             view.clear()
         if study and not len(study.vocabulary):
             self._wait("The training texts have no tokens", NO_TOKENS)
@@ -168,7 +171,7 @@ class VocabScreen(Page):
         if self.study and len(self.study.vocabulary):
             self.tokenizer = self.study.tokenizer
             self._show_header()
-            self.complain(error)
+            self.show_error(error)
         else:
             self.study, again = None, key_hints(("z", "chooses a tokenizer, and counts again"))
             self._wait("Cancelled" if isinstance(error, Cancelled) else describe(error), again)
@@ -179,13 +182,13 @@ class VocabScreen(Page):
     def _show(self) -> None:
         study, current = self.study if self.study and len(self.study.vocabulary) else None, self.view
         self.query_one("#waiting").display = study is None
-        for view in self.query(View):
+        for view in self.query(VocabView):
             view.display = study is not None and view is current
         if study and current.study is not study:
             current.study = study
             current.fill(study)
         if self.focused not in self.focus_chain:
-            self.set_focus(next(iter(self._homes()), None))
+            self.set_focus(next(iter(self._default_focus()), None))
         self._show_header()
         self.refresh_bindings()
 
@@ -193,16 +196,15 @@ class VocabScreen(Page):
         titles = [(name[0], view.TITLE, f"screen.view('{name}')") for name, view in VIEWS.items()]
         self.query_one("#views", Static).update(tabs(titles, self.view.TITLE))
         before = self.study.tokenizer if self.study else self.tokenizer
-        name = f"{before} → " * (before != self.tokenizer) + self.tokenizer
+        name = before if before == self.tokenizer else f"{before} → {self.tokenizer}"
         self.query_one("#tokenizer", Static).update(
             clickable(muted("tokenizer ") + safe(name, "bold"), "screen.tokenizer")
         )
 
 
 def _study(corpus: "Corpus", tokenizer: str, progress: Progress) -> "Study":
-    """This runs on a thread, where importing Numba holds up no key."""
-    import textual_plotext  # noqa: F401  (for the charts)
-
+    """This runs on a thread, where importing Numba delays no key press."""
     from sentilab.backend.analysis.vocabulary import study
 
+    preload_plotext()
     return study(corpus, tokenizer, progress)

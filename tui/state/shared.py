@@ -1,15 +1,19 @@
-"""What the screens share."""
+"""All that a screen knows of the app."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from textual.app import App
+from textual.message import Message
 from textual.reactive import var
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.runs.run import Run
-from sentilab.tui.jobs import Jobs
 from sentilab.tui.plain import printable
-from sentilab.tui.watcher import Reading, RunInfo, Watcher, still_there
+from sentilab.tui.state.jobs import BackgroundJobs
+from sentilab.tui.state.navigation import Destination
+from sentilab.tui.state.run_info import LogSnapshot, RunInfo, still_there
+from sentilab.tui.state.watcher import Watcher
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
@@ -18,17 +22,22 @@ if TYPE_CHECKING:
 class SharedState(App[None]):
     """Any screen may set `device`, and call `choose_run`. `Page` turns changes into method calls."""
 
+    @dataclass
+    class NavigationRequested(Message):
+        destination: Destination
+
+    requested_source: var[Source | None] = var(None, always_update=True)  # the Data screen opens it
     corpus: "var[Corpus | None]" = var(None, always_update=True)  # None until loaded
     opening: var[Source | None] = var(None)  # the source that is being loaded
     device: var[str] = var("auto")  # for `sentilab.backend.training.devices.choose`
-    runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.look()` after changing one
-    logs: var[dict[Run, Reading]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
+    runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.rescan()` after changing one
+    logs: var[dict[Run, LogSnapshot]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
     chosen_run: var[Run | None] = var(None)  # the finished run that Classify asks
     ascii_only: var[bool] = var(False)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.jobs = Jobs()
+        self.jobs = BackgroundJobs()
         self._wanted: RunInfo | Run | None = None  # a Run until the watcher has seen it
         self.watcher = Watcher(
             on_runs=lambda runs: self.call_later(self._take_runs, runs),
@@ -36,7 +45,7 @@ class SharedState(App[None]):
         )
 
     def on_ready(self) -> None:
-        self.watcher.look()
+        self.watcher.rescan()
         self.watcher.start()
 
     def on_unmount(self) -> None:
@@ -47,6 +56,14 @@ class SharedState(App[None]):
         """Message and title are always shown as plain text."""
         options["markup"] = False
         super().notify(printable(message, multiline=True), title=printable(title), **options)
+
+    def navigate(self, destination: Destination) -> None:
+        """Switch to another screen, and tell it what to show."""
+        self.post_message(self.NavigationRequested(destination))
+
+    def open_source(self, source: Source) -> None:
+        """Have the Data screen open a data set, without going there."""
+        self.requested_source = source
 
     def info(self, run: Run | None) -> RunInfo | None:
         return next((info for info in self.runs if info.run == run), None)
@@ -76,4 +93,6 @@ class SharedState(App[None]):
 
 
 def _validation(info: RunInfo) -> float:
-    return (info.result and info.result.validation_accuracy) or 0.0
+    if info.result is None or info.result.validation_accuracy is None:
+        return 0.0
+    return info.result.validation_accuracy
