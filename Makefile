@@ -37,7 +37,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	rm -rf build/layout && mkdir -p build/layout && cp -Rp sentilab build/layout && cp -Rp backend tui build/layout/sentilab
 	cd build/layout && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
-	cd build/layout && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/layout && $(abspath $(BIN))/lint-imports --no-cache ../../pyproject.toml
 
 bench: install
 	$(BIN)/pip install -q -c requirements.txt -e '.[bench]'

@@ -73,8 +73,18 @@ class Corpus:
     in_memory: bool = False  # whether it came from Python, and has no file to be read from again
 
     def signatures(self, rows: Split) -> np.ndarray:
-        """What `leakage` needs to know of these rows."""
-        return self._signatures[rows.positions]
+        """What `leakage` needs to know of these rows. Each row's is computed once, when it is first asked for."""
+        from sentilab.backend.data import leakage, signatures  # they import Numba
+
+        known = self._signatures
+        if (missing := ~known[rows.positions].any(axis=1)).any():
+            new = rows if missing.all() else rows.take(missing)
+            found = signatures.signatures(new.texts)
+            if self.group_column is not None:
+                groups = pa.chunked_array([chunk for file in self.files for chunk in file.groups.chunks], pa.string())
+                found = leakage.with_groups(found, arrays.as_text(arrays.take(groups, new.positions)))
+            known[new.positions] = found
+        return known[rows.positions]
 
     def places(self, positions: np.ndarray) -> tuple[list[str], np.ndarray]:
         """The file of each of these rows, and its number there from 1. A hub split's shards count as one file."""
@@ -85,16 +95,9 @@ class Corpus:
 
     @cached_property
     def _signatures(self) -> np.ndarray:
-        from sentilab.backend.data import leakage, signatures  # they import Numba
+        from sentilab.backend.data.signatures import TAILS
 
-        rows = sum(self.splits.values(), Split.empty())
-        found = signatures.signatures(rows.texts)
-        by_position = np.zeros((self.files[-1].positions.stop, found.shape[1]), np.uint64)
-        by_position[rows.positions] = found
-        if self.group_column is None:
-            return by_position
-        groups = pa.chunked_array([chunk for file in self.files for chunk in file.groups.chunks], pa.string())
-        return leakage.with_groups(by_position, arrays.as_text(groups))
+        return np.zeros((self.files[-1].positions.stop, TAILS.stop), np.uint64)
 
     def fingerprint(self, names: Sequence[str] = ("train", "validation", "test")) -> str:
         """A hash of some splits' texts and labels. It does not depend on the source or on how Arrow chunks them."""
