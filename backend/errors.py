@@ -11,8 +11,12 @@ class OutputExists(UserError):
 
 def describe(error: BaseException) -> str:
     """One plain message for any failure."""
-    if isinstance(error, UserError) or type(error) is ValueError:
+    if isinstance(error, UserError | Damaged):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return f"{type(error).__name__}: {error}"
+
+
+class Damaged(ValueError):
+    """A stored file is not as it was written. The message says how, and its reader adds which file."""

@@ -19,7 +19,7 @@ async def main():
     async with running() as pilot:
         await press(pilot, "5")
         await write(pilot, "wonderful")
-        print(pilot.app.screen.verdicts[0].label, "cannot explain" in shown(pilot))
+        print(pilot.app.screen.predictions[0].label, "cannot explain" in shown(pilot))
 
 asyncio.run(main())
 """

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sentilab.backend.errors import UserError
+from sentilab.backend.errors import Damaged, UserError
 from sentilab.backend.files import FORMAT
 from sentilab.backend.models import storage
 from sentilab.backend.models.base import Arrays, HasFeatureWeights, Output, TextModel, Texts
@@ -96,7 +96,7 @@ class Classifier:
         if metadata["format"] > FORMAT:
             raise UserError(f"This model has format {metadata['format']}. Upgrade sentilab.")
         if not storage.are_finite(arrays):
-            raise ValueError("it holds weights that are not numbers")
+            raise Damaged("it holds weights that are not numbers")
         family = FAMILIES[metadata["family"]]
         config = family.config_type.stored(metadata["config"])
         target = SingleLabel(metadata["labels"], metadata["label_type"])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from sentilab.backend.errors import Damaged
 from sentilab.backend.files import atomic
 from sentilab.backend.models.base import Arrays
 
@@ -23,17 +24,17 @@ def write(path: Path, arrays: Arrays, metadata: dict[str, Any]) -> None:
 
 
 def read(path: Path) -> tuple[Arrays, dict[str, Any]]:
-    """Raises ValueError if the file is not as it was written. Files of format 1 have no checksum."""
+    """Raises Damaged if the file is not as it was written. Files of format 1 have no checksum."""
     try:
         with safetensors.safe_open(path, "np") as stored:
             names, header = stored.keys(), stored.metadata() or {}
             arrays = {name: stored.get_tensor(name) for name in names}
     except safetensors.SafetensorError as error:
-        raise ValueError(str(error)) from None
+        raise Damaged(str(error)) from None
     if "sentilab" not in header:
-        raise ValueError("sentilab did not write it")
+        raise Damaged("sentilab did not write it")
     if "sha256" in header and header["sha256"] != _digest(arrays, header["sentilab"]):
-        raise ValueError("it does not match its checksum")
+        raise Damaged("it does not match its checksum")
     return arrays, json.loads(header["sentilab"])
 
 

@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypedDict
 
+from sentilab.backend.errors import Damaged
+
 
 class Checksum(TypedDict):
     sha256: str
@@ -19,12 +21,12 @@ def of_file(path: Path) -> Checksum:
 
 
 def verify(path: Path, checksum: Checksum) -> None:
-    """Raises ValueError. It reads the file only if its time has changed: loading checks the content in any case."""
+    """Raises Damaged. It reads the file only if its time has changed: loading checks the content in any case."""
     status = path.stat()
     if status.st_size != checksum["size"]:
-        raise ValueError(f"it has {status.st_size:,} bytes, and had {checksum['size']:,}")
+        raise Damaged(f"it has {status.st_size:,} bytes, and had {checksum['size']:,}")
     if status.st_mtime_ns != checksum["modified"] and _sha256(path, status.st_ctime_ns) != checksum["sha256"]:
-        raise ValueError("it does not match its checksum")
+        raise Damaged("it does not match its checksum")
 
 
 def verify_length(path: Path) -> None:
@@ -35,7 +37,7 @@ def verify_length(path: Path) -> None:
         header = json.loads(file.read(min(header_size, size)))
     ends = [tensor["data_offsets"][1] for name, tensor in header.items() if name != "__metadata__"]
     if size != (expected := 8 + header_size + max(ends)):
-        raise ValueError(f"it has {size:,} bytes, and had {expected:,}")
+        raise Damaged(f"it has {size:,} bytes, and had {expected:,}")
 
 
 @lru_cache(1024)

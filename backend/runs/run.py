@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from sentilab.backend.data import UNBALANCED
 from sentilab.backend.data.source import Source
-from sentilab.backend.errors import UserError, describe
+from sentilab.backend.errors import Damaged, UserError, describe
 from sentilab.backend.evaluation.overlap import Overlap
 from sentilab.backend.files import FORMAT, write_json
 from sentilab.backend.models.registry import FAMILIES, family_of
@@ -91,7 +91,7 @@ class Result:
         figures = (self.validation_accuracy, self.test_accuracy, self.macro_f1, self.ece, self.majority_baseline)
         for number in (self.train_seconds, self.total_seconds, *self.rows.values(), *filter(None, figures)):
             if not isinstance(number, int | float) or not math.isfinite(number):
-                raise ValueError(f"{number!r} is not a number")
+                raise Damaged(f"{number!r} is not a number")
 
     @property
     def overlap(self) -> Overlap | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sentilab.backend.errors import UserError
+from sentilab.backend.errors import Damaged, UserError
 from sentilab.backend.models import storage
 from sentilab.backend.models.base import Arrays
 from sentilab.backend.models.classifier import Classifier
@@ -25,7 +25,7 @@ def load_scores(run: Run) -> Scores:
     with run.reading(SCORES):
         arrays, metadata = read(run, SCORES)
         if not storage.are_finite(arrays):
-            raise ValueError("it holds values that are not numbers")
+            raise Damaged("it holds values that are not numbers")
         scores = Scores(metadata["labels"], **arrays)
     if not len(scores):
         raise UserError(f"Run '{run.name}' had too few rows for a test split. Score it on other data with eval.")

@@ -1,3 +1,4 @@
+import os
 from contextlib import asynccontextmanager
 
 import pytest
@@ -163,12 +164,23 @@ async def test_a_stopped_pair_is_reported_and_goes_on():
         assert plots_the_pair(pilot)
 
 
-async def test_a_failed_or_deleted_run_of_the_pair_is_reported():
+async def test_a_failed_or_deleted_run_of_the_pair_is_reported(monkeypatch):
     async with cells((200, 50), Source("demo")) as pilot:
         pilot.app.device = "cuda:99"
         await press(pilot, "p")
-        await until(pilot, lambda: [info.state.status for info in pilot.app.runs] == ["failed"] * 2)
-        await until(pilot, "lesson-rnn failed. There is no device")
+        await until(pilot, "There is no device")
+        assert not store.all_runs()
+
+        def fail(launch):
+            for run, lock in launch.owned:
+                run.set_state("failed", "The device is gone.")
+                os.close(lock)
+            return launch.runs
+
+        monkeypatch.setattr("sentilab.backend.training.launch.Launch.in_background", fail)
+        pilot.app.device = "cpu"
+        await press(pilot, "p")
+        await until(pilot, "lesson-rnn failed. The device is gone.")
         store.delete(store.find("lesson-lstm"))
         await until(pilot, "lesson-lstm was deleted")
 

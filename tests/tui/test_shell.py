@@ -8,17 +8,10 @@ from textual import events
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Cancelled
-from sentilab.backend.runs import store
 from sentilab.tui.frame.help import actions, help_text
 from sentilab.tui.state.navigation import SCREENS
 from sentilab.tui.widgets.dialogs import Confirm, Prompt
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
-
-
-def abandoned(spec):
-    run, owner = store.create(spec)
-    os.close(owner)
-    return run
 
 
 async def test_number_keys_and_clicks_switch_screens_which_are_made_on_demand():

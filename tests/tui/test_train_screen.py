@@ -136,12 +136,13 @@ async def test_a_missing_device_and_a_nan_loss_show_their_causes():
         pilot.app.device = "cuda:99"
         await press(pilot, "t")
         await until(pilot, "There is no device 'cuda:99'")
+        assert not store.all_runs()
         await press(pilot, "d", "end", "enter")
         assert pilot.app.device == "cpu"
         await enter(pilot, "rate", "1e6")
         await enter(pilot, "decay", "1")
         await press(pilot, "t")
-        await until(pilot, "lstm-2 · failed")
+        await until(pilot, "lstm-1 · failed")
         assert "loss" in pilot.app.runs[0].state.message and pilot.app.runs[0].state.message[:40] in shown(pilot)
         assert pilot.app.is_running
 

@@ -104,7 +104,7 @@ async def test_typed_text_follows_the_tokenizer_and_the_model(tmp_path):
         await press(pilot, "escape", "z", "down", "enter")
         assert "tokenizer classic-words" in shown(pilot) and "didn t good" in words(pilot)
         await press(pilot, "m", "home", "enter")
-        for part in ("Layers of lstm", "typed, 1/2 32 ", "2/2 8 ", "Token ids [32, 4] step, piece", "pool [3, "):
+        for part in ("Layers of lstm", "typed, 1/2 32 ", "2/2 8 ", "Token ids [32, 4] step, chunk", "pool [3, "):
             assert part in words(pilot)
         await press(pilot, "r")
         assert "Test row" in shown(pilot)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sentilab.backend.errors import Damaged
 from sentilab.backend.models.base import Arrays, Attribution
 from sentilab.backend.models.settings import TokenConfig
 from sentilab.backend.models.tokenized import TokenModel
@@ -55,7 +56,7 @@ class LinearModel(TokenModel):
 def load(config: TokenConfig, arrays: Arrays) -> LinearModel:
     ngrams, weights, squared_scales = Ngrams.from_arrays(arrays), arrays["weights"], arrays.get("mass")
     if len(weights) != len(ngrams) or (squared_scales is not None and len(squared_scales) != len(ngrams)):
-        raise ValueError("the weights do not match the n-grams")  # the kernels do not check their indices
+        raise Damaged("the weights do not match the n-grams")  # the kernels do not check their indices
     return LinearModel(config.tokenizer, ngrams, weights, arrays["bias"], bool(arrays["counted"][0]), squared_scales)
 
 

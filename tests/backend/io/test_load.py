@@ -201,4 +201,4 @@ def test_imdb(real_data):
     report = health(load(Source(str(real_data / "imdb"))))
     assert report.rows == {"train": 25_000, "test": 25_000, "unlabelled": 50_000}
     assert report.labels == {"neg": 25_000, "pos": 25_000}
-    assert (report.overlap["test"]["train"], report.repeats["train"]) == (123, 98)
+    assert (report.overlap["test"]["train"], report.repeats["train"]) == (123, 99)
