@@ -50,7 +50,7 @@ def imdb(options, work):
     run = results["sentilab `ngram`"][0].report["run"]
     predicting = {
         "sentilab `predict`": fixed(
-            [SENTILAB, "predict", run, "--file", data / "test.parquet", "--out", work / "o.parquet"]
+            [SENTILAB, "predict", run, "--file", data / "test.parquet", "--out", work / "o.parquet", "--force"]
         ),
         "Vowpal Wabbit": fixed(peer("vw", "predict", data, work)),
         "fastText": fixed(peer("fast_text", "predict", data, work)),

@@ -36,7 +36,7 @@ def by_command(data, work):
         "train lstm": ["train", data, "--model", "lstm", "--name", lstm],
         "eval": ["eval", ngram],
         "eval on a file": ["eval", ngram, test],
-        "predict a file": ["predict", ngram, "--file", test, "--out", work / "out.csv"],
+        "predict a file": ["predict", ngram, "--file", test, "--out", work / "out.csv", "--force"],
         "explain, ngram": ["predict", ngram, REVIEW, "--explain"],
         "explain, lstm": ["predict", lstm, REVIEW, "--explain"],
         "cells": ["cells"],

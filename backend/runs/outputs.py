@@ -98,9 +98,10 @@ def _alters(folder: Path, source: Source, path: Path) -> bool:
 def _split_of(folder: Path, path: Path) -> str | None:
     """The split that the path would be, in any folder that holds a training split."""
     with suppress(OSError):
-        if any(split_named(entry.name) == "train" for entry in folder.iterdir()):
+        if named := [entry for entry in folder.iterdir() if split_named(entry.name) == "train"]:
             choice = SplitChoice(single=[split_named(path.name) or "train"])  # as one of several, it is asked about
-            if _parts(folder, SplitChoice()):
+            read = [path for part in _parts(folder, SplitChoice()) for path in part.paths]
+            if any(path.is_relative_to(entry) for path in read for entry in named):  # train.py is no data
                 return next((part.split for part in _parts(folder, choice, path) if _includes(part, path)), None)
     return None
 

@@ -120,3 +120,11 @@ def test_the_guard_is_counted_and_raw_and_xlsx_are_exact(here):
     assert (first_cells("guarded.csv"), first_cells("raw.csv")) == (["'@ann lovely", "'=horrid", "plain"], tweets)
     sheet = CalamineWorkbook.from_path(here / "book.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [(row[0], row[-1]) for row in sheet] == [("text", "row"), *zip(tweets, (1, 2, 3), strict=True)]
+
+
+def test_a_project_folder_with_a_training_script_takes_outputs(here):
+    (here / "project/notes").mkdir(parents=True)
+    for name in ("train.py", "test.py", "notes/todo.txt"):
+        (here / "project" / name).write_text("pass")
+    run("eval", "a", "--mistakes", "project/mistakes.csv")
+    assert (here / "project/mistakes.csv").exists()
