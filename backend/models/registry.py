@@ -87,7 +87,7 @@ PRESETS = {
     "nbsvm": Preset("Logistic regression on Naive Bayes features", LOGISTIC, {"ratios": True, "c": 1.0}),
     "dotprod": Preset("One trained weight per Naive Bayes ratio", DOT_PRODUCT, {**_DOT, "loss": "cross-entropy"}),
     "classic-rnn": Preset("Plain RNN, last state", RECURRENT, {**_CLASSIC_LSTM, "cell": "rnn"}, 0.647),
-    "classic-lstm": Preset("LSTM, last state", RECURRENT, _CLASSIC_LSTM, 0.815, (0.80, 1.0)),
+    "classic-lstm": Preset("LSTM, last state", RECURRENT, {**_CLASSIC_LSTM, "patience": 5}, 0.815, (0.80, 1.0)),
     "classic-nb": _exact("Naive Bayes on counts", BAYES, _CLASSIC_NB, 0.8074),
     "classic-nb-binary": _exact("Naive Bayes scored on presence", BAYES, {**_CLASSIC_NB, "values": "mixed"}, 0.82624),
     "classic-logreg": _exact(
