@@ -1,5 +1,6 @@
 """Runs from Python: `train` one, or `load` one that is saved."""
 
+import logging
 import os
 import shlex
 from collections.abc import Iterable, Sequence
@@ -102,6 +103,8 @@ def train(
     [run] = started.runs
     if started.in_foreground():
         raise KeyboardInterrupt(f"Continue with: sentilab resume {shlex.quote(run.name)}")
+    if suggestion := run.finished().suggestion(model_config):
+        logging.getLogger("sentilab").warning(suggestion)
     return Model(run)
 
 

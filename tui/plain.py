@@ -1,5 +1,9 @@
 """Text and figures as both the app and the commands show them."""
 
+from collections.abc import Sequence
+
+from sentilab.backend.models.auto.leaderboard import Candidate
+
 # Control characters would drive the terminal, and direction overrides would reorder the rest of the line.
 _UNSAFE = {
     **{code: 0x2400 + code for code in range(0x20)},  # their pictures, such as ␛
@@ -26,3 +30,18 @@ def duration(seconds: float | None) -> str:
         return f"{seconds:.1f} s" if seconds < 9.95 else f"{seconds:.0f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def leaderboard_lines(candidates: Sequence[Candidate]) -> list[str]:
+    """A header, and a line for each."""
+
+    def line(candidate: Candidate) -> str:
+        name = f"{'*' if candidate.chosen else ' '} {candidate.model:<9}"
+        if candidate.remark:
+            return f"{name} skipped. {candidate.remark}"
+        costs = f"{candidate.megabytes:>7,.1f} MB{candidate.texts_per_second:>11,.0f}"
+        return f"{name}{percent(candidate.accuracy):>11}{costs}"
+
+    return (
+        [f"  {'model':<9}{'validation':>11}{'size':>10}{'texts/s':>11}", *map(line, candidates)] if candidates else []
+    )

@@ -7,10 +7,6 @@ from sentilab.backend.errors import UserError, describe
 from sentilab.backend.wording import listed
 
 
-class HubUnreachable(UserError):
-    """A hub data set is not in the cache, and the hub does not answer."""
-
-
 class AmbiguousColumns(UserError):
     """More than one column could be the text or the label. A side that is settled has exactly one candidate."""
 

@@ -94,10 +94,10 @@ def _could_be_on_hub(data: str) -> bool:
 
 
 def _on_hub(data: str, config: str | None, progress: Progress, choice: SplitChoice) -> Located:
-    from sentilab.backend.io.hub import fetch
+    from sentilab.backend.hub.cache import data_set
 
     name = HUB_NAMES.get(data, data)
-    files = fetch(name, config, progress)
+    files = data_set(name, config, progress)
     chosen = choice.among(list(files), str, name) or {"train": list(files)[:1]}
     if ambiguous := {split: chosen[split] for split in choice.single if len(chosen.get(split, ())) > 1}:
         raise AmbiguousSplits(name, ambiguous)

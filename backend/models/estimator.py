@@ -1,6 +1,7 @@
 """The estimator: raw texts and their answers in, a calibrated classifier out, all in memory."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from sentilab.backend.data import arrays, leakage
 from sentilab.backend.data.signatures import signatures
 from sentilab.backend.data.splits import hold_out
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.base import Texts
+from sentilab.backend.models.auto.leaderboard import Candidate
+from sentilab.backend.models.base import TextModel, Texts
 from sentilab.backend.models.calibration import Calibration
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.registry import family_of
 from sentilab.backend.models.settings import SEED, Config
-from sentilab.backend.models.task import Callbacks, Examples, Task, fit_and_refit
+from sentilab.backend.models.task import Callbacks, Examples, Fit, HeldOut, Task, fit_and_refit
 from sentilab.backend.targets.base import Target
 
 MOST_SCORES = 500_000_000  # rows times labels
@@ -27,6 +29,8 @@ class Trained:
     validation_hits: np.ndarray  # for each validation row, whether a model that had not seen it was right
     training_rows: int  # that the classifier learnt from
     notes: tuple[str, ...]
+    validation_accuracy: float | None  # on all held-out rows, which may include folds of the training rows
+    leaderboard: tuple[Candidate, ...]
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Estimator:
         refit: bool = False,
         callbacks: Callbacks | None = None,
         cache: dict[Any, Any] | None = None,
+        cache_folder: Path | None = None,
+        texts_to_score: int = 0,
     ) -> Trained:
         """The last `validation_rows` of the examples are for validation; without a number, it holds some out itself.
 
@@ -66,20 +72,9 @@ class Estimator:
         train_rows = len(examples) - validation_rows
         task = Task(
             target, examples, train_rows, unlabelled, refit, self.seed, self.device, callbacks,
-            cache={} if cache is None else cache,
+            cache={} if cache is None else cache, cache_folder=cache_folder, texts_to_score=texts_to_score,
         )  # fmt: skip
-        fit = fit_and_refit(family_of(config).fit, config, task)
-
-        calibration, hits, held = Calibration(), np.zeros(0, np.bool_), task.validation
-        if len(held):
-            callbacks.progress("Calibrating" if config.calibrate else "Validating", None)
-            output = fit.validation_model.predict(held.inputs, lambda stage, done: None)
-            hits = target.decide(output.logits) == held.y
-            if config.calibrate:
-                calibration = Calibration.fit(output.logits, held.y, output.lengths, held.weights)
-        class_priors = (task.on_all_rows() if refit else task).class_priors(config)
-        classifier = Classifier(config, target, fit.model, calibration, class_priors.tolist())
-        return Trained(classifier, hits, train_rows if fit.before_refit is None else len(examples), fit.notes)
+        return finished(config, task, fit_and_refit(family_of(config).fit, config, task))
 
     def _with_validation(
         self, target: Target, examples: Examples[pa.ChunkedArray], share: float
@@ -94,6 +89,38 @@ class Estimator:
         texts = pa.chunked_array([chunk for part in parts for chunk in part.chunks], examples.inputs.type)
         weights = None if examples.weights is None else examples.weights[order]
         return Examples(texts, examples.y[order], weights, clusters[order]), int(held.sum())
+
+
+def finished(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> Trained:
+    """A family's fit, validated and calibrated."""
+    config, examples, held = fit.config or config, task.examples, fit.held_out or _validate(config, task, fit)
+    y, weights = examples.y[held.rows], None if examples.weights is None else examples.weights[held.rows]
+    hits = task.target.decide(held.logits) == y
+    calibration = (
+        Calibration.fit(held.logits, y, held.lengths, weights) if config.calibrate and len(y) else Calibration()
+    )
+    class_priors = (task.on_all_rows() if task.refit else task).class_priors(config)
+    notes = fit.notes
+    if (held.rows < task.train_rows).any():
+        notes += (f"Validation figures are from cross-validation, on {len(y):,} rows.",)
+    return Trained(
+        Classifier(config, task.target, fit.model, calibration, class_priors.tolist()),
+        validation_hits=hits[np.argsort(held.rows)][len(y) - len(task.validation) :],
+        training_rows=len(examples) if held.were_trained_on else task.train_rows,
+        notes=notes,
+        validation_accuracy=float(hits.mean()) if len(y) else None,
+        leaderboard=fit.leaderboard,
+    )
+
+
+def _validate(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> HeldOut:
+    rows, refitted = np.arange(task.train_rows, len(task.examples)), fit.before_refit is not None
+    if not len(rows):
+        return HeldOut(rows, np.zeros((0, task.label_count)), rows, refitted)
+    stage = "Calibrating" if config.calibrate else "Validating"
+    task.callbacks.progress(stage, None)
+    output = fit.validation_model.predict(task.validation.inputs, lambda _, done: task.callbacks.progress(stage, done))
+    return HeldOut(rows, output.logits, output.lengths, refitted)
 
 
 def clusters_of(texts: pa.ChunkedArray, groups: pa.ChunkedArray | None = None) -> np.ndarray:

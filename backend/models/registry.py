@@ -22,8 +22,8 @@ class Family:
 
     name: str  # stored with each model
     config_path: str  # a Config; forms and --help import its module, so that should be quick
-    fit_path: str  # (config, task) -> Fit
-    load_path: str  # (config, arrays) -> TextModel
+    fit_path: str  # (config, task) -> Fit; empty if its models are trained elsewhere
+    load_path: str  # (config, arrays) -> TextModel; empty if it ends with another family's model
 
     @property
     def config_type(self) -> type[Config]:
@@ -63,6 +63,10 @@ LOGISTIC = Family("logistic", "linear.config:LogisticConfig", "linear.logistic:f
 DOT_PRODUCT = Family("dotproduct", "linear.config:DotProductConfig", "linear.dotproduct:fit", "linear.model:load")
 RECURRENT = Family("recurrent", "recurrent.config:RecurrentConfig", "recurrent.training:fit", "recurrent.model:load")
 ENSEMBLE = Family("ensemble", "ensemble.config:EnsembleConfig", "ensemble.training:fit", "ensemble.model:load")
+EMBED = Family("embed", "encoder.config:EmbedConfig", "encoder.embed:fit", "encoder.model:load")
+FINETUNE = Family("finetune", "encoder.config:FinetuneConfig", "encoder.finetune:fit", "encoder.model:load")
+IMPORTED = Family("imported", "encoder.config:ImportedConfig", "", "encoder.model:load")
+AUTO = Family("auto", "auto.config:AutoConfig", "auto.search:fit", "")
 
 _DOT = {"ngrams": 3, "vocabulary": 200_000, "batch": 64, "rate": 0.02, "schedule": "constant", "decay": 1e-6}
 _CLASSIC_BAG = {"tokenizer": "classic-punct", "validation": 0.0, "calibrate": False}
@@ -77,7 +81,10 @@ _CLASSIC_LSTM = {
 }  # fmt: skip
 
 PRESETS = {
+    "auto": Preset("The best of ngram, embed and finetune within a time limit", AUTO),
     "ngram": Preset("NB-weighted word and character n-grams: fast and strong", NGRAM),
+    "embed": Preset("A frozen pretrained encoder with n-grams: strong with few rows", EMBED),
+    "finetune": Preset("A pretrained encoder, trained as a whole: best on a GPU", FINETUNE),
     "lstm": Preset("Long short-term memory network", RECURRENT),
     "gru": Preset("Gated recurrent network", RECURRENT, {"cell": "gru"}),
     "rnn": Preset("Plain tanh recurrent network", RECURRENT, {"cell": "rnn"}),
@@ -108,7 +115,7 @@ PRESETS = {
     "classic-dotprod": Preset("Dot-product model", DOT_PRODUCT, _CLASSIC_DOT, 0.9235, (0.921, 1.0)),
 }
 CLASSICS = tuple(name for name, preset in PRESETS.items() if preset.published)
-FAMILIES = {preset.family.name: preset.family for preset in PRESETS.values()}
+FAMILIES = {preset.family.name: preset.family for preset in PRESETS.values()} | {IMPORTED.name: IMPORTED}
 
 
 def preset(name: str) -> Preset:

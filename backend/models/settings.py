@@ -5,9 +5,11 @@ from dataclasses import MISSING, Field, dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
 from sentilab.backend.errors import UserError
+from sentilab.backend.files import user_path
 
 TOKENIZERS = ("default", "classic-words", "classic-punct")
 AUTO = "auto"
+FOLDER_OR_NAME = "MODEL"
 SEED = 42  # of a run that is given none
 
 
@@ -19,9 +21,17 @@ class Setting:
     bounds: tuple[float, float] | None = None
     optional: bool = False  # None, typed as "auto", lets the model choose from the data
     formerly: Any = None  # its value in a run that was stored before it existed
+    free_text: str = ""  # if it takes any text: what kind, as in "TEXT" or FOLDER_OR_NAME
+
+    @property
+    def is_typed(self) -> bool:
+        """As opposed to chosen from a few values."""
+        return bool(self.bounds or self.free_text)
 
     def expects(self) -> str:
         """What a valid value looks like, in words."""
+        if self.free_text:
+            return f"{'a folder or a hub name' if self.free_text == FOLDER_OR_NAME else 'any text'}, or {AUTO}"
         if self.bounds:
             number = "a whole number" if self.kind is int else "a number"
             low, high = (f"{bound:,}" for bound in self.bounds)
@@ -30,6 +40,9 @@ class Setting:
 
     def parse(self, value: Any) -> Any:
         """Check a value, typed or given as text. Raises ValueError."""
+        if self.free_text and value not in (None, AUTO):
+            is_folder = self.free_text == FOLDER_OR_NAME and value != "" and user_path(str(value)).is_dir()
+            return str(user_path(value).resolve() if is_folder else value)
         text = str(value).strip().lower()
         if self.optional and text in ("", AUTO, "none"):
             return None
@@ -78,11 +91,17 @@ def setting(default: Any, help: str, *allowed: Any, flag: str | None = None, for
     return field(default=default, metadata={"setting": declared, "flag": flag})
 
 
+def text_setting(help: str, kind: str = "TEXT") -> Any:
+    """A config field that takes any text, and is automatic by default."""
+    return field(default=None, metadata={"setting": Setting(str, help, optional=True, free_text=kind), "flag": None})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings that every model has."""
 
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
+    is_trainable: ClassVar[bool] = True
     has_feature_weights: ClassVar[bool] = False  # whether its model does, which can then be asked without loading it
 
     validation: float = setting(0.1, "Share of the training rows held out, if the data has no such split.", 0.0, 0.5)

@@ -1,15 +1,21 @@
 """What a family's `fit(config, task)` gets, and what it gives back."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
+from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.base import Arrays, TextModel, Texts
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.targets.base import Target
+
+if TYPE_CHECKING:
+    from sentilab.backend.models.classifier import Classifier
 
 Inputs = TypeVar("Inputs")  # raw texts, or what a family's featuriser has made of them; either can be sliced
 FittedModel = TypeVar("FittedModel", bound=TextModel, covariant=True)
@@ -28,12 +34,23 @@ class Examples(Generic[Inputs]):
     def __getitem__(self, rows: slice) -> "Examples[Inputs]":
         return Examples(*(None if column is None else column[rows] for column in vars(self).values()))  # type: ignore[arg-type]
 
+    def take(self, rows: np.ndarray) -> "Examples[Inputs]":
+        return Examples(*(None if column is None else column.take(rows) for column in vars(self).values()))  # type: ignore[arg-type]
+
     def folds(self, count: int) -> np.ndarray:
         return (np.arange(len(self)) if self.clusters is None else self.clusters) % count
 
 
 class Callbacks:
     """Where a fit reports, and what may pause, stop or resume it. These do nothing."""
+
+    def __init__(self) -> None:
+        self._clock = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        """Time at work so far."""
+        return time.monotonic() - self._clock
 
     def progress(self, stage: str, done: float | None, texts: int = 0) -> None:
         """`texts` were trained on since the last call. May block, checkpoint, or raise Cancelled."""
@@ -43,6 +60,9 @@ class Callbacks:
 
     def point(self, split: str, epoch: float, loss: float, accuracy: float) -> None:
         """One point of the loss and accuracy curves."""
+
+    def leaderboard(self, candidates: Sequence[Candidate], usable: "Classifier | None") -> None:
+        """What a search has tried so far. A new leader is `usable` until the search ends."""
 
     def track(self, state: Callable[[], Arrays]) -> Arrays:
         """Put `state()` into each checkpoint from now on. Returns what it was, if this fit is being resumed."""
@@ -68,6 +88,8 @@ class Task(Generic[Inputs]):
     callbacks: Callbacks = field(default_factory=Callbacks)
     stage: str = "Training"
     cache: dict[Any, Any] = field(default_factory=dict)  # for features that other fits on the same rows can use
+    cache_folder: Path | None = None  # for what later processes can use; without one, nothing about the rows is written
+    texts_to_score: int = 0  # by the finished model, which a time limit must allow for
 
     @cached_property
     def train(self) -> Examples[Inputs]:
@@ -101,11 +123,24 @@ class Task(Generic[Inputs]):
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """The logits for some examples, each from a model that had not seen it. The validation rows are among them."""
+
+    rows: np.ndarray
+    logits: np.ndarray
+    lengths: np.ndarray
+    were_trained_on: bool = True  # by the final model
+
+
+@dataclass(frozen=True)
 class Fit(Generic[FittedModel]):
     model: FittedModel
     notes: tuple[str, ...] = ()  # what it chose by itself
     before_refit: FittedModel | None = None  # if `model` learnt from the validation rows: one that did not
     tuned: dict[str, Any] = field(default_factory=dict)  # settings that validation chose, for a refit
+    held_out: HeldOut | None = None  # if the family has validated by itself
+    config: Config | None = None  # of the model, if a search chose it
+    leaderboard: tuple[Candidate, ...] = ()
 
     @property
     def validation_model(self) -> FittedModel:
@@ -118,6 +153,6 @@ def fit_and_refit(
 ) -> Fit[FittedModel]:
     """If the task asks for a refit and the family has not seen to it, train again on all rows."""
     first = fit(config, task)
-    if not task.refit or first.before_refit is not None or not len(task.validation):
+    if not task.refit or first.before_refit is not None or first.held_out or not len(task.validation):
         return first
     return Fit(fit(config.changed(first.tuned), task.on_all_rows()).model, first.notes, first.model)

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.runs.run import Run
 
 MOST_POINTS = 512  # per curve; more than any terminal has dots across
@@ -74,6 +75,7 @@ class Follower:
     device: str | None = None
     epochs: float | None = None  # where the curves will end
     curves: dict[tuple[str, str], Curve] = field(default_factory=dict)  # by ("loss" | "accuracy", split)
+    leaderboard: tuple[Candidate, ...] = ()
     _position: int = 0
 
     @property
@@ -112,6 +114,8 @@ class Follower:
                 curve.rewind(event["start"] or -1)
         elif kind == "start":
             self.stages.clear()
+        elif kind == "leaderboard":
+            self.leaderboard = tuple(Candidate(**candidate) for candidate in event["candidates"])
         elif kind == "device":
             self.device = event["device"]
         elif kind == "progress":

@@ -28,6 +28,12 @@ class RowRecord:
         trained = corpus.signatures(parts.train + parts.validation)
         return cls(text_hashes(parts.test.texts), leakage.overlapping(corpus.signatures(parts.test), trained), trained)
 
+    @classmethod
+    def empty(cls) -> "RowRecord":
+        from sentilab.backend.data.signatures import TAILS
+
+        return cls(np.zeros(0, np.uint64), np.zeros(0, np.bool_), np.zeros((0, TAILS.stop), np.uint64))
+
     def save(self, run: Run) -> None:
         storage.write(run.folder / ROWS, vars(self), {})
 

@@ -17,7 +17,8 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.errors import Damaged, UserError, describe
 from sentilab.backend.evaluation.overlap import Overlap
 from sentilab.backend.files import FORMAT, write_json
-from sentilab.backend.models.registry import FAMILIES, family_of
+from sentilab.backend.models.auto.leaderboard import Candidate
+from sentilab.backend.models.registry import FAMILIES, NGRAM, family_of
 from sentilab.backend.models.settings import SEED, Config, checked_seed
 from sentilab.backend.runs import checksums, locks
 from sentilab.backend.runs.checksums import Checksum
@@ -84,6 +85,7 @@ class Result:
     imbalance: float | None = None  # training rows of the largest label over those of the smallest; unknown in format 1
     overlap_rows: int | None = None  # test rows with a copy or their group among those; unknown in format 1
     accuracy_without_overlap: float | None = None
+    leaderboard: list[Candidate] = field(default_factory=list)  # of `auto`
     checksums: dict[str, Checksum] = field(default_factory=dict, repr=False)  # by file; none in format 1
 
     def __post_init__(self) -> None:
@@ -105,9 +107,19 @@ class Result:
             return []
         return [f"The labels are unbalanced, {self.imbalance:.1f} to 1. Judge by macro-F1, and try --class-weights."]
 
+    def suggestion(self, config: Config) -> str | None:
+        """A pretrained encoder adds most where the rows are few and the n-grams are often wrong."""
+        rows, accuracy = self.training_rows, self.validation_accuracy or 0
+        would_gain = rows < 300 or (rows < 2000 and accuracy < 0.97) or (rows < 20_000 and accuracy < 0.9)
+        if family_of(config) != NGRAM or not would_gain:
+            return None
+        return f"With {rows:,} rows, the model 'auto' is likely to do much better: it adds a pretrained encoder."
+
     def figures(self) -> dict[str, Any]:
         """For a command's JSON."""
-        return {name: value for name, value in asdict(self).items() if name != "checksums"}
+        figures = {name: value for name, value in asdict(self).items() if name not in ("checksums", "leaderboard")}
+        winners = [candidate.model for candidate in self.leaderboard if candidate.chosen]
+        return figures | ({"winner": winners[0], "leaderboard": [*map(asdict, self.leaderboard)]} if winners else {})
 
 
 @dataclass(frozen=True)
@@ -131,7 +143,8 @@ class Run:
         if not (self.folder / "result.json").exists():
             return None
         with self.reading("result.json"):
-            return Result(**self.json("result.json"))
+            stored = self.json("result.json")
+            return Result(**{**stored, "leaderboard": [Candidate(**entry) for entry in stored.get("leaderboard", ())]})
 
     def state(self) -> State:
         owned = locks.is_held(self.folder / "lock")  # first: an owner writes its last state before it lets go
@@ -179,6 +192,10 @@ class Run:
             raise UserError(f"Run '{self.name}' failed. {state.message}")
         remedy = state.message or f"Finish it with: sentilab resume {shlex.quote(self.name)}"
         raise UserError(f"Run '{self.name}' was {state.status}. {remedy}")
+
+    def has_interim_model(self) -> bool:
+        """Whether it is unfinished, but has saved its best model so far, as `auto` does."""
+        return not (self.folder / "result.json").exists() and (self.folder / MODEL).exists()
 
     def set_state(self, status: str, message: str = "") -> None:
         write_json(self.folder / "state.json", asdict(State(status, message)))

@@ -27,6 +27,8 @@ def load_scores(run: Run) -> Scores:
         if not storage.are_finite(arrays):
             raise Damaged("it holds values that are not numbers")
         scores = Scores(metadata["labels"], **arrays)
+    if not run.spec.config.is_trainable:
+        raise UserError(f"Run '{run.name}' was imported, and has no test split. Score it with: sentilab eval RUN DATA")
     if not len(scores):
         raise UserError(f"Run '{run.name}' had too few rows for a test split. Score it on other data with eval.")
     return scores
@@ -46,7 +48,8 @@ def load_checkpoint(run: Run) -> tuple[Arrays, float]:
 
 
 def read(run: Run, file: str) -> tuple[Arrays, dict[str, Any]]:
-    """A file of a finished run, in today's format."""
-    run.finished()
+    """A file of a finished run, or an interim model, in today's format."""
+    if not (file == MODEL and run.has_interim_model()):
+        run.finished()
     arrays, metadata = storage.read(run.folder / file)
     return arrays, run.migrated(file, metadata)

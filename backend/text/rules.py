@@ -45,7 +45,7 @@ _SPECIAL = {
 }
 
 
-def _without_html(text: str) -> str:
+def without_html(text: str) -> str:
     if "<" in text and "<" in (text := text.replace("<br />", "      ")):  # by far the commonest tag
         text = _TAG.sub(lambda tag: " " * len(tag[0]), text)
     if "&" in text:
@@ -107,7 +107,7 @@ def _classic_words(text: str) -> str:
 
 
 RULES = {
-    "default": Rules(_without_html, _kind, _normalise),
+    "default": Rules(without_html, _kind, _normalise),
     "classic-words": Rules(
         _classic_words,
         lambda c: scanner.SPACE if c.isspace() else scanner.HIDDEN if c == FILLER else scanner.LETTER,

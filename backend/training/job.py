@@ -15,7 +15,7 @@ from sentilab.backend.files import write_json
 from sentilab.backend.models.estimator import Estimator
 from sentilab.backend.models.settings import SelfTrainingConfig
 from sentilab.backend.models.task import Examples
-from sentilab.backend.runs import checksums, origin, saved
+from sentilab.backend.runs import checksums, origin, saved, store
 from sentilab.backend.runs.rows import RowRecord
 from sentilab.backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, Result, Run, Spec
 from sentilab.backend.targets.metrics import Scores
@@ -45,6 +45,8 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
             unlabelled=_unlabelled(corpus, parts, spec).texts,
             callbacks=recorder,
             cache=cache,
+            cache_folder=store.home(),
+            texts_to_score=len(parts.test),
         )
         train_seconds = recorder.seconds
         answers = trained.classifier.predict(
@@ -65,7 +67,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         rows={"train": len(parts.train), "validation": len(validation), "test": len(parts.test)},
         train_seconds=round(train_seconds, 3),
         total_seconds=round(reading_seconds + recorder.seconds, 3),
-        validation_accuracy=float(hits.mean()) if len(hits) else None,
+        validation_accuracy=trained.validation_accuracy,
         test_accuracy=scores.accuracy if tested else None,
         macro_f1=scores.macro_f1 if tested else None,
         ece=scores.ece if tested else None,
@@ -75,6 +77,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         imbalance=corpus.splits["train"].imbalance,
         overlap_rows=overlap.rows,
         accuracy_without_overlap=overlap.accuracy_of_others,
+        leaderboard=list(trained.leaderboard),
         checksums={file: checksums.of_file(run.folder / file) for file in (MODEL, SCORES, ROWS)},
     )
     recorder.note("Saving", 1.0)

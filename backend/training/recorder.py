@@ -4,11 +4,13 @@ import resource
 import sys
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.base import Arrays, prefixed, under
+from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.task import Callbacks
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs import saved
@@ -17,6 +19,7 @@ from sentilab.backend.runs.run import Run
 from sentilab.backend.training.queue import Turn
 
 CHECKPOINT_SECONDS = 15.0
+CHECKPOINT_SHARE = 0.03  # of the time, at most: a large model's are further apart
 REPORT_SECONDS = 0.25
 
 
@@ -42,6 +45,7 @@ class Recorder(Callbacks):
         self._states: list[Callable[[], Arrays]] = []
         self._restored: Arrays = {}
         self._clock = self._checkpointed = time.monotonic()
+        self._checkpoint_seconds = 0.0  # that the last one took
         self._pace, self._reported = _Pace("", 0.0, 0.0), 0.0
 
     @property
@@ -89,13 +93,19 @@ class Recorder(Callbacks):
     def point(self, split: str, epoch: float, loss: float, accuracy: float) -> None:
         self._log.write("point", split=split, epoch=epoch, loss=round(loss, 5), accuracy=round(accuracy, 5))
 
+    def leaderboard(self, candidates: Sequence[Candidate], usable: Classifier | None) -> None:
+        if usable:
+            usable.save(self._run.folder)
+        self._log.write("leaderboard", candidates=[*map(asdict, candidates)])
+
     def track(self, state: Callable[[], Arrays]) -> Arrays:
         self._states.append(state)
         return under(str(len(self._states) - 1), self._restored)
 
     def _obey(self, now: float) -> None:
         stopping, paused = self._stopping(), self._run.requested() == "pause"
-        if stopping or paused or now - self._checkpointed > CHECKPOINT_SECONDS:
+        is_due = now - self._checkpointed > max(CHECKPOINT_SECONDS, self._checkpoint_seconds / CHECKPOINT_SHARE)
+        if stopping or paused or is_due:
             self._checkpoint()
         if stopping:
             raise Cancelled
@@ -120,6 +130,7 @@ class Recorder(Callbacks):
             for number, state in enumerate(self._states):
                 arrays |= prefixed(str(number), state())
             saved.save_checkpoint(self._run, arrays, self.seconds)
+        self._checkpoint_seconds = time.monotonic() - self._checkpointed
 
     def _memory(self) -> int:
         """The most that this process has held on its device."""

@@ -10,6 +10,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
 from sentilab.tui.plain import printable
 
 Command = Callable[..., None]
@@ -69,6 +70,12 @@ def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[s
 
 
 run_argument = click.argument("run_name", metavar="RUN", shell_complete=_run_names)
+
+
+def parse_renames(pairs: Sequence[str]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise UserError(f"--map takes THEIRS=OURS, such as 0=neg, not '{wrong[0]}'.")
+    return dict(pair.rsplit("=", 1) for pair in pairs)
 
 
 def say(text: object = "", *, err: bool = False) -> None:

@@ -8,7 +8,7 @@ import click
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.wording import counted
-from sentilab.tui.cli.common import data_options, json_option, run_argument, say, say_json, say_table
+from sentilab.tui.cli.common import data_options, json_option, parse_renames, run_argument, say, say_json, say_table
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
 from sentilab.tui.plain import percent
@@ -53,11 +53,9 @@ def command(
     from sentilab.backend.runs.mistakes import mistakes_table
     from sentilab.backend.runs.shared_rows import shared_rows
 
-    if wrong := [pair for pair in renames if "=" not in pair]:
-        raise UserError(f"--map takes THEIRS=OURS, such as 0=neg, not '{wrong[0]}'.")
+    mapping = parse_renames(renames)
     if renames and not source:
         raise UserError("--map renames the labels of DATA. Give that too.")
-    mapping = dict(pair.rsplit("=", 1) for pair in renames)
     runs = [store.find(name) for name in (run_name, against) if name is not None]
     run = runs[0]
     writing = output(mistakes, [source] if source else [], runs, force, raw) if mistakes is not None else nullcontext()

@@ -73,7 +73,10 @@ def command(
     if header is not None and not file:
         raise UserError("--header and --no-header say how to read --file. For standard input, add --file -.")
     run = store.find(run_name)
-    run.finished()
+    if run.has_interim_model():
+        say(f"Run '{run.name}' has not finished, so its best model so far answers.", err=True)
+    else:
+        run.finished()
     named_files = [given for given in texts if "." in given and os.path.isfile(given)]  # noqa: PTH113  (Path raises)
     notes = [f"'{given}' was taken as a text. To classify that file, use --file." for given in named_files[:1]]
     from_stdin = not texts and (file or "-") in STANDARD_INPUT

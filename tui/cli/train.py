@@ -11,16 +11,16 @@ from sentilab.tui.cli.common import Command, data_options, device_option, json_o
 
 def setting_options(command: Command) -> Command:
     """A flag for each setting of any family."""
-    by_family = [family.config_type.settings() for family in FAMILIES.values()]
+    by_family = [family.config_type.settings() for family in FAMILIES.values() if family.config_type.is_trainable]
     settings = {name: setting for declared in by_family for name, setting in declared.items()}
     for name, setting in sorted(settings.items(), reverse=True):
         having = [declared[name] for declared in by_family if name in declared]
         models = [model for model, p in PRESETS.items() if not p.published and name in p.config.settings()]
-        scope = f" [{', '.join(models)}]" if len(having) < len(FAMILIES) else ""
+        scope = f" [{', '.join(models)}]" if len(having) < len(by_family) else ""
         flag = "--" + name.replace("_", "-")
         choices = "|".join(dict.fromkeys(choice for s in having for choice in s.choices))
         flags = f"{flag}/--no-{flag[2:]}" if setting.kind is bool else flag
-        metavar = None if setting.kind is bool else choices or "N"
+        metavar = None if setting.kind is bool else choices or setting.free_text or "N"
         command = click.option(flags, name, default=None, metavar=metavar, help=setting.help + scope)(command)
     return command
 

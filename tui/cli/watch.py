@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from sentilab.tui.cli.common import say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import duration, percent
+from sentilab.tui.plain import duration, leaderboard_lines, percent
 
 if TYPE_CHECKING:
     from sentilab.backend.runs.run import Run, Spec
@@ -64,7 +64,7 @@ def train_watched(launch: "Launch") -> None:
 
 def report(run: "Run", as_json: bool) -> None:
     result = run.finished()
-    advice = result.advice(run.spec.config)
+    advice = [*result.advice(run.spec.config), *filter(None, [result.suggestion(run.spec.config)])]
     if as_json:
         if result.overlap and result.overlap.rows:
             say(result.overlap.sentence(), err=True)
@@ -82,6 +82,6 @@ def report(run: "Run", as_json: bool) -> None:
     ]
     say(f"Run {run.name} ({run.spec.model})")
     say_table([("", *row) for row in rows], "<<<")
-    for note in (*result.notes, *advice):
+    for note in (*leaderboard_lines(result.leaderboard), *result.notes, *advice):
         say(f"  {note}")
     say(f'Try it: sentilab predict {shlex.quote(run.name)} "some text"')

@@ -18,7 +18,7 @@ _rows: "dict[object, ScoredRows]" = {}  # of one data set: runs with the same on
 
 
 def model(info: RunInfo) -> "Classifier":
-    return _model(info.run, info.created)
+    return _model(info.run, info.created, info.interim_model)
 
 
 def scores(info: RunInfo) -> "Scores":
@@ -38,7 +38,7 @@ def test_rows(info: RunInfo, progress: Progress) -> "ScoredRows":
 
 
 @lru_cache(MOST_MODELS)
-def _model(run: Run, created: float) -> "Classifier":
+def _model(run: Run, created: float, interim_model: int | None) -> "Classifier":
     from sentilab.backend.runs.saved import load_model
 
     return load_model(run)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.runs.events import Follower, Stage
 from sentilab.backend.runs.run import LIVE, Result, Run, State
 from sentilab.tui.plain import percent
@@ -20,10 +21,15 @@ class RunInfo:
     state: State
     result: Result | None
     label_column: str | None = None
+    interim_model: int | None = None  # when an unfinished run last saved its best model so far
 
     @property
     def live(self) -> bool:
         return self.state.status in LIVE
+
+    @property
+    def can_classify(self) -> bool:
+        return bool(self.result or self.interim_model)
 
     @property
     def created(self) -> float:
@@ -72,9 +78,11 @@ class LogSnapshot:
     device: str | None
     epochs: float | None
     curves: dict[tuple[str, str], list[tuple[float, float]]]
+    leaderboard: tuple[Candidate, ...]
 
     @classmethod
     def of(cls, log: Follower) -> "LogSnapshot":
         stages = tuple(replace(stage) for stage in log.stages)
         curves = {key: curve.points() for key, curve in log.curves.items()}
-        return cls(stages, log.stage, log.done, log.rate, log.seconds_left, log.memory, log.device, log.epochs, curves)
+        pace = log.done, log.rate, log.seconds_left
+        return cls(stages, log.stage, *pace, log.memory, log.device, log.epochs, curves, log.leaderboard)

@@ -32,7 +32,7 @@ class SharedState(App[None]):
     device: var[str] = var("auto")  # for `sentilab.backend.training.devices.choose`
     runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.rescan()` after changing one
     logs: var[dict[Run, LogSnapshot]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
-    chosen_run: var[Run | None] = var(None)  # the finished run that Classify asks
+    chosen_run: var[Run | None] = var(None)  # the run that Classify asks
     ascii_only: var[bool] = var(False)
 
     def __init__(self, **options: Any) -> None:
@@ -84,7 +84,7 @@ class SharedState(App[None]):
 
     def _settle_choice(self) -> None:
         """The user's choice; or else the open data's best run on validation; or else the newest."""
-        finished = [info for info in self.runs if info.result]
+        finished = [info for info in self.runs if info.can_classify]
         if isinstance(self._wanted, Run):
             self._wanted = self.info(self._wanted) or self._wanted
         wanted = still_there([self._wanted], finished) if isinstance(self._wanted, RunInfo) else []

@@ -10,7 +10,7 @@ from pathlib import Path
 from sentilab.backend.errors import UserError
 from sentilab.backend.runs.events import Follower
 from sentilab.backend.runs.origin import label_column
-from sentilab.backend.runs.run import Run
+from sentilab.backend.runs.run import MODEL, Run
 from sentilab.backend.runs.store import runs_folder
 from sentilab.tui.state.run_info import LogSnapshot, RunInfo
 
@@ -94,4 +94,7 @@ def _inspect(run: Run) -> RunInfo:
     state = run.state()
     if state.status == "damaged":
         return RunInfo(run, state, None)
-    return RunInfo(run, state, run.result() if state.status == "done" else None, label_column(run))
+    if state.status == "done":
+        return RunInfo(run, state, run.result(), label_column(run))
+    interim_model = (run.folder / MODEL).stat().st_mtime_ns if run.has_interim_model() else None
+    return RunInfo(run, state, None, label_column(run), interim_model)

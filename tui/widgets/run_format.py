@@ -1,10 +1,13 @@
 """How a run's settings, status and curves are shown, on every screen."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from textual.content import Content
 
+from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.settings import AUTO
+from sentilab.tui.plain import leaderboard_lines
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.text import safe
 
@@ -15,11 +18,18 @@ STATUS_COLOURS = {"done": "$success", "running": "$primary", "failed": "$error",
 def format_setting(value: Any) -> str:
     if value is None:
         return AUTO
+    if isinstance(value, str):
+        return value
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
 def status_label(info: RunInfo) -> Content:
     return safe(info.state.status, STATUS_COLOURS.get(info.state.status, "$warning"))
+
+
+def leaderboard(candidates: Sequence[Candidate]) -> Content:
+    styles = ["$text-muted", *("bold" if c.chosen else "$text-muted" if c.remark else "" for c in candidates)]
+    return Content("\n").join(map(safe, leaderboard_lines(candidates), styles))
 
 
 def default_smoothing(split: str, points: int) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from sentilab.backend.models.base import Arrays
 
@@ -14,7 +14,7 @@ Loader = Callable[[int, np.random.Generator | None], list[Step]]  # one pass in 
 
 
 @torch.no_grad()
-def predict(network: nn.Module, loader: Loader) -> Tensor:
+def predict(network: Callable[[Any], Tensor], loader: Loader) -> Tensor:
     rows, batches = zip(*loader(256, None), strict=True)
     return torch.cat([network(batch) for batch in batches])[torch.cat(rows).argsort()]
 

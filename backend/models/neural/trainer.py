@@ -151,7 +151,9 @@ class Trainer:
             seed = hash((self.task.seed, self.position.epoch, self.position.batch)) + part
             logits = self.network(batch, noise=self.generators[part].manual_seed(seed % 2**63))
             losses, hits = self.loss(logits, self.train.y[rows]), self.task.target.is_right(logits, self.train.y[rows])
-            gradients = torch.autograd.grad((losses * self.train.weights[rows]).sum() / size, parameters)
+            gradients = torch.autograd.grad(
+                (losses * self.train.weights[rows]).sum() / size, parameters, materialize_grads=True
+            )
             return torch.stack([losses.detach().sum(), hits.sum()]), *gradients
 
         results = list(workers.map(backward, range(len(parts)))) if workers and len(parts) > 1 else [backward(0)]

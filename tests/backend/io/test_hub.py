@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.io import hub as fetching
-from sentilab.backend.io.errors import HubUnreachable
+from sentilab.backend.hub import cache as fetching
+from sentilab.backend.hub.cache import HubUnreachable
 from sentilab.backend.io.load import load
 from sentilab.backend.progress import Cancelled
 

@@ -16,6 +16,7 @@ from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.classify import inference
 from sentilab.tui.screens.classify.editor import Editor
 from sentilab.tui.screens.classify.history import History
+from sentilab.tui.screens.classify.importing import ask_for_model
 from sentilab.tui.screens.classify.inference import ExplainedText
 from sentilab.tui.screens.classify.predictions import (
     LabelTable,
@@ -67,6 +68,7 @@ class ClassifyScreen(Page):
         Binding("ctrl+n,n", "new", "New", tooltip="Start a new text; the old one goes to the history"),
         Binding("ctrl+o,o", "choose_run", "Run", tooltip="Choose the run that classifies"),
         Binding("ctrl+s,s", "beside", "Side by side", tooltip="Add or remove a run to compare with"),
+        Binding("m", "import", "Import", tooltip="Make a run of a ready classifier, from the hub or a folder"),
         Binding("ctrl+l,h", "history", "History", tooltip="Bring back an earlier text"),
     ]
 
@@ -110,8 +112,10 @@ class ClassifyScreen(Page):
             "leave": self.typing,
             "type": bool(self.info) and not self.typing,
             "history": bool(self.info and self.history.entries),
-            **dict.fromkeys(("random", "new"), bool(self.info)),
-            **dict.fromkeys(("choose_run", "beside"), len(self._finished) > 1),
+            "new": bool(self.info),
+            "random": bool(self.info and self.info.result and self.info.result.rows["test"]),
+            "import": not self.typing,
+            **dict.fromkeys(("choose_run", "beside"), len(self._usable) > 1),
         }.get(action, True)
 
     def receive(self, destination: Destination) -> None:
@@ -125,8 +129,8 @@ class ClassifyScreen(Page):
     # The runs that answer
 
     @property
-    def _finished(self) -> list[RunInfo]:
-        return [info for info in self.app.runs if info.result]
+    def _usable(self) -> list[RunInfo]:
+        return [info for info in self.app.runs if info.can_classify]
 
     def corpus_changed(self) -> None:
         self._show_predictions()
@@ -136,8 +140,8 @@ class ClassifyScreen(Page):
 
     def runs_changed(self) -> None:
         before = self.info, self.others
-        self.info = next((info for info in self._finished if info.run == self.app.chosen_run), None)
-        self.others = [info for info in still_there(self.others, self._finished) if info != self.info]
+        self.info = next((info for info in self._usable if info.run == self.app.chosen_run), None)
+        self.others = [info for info in still_there(self.others, self._usable) if info != self.info]
         advice = self.query_one("#no-run", Empty)
         advice.display, self.query_one("#bench").display = not self.info, bool(self.info)
         self.editor.disabled = not self.info  # or it would take the keys although it is hidden
@@ -146,7 +150,8 @@ class ClassifyScreen(Page):
             if live := next((info for info in self.app.runs if info.live), None):
                 advice.say(f"{live.run.name} is {live.state.status}", "You can type here as soon as it is done.")
             else:
-                advice.say("No finished run yet", key_hints(("3", "opens the Train screen, where t trains one")))
+                hints = ("3", "opens the Train screen, where t trains one"), ("m", "imports a ready model")
+                advice.say("No finished run yet", key_hints(*hints, between="\n"))
         elif not before[0]:
             self.action_type()
         if self.info != before[0]:
@@ -164,7 +169,10 @@ class ClassifyScreen(Page):
                 self.others = [*self.others, self.info]
             self.app.choose_run(info.run)
 
-        self._pick("The run that classifies", self._finished, [self.info], chosen)
+        self._pick("The run that classifies", self._usable, [self.info], chosen)
+
+    def action_import(self) -> None:
+        ask_for_model(self)
 
     def action_beside(self) -> None:
         def toggle(info: RunInfo) -> None:
@@ -172,7 +180,7 @@ class ClassifyScreen(Page):
             self.others = others if info in self.others else [*others, info][1 - run_cache.MOST_MODELS :]
             self._classify()
 
-        self._pick("Add or remove a run", [info for info in self._finished if info != self.info], self.others, toggle)
+        self._pick("Add or remove a run", [info for info in self._usable if info != self.info], self.others, toggle)
 
     def _pick(
         self, title: str, runs: list[RunInfo], marked: Sequence[RunInfo | None], then: Callable[[RunInfo], None]
@@ -270,7 +278,11 @@ class ClassifyScreen(Page):
         predictions = self.predictions or [RunPrediction(self.info.run.name)]
         spec, first = self.info.run.spec, predictions[0]
         about = safe(f"{spec.model} on {spec.source.name}")
-        if self.app.corpus and not self.info.is_on(self.app.corpus):
+        if not spec.config.is_trainable:
+            about = safe(spec.source.name.rpartition("/")[2])
+        elif self.info.interim_model:
+            about = safe("its best model so far", "$warning")
+        elif self.app.corpus and not self.info.is_on(self.app.corpus):
             about = safe(f"trained on {self.info.data}", "$warning")
         self.query_one("#prediction", Panel).retitle(self.info.run.name, about)
         self.query_one(Probabilities).show(

@@ -13,7 +13,8 @@ from textual.content import Content
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
-from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, HubUnreachable, UnfitLabels
+from sentilab.backend.hub.cache import HubUnreachable
+from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, UnfitLabels
 from sentilab.backend.progress import Cancelled
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.data.overview import Overview, health_report, label_bars

@@ -13,7 +13,7 @@ from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
-from sentilab.tui.widgets.run_format import format_setting
+from sentilab.tui.widgets.run_format import format_setting, leaderboard
 from sentilab.tui.widgets.text import muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
@@ -51,6 +51,8 @@ def _weights(info: RunInfo) -> list[Content]:
     """A paragraph for each label."""
     if not info.result:
         return [safe("This run has not finished.")]
+    if info.result.leaderboard:
+        return [leaderboard(info.result.leaderboard)]
     if not info.run.spec.config.has_feature_weights:
         return [safe("This model has no weight for each n-gram. c shows how it weighs the words of a text.")]
     try:

@@ -95,10 +95,10 @@ class RunsScreen(Page):
             "export": self.mistakes.filled,
             "mark": info.state.status != "damaged" and len(self.table.runs) > 1,
             "sort": len(self.table.runs) > 1,
-            "classify": bool(info.result),
+            "classify": info.can_classify,
             "delete": not info.live,
             "rename": not info.live,
-            "train_again": info.state.status != "damaged",
+            "train_again": info.state.status != "damaged" and info.run.spec.config.is_trainable,
         }.get(action, True)
 
     def shows_run(self, run: Run) -> bool:

@@ -18,7 +18,7 @@ from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
-from sentilab.tui.widgets.run_format import default_smoothing, status_label
+from sentilab.tui.widgets.run_format import default_smoothing, leaderboard, status_label
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
 VIEWS = CURVES, STAGES, RECIPES = ("curves", "stages", "recipes")
@@ -83,7 +83,7 @@ class RunDashboard(Vertical):
     """
 
     def compose(self) -> ComposeResult:
-        yield Panel("", ProgressMeter(), Static(id="outcome"), id="summary")
+        yield Panel("", ProgressMeter(), Static(id="outcome"), Static(id="leaderboard"), id="summary")
         with Container(id=CURVES):
             yield from (Chart(x_label="epoch", id=metric) for metric in METRICS)
         with Horizontal(id="tables"):
@@ -123,6 +123,12 @@ class RunDashboard(Vertical):
         text = _result(info.result, spec, brief) if info.result and spec else _unfinished(info)
         if text != outcome.content:
             outcome.update(text)
+        board, text = self.query_one("#leaderboard", Static), leaderboard(log.leaderboard if log else ())
+        if text and info.interim_model:
+            text += Content("\n") + key_hints(("5", "classify with the best so far"))
+        board.display = bool(text)
+        if text != board.content:
+            board.update(text)
 
     def _plot(self, log: LogSnapshot) -> None:
         """An ensemble trains one part after another, and the curves are those of the last: "Training lstm"."""

@@ -5,13 +5,12 @@ from typing import Any
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.recurrent.config import RecurrentConfig
-from sentilab.backend.models.registry import DEFAULT_MODEL, PRESETS, family_of
+from sentilab.backend.models.registry import PRESETS, family_of
 from sentilab.backend.models.settings import AUTO, SEEDS, Config, checked_seed
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec
@@ -22,6 +21,7 @@ from sentilab.tui.widgets.run_format import format_setting
 from sentilab.tui.widgets.text import muted, safe
 
 START, MODEL, DEVICE, NAME, SEED = FIXED = ("start", "model", "device", "name", "seed")
+PRESELECTED = "auto"
 HELP = {
     START: "The defaults are good ones. To change a setting, choose it and press Enter.",
     DEVICE: "Where to train; auto takes the least busy GPU.",
@@ -52,7 +52,7 @@ class SettingsForm(Panel):
 
     def __init__(self) -> None:
         super().__init__("New run")
-        self.model, self.run_name, self.seed, self.device = DEFAULT_MODEL, "", Spec.seed, "auto"
+        self.model, self.run_name, self.seed, self.device = PRESELECTED, "", Spec.seed, "auto"
         self._configs: dict[str, Config] = {}  # each model keeps its changes
         self._list, self._help = RowList(id="settings"), Static()
 
@@ -99,7 +99,7 @@ class SettingsForm(Panel):
         if self.field == MODEL:
             self.model = stepped(list(PRESETS), self.model)
             self.show()
-        elif self.field not in FIXED and not (setting := self.config.settings()[self.field]).bounds:
+        elif self.field not in FIXED and not (setting := self.config.settings()[self.field]).is_typed:
             self._try(
                 stepped(list(setting.choices or ("true", "false")), format_setting(self.config.as_dict()[self.field]))
             )
@@ -129,7 +129,7 @@ class SettingsForm(Panel):
             self.post_message(self.Start() if field == START else self.ChooseDevice())
         elif setting is None:
             self._ask(HELP[NAME], self.run_name)
-        elif setting.bounds:
+        elif setting.is_typed:
             value = self.seed if field == SEED else self.config.as_dict()[field]
             self._ask(f"{setting.help}\nGive {setting.expects()}.", format_setting(value))
         else:
@@ -162,7 +162,7 @@ class SettingsForm(Panel):
             return muted(field), safe(value, "bold" if field == MODEL else "")
         value = self.config.as_dict()[field]
         changed = value != PRESETS[self.model].config.as_dict().get(field)
-        return muted(field), safe(f"{format_setting(value)} *", "bold $accent") if changed else Content(
+        return muted(field), safe(f"{format_setting(value)} *", "bold $accent") if changed else safe(
             format_setting(value)
         )
 

@@ -1,4 +1,4 @@
-"""The process in which `datasets` loads a hub data set: `download.py NAME CONFIG ANSWER_SECONDS STALL_SECONDS`.
+"""The process that downloads from the hub: `download.py data|model NAME VARIANT STALL_SECONDS ANSWER_SECONDS`.
 
 It prints JSON lines: `stage` and `done` ten times a second, and at last `files`, `unreachable` or `error`.
 """
@@ -10,12 +10,16 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
+from pathlib import Path
 from typing import Any, TextIO
 
 import huggingface_hub
 
 Outcome = dict[str, Any]
 SILENT: Outcome = {"unreachable": "it does not answer"}
+MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors", "*/model.safetensors"]  # no pickle, and no code
+OTHER_FORMATS = ["onnx/*", "openvino/*", "coreml/*"]
 
 
 class Exchange:
@@ -78,10 +82,11 @@ class Traffic:
 
 
 class Download:
-    def __init__(self, name: str, config: str | None, out: TextIO) -> None:
-        self._name, self._config, self._out = name, config, out
+    def __init__(self, kind: str, name: str, variant: str | None, out: TextIO) -> None:
+        self._name, self._variant, self._out = name, variant, out
+        self._load = {"data": self._load_data, "model": self._load_model}[kind]
         self._traffic = Traffic()
-        self._has_builder = False
+        self._title = ""  # of the download, once it is known what to fetch
 
     def run(self, answer_seconds: float, stall_seconds: float) -> Outcome:
         if not huggingface_hub.constants.HF_HUB_OFFLINE:
@@ -103,23 +108,37 @@ class Download:
     def _progress(self) -> tuple[str, float | None]:
         if self._traffic.is_rate_limited():
             return "Waiting for the hub's rate limit", None
-        if not self._has_builder:
+        if not self._title:
             return "Contacting the hub", None
         if self._traffic.open_exchanges():
-            return f"Downloading {self._name}", self._traffic.done()
-        return "Preparing the data", None
+            return f"Downloading {self._title}", self._traffic.done()
+        return "Preparing the files", None
 
-    def _load(self) -> Outcome:
+    def _load_data(self) -> Outcome:
         import datasets
 
         datasets.config.USE_PARQUET_EXPORT = False  # That asks a second server, which mirrors do not have.
-        builder = datasets.load_dataset_builder(self._name, self._config)
+        builder = datasets.load_dataset_builder(self._name, self._variant)
         if builder.name == "csv" and not datasets.config.HF_HUB_OFFLINE:  # NA, None and null are texts like any other
-            builder = datasets.load_dataset_builder(self._name, self._config, keep_default_na=False, na_values=[""])
-        self._has_builder = True
+            builder = datasets.load_dataset_builder(self._name, self._variant, keep_default_na=False, na_values=[""])
+        self._title = self._name
         builder.download_and_prepare()
         splits = builder.as_dataset().items()
         return {"files": {str(split): [file["filename"] for file in rows.cache_files] for split, rows in splits}}
+
+    def _load_model(self) -> Outcome:
+        fetch = partial(
+            huggingface_hub.snapshot_download, self._name, revision=self._variant,
+            allow_patterns=MODEL_FILES, ignore_patterns=OTHER_FORMATS,
+        )  # fmt: skip
+        if not huggingface_hub.constants.HF_HUB_OFFLINE:
+            megabytes = sum(file.file_size for file in fetch(dry_run=True) if file.will_download) / 1e6
+            self._title = f"{self._name.rpartition('/')[2]}, {megabytes:,.0f} MB"
+        folder = Path(fetch())
+        weights = [*map(str, folder.glob("*.safetensors"))]
+        if not weights and huggingface_hub.constants.HF_HUB_OFFLINE:
+            return {"unreachable": "its download was not finished"}
+        return {"files": {"config": [str(folder / "config.json")], "weights": weights}}
 
 
 def probe_hub() -> None:
@@ -132,22 +151,24 @@ def is_network_fault(error: BaseException | None) -> bool:
     while error:
         kinds = {kind.__name__ for kind in type(error).__mro__}
         status = getattr(getattr(error, "response", None), "status_code", 0)
-        if kinds & {"ConnectionError", "TimeoutError", "TransportError"} or status >= 500:
+        if kinds & {"ConnectionError", "TimeoutError", "TransportError", "LocalEntryNotFoundError"} or status >= 500:
             return True
         error = error.__cause__
     return False
 
 
 def explain(error: BaseException) -> str:
+    if isinstance(error, huggingface_hub.errors.RepositoryNotFoundError):
+        return "The hub has no model of that name that you may read. Check the name, or set HF_TOKEN."
     message = " ".join(str(error).partition("Example of usage")[0].split())[:1000]
     remedy = "Choose one with --config." if "config" in message.lower() else "Check the name, or give a local path."
     return f"{message.rstrip('.')}. {remedy}"
 
 
-def main(name: str, config: str, answer_seconds: str, stall_seconds: str) -> None:
+def main(kind: str, name: str, variant: str, stall_seconds: str, answer_seconds: str) -> None:
     out, sys.stdout = sys.stdout, sys.stderr  # Nothing that a library prints may come between our lines.
     try:
-        outcome = Download(name, config or None, out).run(float(answer_seconds), float(stall_seconds))
+        outcome = Download(kind, name, variant or None, out).run(float(answer_seconds), float(stall_seconds))
     except Exception as error:
         outcome = {"unreachable": "the connection failed"} if is_network_fault(error) else {"error": explain(error)}
     print(json.dumps(outcome), file=out, flush=True)

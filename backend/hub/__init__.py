@@ -1,0 +1,1 @@
+"""Data sets and models from the Hugging Face hub."""

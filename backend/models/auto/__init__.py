@@ -1,0 +1,1 @@
+"""The best model for some data and a device, within a time."""
