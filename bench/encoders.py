@@ -122,11 +122,6 @@ if __name__ == "__main__":
     for name in options.only or PARTS:
         with scratch_home() as home:  # each part starts with no cached vector
             for encoder in SMALL if name == "embed" else SMALL[:1]:  # but with the encoders prepared
-                measure(
-                    [
-                        sys.executable,
-                        "-c",
-                        f"import sentilab; sentilab.TextClassifier('embed', encoder='{encoder}').fit(['a', 'b'], [0, 1])",
-                    ]
-                )
+                fit = f"TextClassifier('embed', encoder='{encoder}').fit(['a', 'b'], [0, 1])"
+                measure([sys.executable, "-c", f"from sentilab import TextClassifier; {fit}"])
             PARTS[name](options, Path(home))

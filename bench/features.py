@@ -72,9 +72,9 @@ async def by_app(data):
         }.items():
             with timed(name):
                 await press(pilot, *keys)
-        await press(pilot, "3")
+        await press(pilot, "3", "m", *"ngram", "enter")
         known = len(app.runs)
-        with timed("train the default"):
+        with timed("train ngram"):
             await pilot.press("t")
             await until(pilot, lambda: len(app.runs) > known and not any(info.live for info in app.runs))
         for name, keys in {"Cells": "4", "Runs": "6", "Classify": "5", "draw a test text": ["ctrl+r"]}.items():

@@ -30,6 +30,39 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def hub_cache(tmp_path_factory):
+    """No test sees the user's own models. This gives the folder that has them."""
+    own = os.environ.get("HF_HOME")
+    os.environ["HF_HOME"] = str(tmp_path_factory.mktemp("hf"))
+    os.environ.pop("HF_HUB_CACHE", None)
+    return own
+
+
+@pytest.fixture
+def real_encoders(hub_cache, monkeypatch):
+    """The real hub, and the user's cache of it."""
+    if not os.environ.get("SENTILAB_TEST_ENCODERS"):
+        pytest.skip("set SENTILAB_TEST_ENCODERS=1 to download and test real encoders")
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_HOME", hub_cache) if hub_cache else monkeypatch.delenv("HF_HOME")
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a tiny encoder."""
+    from tests.encoders import tiny_encoder
+
+    return str(tiny_encoder(tmp_path_factory.mktemp("encoder")))
+
+
+@pytest.fixture(scope="session")
+def ready_classifier(tmp_path_factory):
+    from tests.encoders import tiny_classifier
+
+    return str(tiny_classifier(tmp_path_factory.mktemp("classifier")))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("SENTILAB_TEST_DATA"):
@@ -54,7 +87,8 @@ class HubRequest(BaseHTTPRequestHandler):
 
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
-        _, owner, name, verb, _, self.file, *_ = path.removeprefix("/api").strip("/").split("/") + [""] * 5
+        steps = path.removeprefix("/api").removeprefix("/datasets").removeprefix("/models").strip("/").split("/", 4)
+        owner, name, verb, _, self.file, *_ = steps + [""] * 5
         self.server.requests.append(path)
         self.server.before_answer(self)
         files = self.server.repos.get(f"{owner}/{name}")
@@ -102,7 +136,7 @@ def hub(tmp_path, monkeypatch):
     """An empty `Hub`, in the real one's place for this test and the commands that it runs."""
     server = Hub()
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    for name in ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "HF_DATASETS_CACHE", "HF_HUB_CACHE", "HF_TOKEN"):
+    for name in ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "HF_DATASETS_CACHE", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))

@@ -27,6 +27,11 @@ def corpus_of(labels="abcd", **given):
     return Corpus(Source("test"), "test", tuple(labels), splits, tuple(files), group_column=group_column)
 
 
+FROM_SCRATCH = [
+    name for name, preset in PRESETS.items() if not (preset.published or "encoder" in preset.config.settings())
+]
+
+
 def sentences(count, seed=0):
     """Different texts of 2 to 14 made-up words."""
     rng = np.random.default_rng(seed)

@@ -18,12 +18,10 @@ from sklearn.utils.estimator_checks import check_do_not_raise_errors_in_init_or_
 import sentilab
 from sentilab import TextClassifier
 from sentilab.backend.io.locate import DEMO
-from sentilab.backend.models.registry import PRESETS
-from tests.corpora import sentences
+from tests.corpora import FROM_SCRATCH, sentences
 
 FRAME = pd.read_csv(DEMO, sep="\t", quoting=3)
 X, Y = FRAME.text, FRAME.label
-MODELS = [name for name, preset in PRESETS.items() if not preset.published]
 
 
 @pytest.mark.parametrize("check", [check_get_params_invariance, check_do_not_raise_errors_in_init_or_set_params])
@@ -66,7 +64,7 @@ def test_it_takes_any_column_and_always_answers_with_a_label(column, pair, tmp_p
         assert answers == [pair[1], pair[0], pair[0]] and type(answers[0]) is type(pair[0])
 
 
-@pytest.mark.parametrize("model", [*MODELS, "classic-lstm"])
+@pytest.mark.parametrize("model", [*FROM_SCRATCH, "classic-lstm"])
 def test_every_model_trains_on_every_row_and_survives_pickling(model):
     texts = [f"{text} only{number}" for number, text in enumerate(sentences(60))]
     fitted = TextClassifier(model, device="cpu").fit(texts, [0, 1] * 30)
@@ -76,7 +74,7 @@ def test_every_model_trains_on_every_row_and_survives_pickling(model):
     assert (pickle.loads(pickle.dumps(fitted)).predict_proba(texts) == fitted.predict_proba(texts)).all()
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", FROM_SCRATCH)
 def test_sample_weights_decide_between_conflicting_rows(model):
     texts = [f"{word} {filler}" for filler in sentences(100) for word in ("north", "south")] * 2
     y = np.array([0, 1] * 100 + [1, 0] * 100)

@@ -158,7 +158,7 @@ def is_network_fault(error: BaseException | None) -> bool:
 
 
 def explain(error: BaseException) -> str:
-    if isinstance(error, huggingface_hub.errors.RepositoryNotFoundError):
+    if any(isinstance(e, huggingface_hub.errors.RepositoryNotFoundError) for e in (error, error.__cause__)):
         return "The hub has no model of that name that you may read. Check the name, or set HF_TOKEN."
     message = " ".join(str(error).partition("Example of usage")[0].split())[:1000]
     remedy = "Choose one with --config." if "config" in message.lower() else "Check the name, or give a local path."

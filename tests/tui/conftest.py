@@ -15,6 +15,13 @@ def write_rows(path, rows):
     return path
 
 
+@pytest.fixture(autouse=True)
+def preselected_model(request, monkeypatch):
+    """The Train screen starts with the quickest model, unless a test is marked `as_shipped`."""
+    if not request.node.get_closest_marker("as_shipped"):
+        monkeypatch.setattr("sentilab.tui.screens.train.form.PRESELECTED", "ngram")
+
+
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A folder of runs: `ngram` and `lstm` on the demo, and `many` with 77 labels, some of which get confused."""

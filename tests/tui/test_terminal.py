@@ -138,7 +138,7 @@ def test_a_closed_terminal_ends_it_and_its_run_finishes(controlling, busy_cpu):
     with Terminal(*DEMO, controlling=controlling) as terminal:
         terminal.expect("median")
         terminal.expect("New run", "3")
-        terminal.expect("ngram-1", "t")
+        terminal.expect("auto-1", "t")
         terminal.hang_up()
         assert terminal.process.wait(30) == 128 + signal.SIGHUP
     (run,) = store.all_runs()

@@ -82,7 +82,7 @@ async def test_typing_finds_a_model_while_j_still_moves(keys, model):
 
 async def test_an_ensembles_curves_name_their_part_and_classify_explains_it():
     async with running(DEMO) as pilot:
-        await press(pilot, "3", "m", "e", "enter")
+        await press(pilot, "3", "m", *"en", "enter")
         await enter(pilot, "epochs", "1")
         await press(pilot, "t")
         await until(pilot, "Test accuracy")

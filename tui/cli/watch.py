@@ -46,7 +46,10 @@ def train_watched(launch: "Launch") -> None:
             details = [
                 f"{name} {metric} {points[-1][1]:.3f}"
                 for metric, split, name in (("loss", "train", "train"), ("accuracy", "validation", "validation"))
-                if log.rate and (curve := log.curves.get((metric, split))) and (points := curve.points())
+                if log.rate
+                and log.stage.startswith("Training")
+                and (curve := log.curves.get((metric, split)))
+                and (points := curve.points())
             ]
             left = [f"{duration(log.seconds_left)} left"] if log.seconds_left is not None else []
             reporter(f"{log.run.name}: {log.stage}", log.done, ", ".join(left + details))

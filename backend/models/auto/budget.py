@@ -8,7 +8,7 @@ import numpy as np
 
 from sentilab.backend.cpus import has_bf16
 from sentilab.backend.models.base import Arrays, Texts
-from sentilab.backend.models.encoder.embed import CUT_DOWN_ROWS, LONG_TEXT, Effort
+from sentilab.backend.models.encoder.embed import Effort
 from sentilab.backend.models.encoder.runtime import Encoder
 from sentilab.backend.models.linear.cross_validated import CrossValidated
 from sentilab.backend.models.task import Callbacks, Task
@@ -28,7 +28,6 @@ class OutOfTime(Exception):
 @dataclass(frozen=True)
 class Cost:
     seconds: float  # for one of the task's texts, in the encoder
-    tokens: float  # in one of them
 
     @classmethod
     def measure(cls, encoder: Encoder, texts: Texts) -> "Cost":
@@ -39,7 +38,7 @@ class Cost:
         timed, started = sample[: max(4, round(TIMED_TOKENS / tokens))], time.perf_counter()
         encoder.encode(timed)
         seconds_per_token = (time.perf_counter() - started) / sum(map(len, encoder.token_ids(timed)))
-        return cls(seconds_per_token * tokens, tokens)
+        return cls(seconds_per_token * tokens)
 
     def of_training(self, texts: float, device: str) -> float:
         """A rough guess, from the CPU's speed in int8. `Deadline` soon corrects it."""
@@ -49,8 +48,6 @@ class Cost:
 def effort_within(seconds: float, cost: Cost, task: Task[Texts], ngram: CrossValidated) -> Effort | None:
     """All texts if there is time, or else a cascade, or else nothing."""
     texts = SAFETY * seconds / cost.seconds
-    if np.median(ngram.lengths) >= LONG_TEXT:
-        texts -= 4 * min(CUT_DOWN_ROWS, len(task.examples)) * 25 / cost.tokens  # sentences of about 25 tokens
     if texts >= len(task.examples) + task.texts_to_score:
         return Effort()
     rows = int(min(texts * PROBE_SHARE, MOST_PROBE_ROWS, len(task.examples)))

@@ -23,7 +23,7 @@ from sentilab.backend.models.task import Fit, HeldOut, Task, fit_and_refit
 from sentilab.backend.progress import silent
 
 SURELY_PERFECT = 300  # held-out rows without a mistake
-LEAST_MISTAKES = 6  # with fewer, even mending them all could be chance
+LEAST_MISTAKES = 8  # with fewer, even mending half of them could be chance
 ENOUGH_VALIDATION = 200  # rows, to judge `finetune` without folds
 TUNING_FOLDS = 3
 SECONDS_TO_OPEN, SECONDS_TO_LOAD_TORCH, SECONDS_TO_SAVE = 5.0, 10.0, 1.5

@@ -1,6 +1,5 @@
 """`embed`: a frozen encoder with a linear probe, joined with the `ngram` model."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +8,7 @@ from sentilab.backend.models.base import Texts
 from sentilab.backend.models.encoder import pretrained, vector_cache
 from sentilab.backend.models.encoder.config import EmbedConfig
 from sentilab.backend.models.encoder.mixing import best_scale, weigh
-from sentilab.backend.models.encoder.model import EncoderModel, Head, JoinedModel, Mix, Routing, margins
+from sentilab.backend.models.encoder.model import EncoderModel, Head, JoinedModel, Routing, margins
 from sentilab.backend.models.encoder.preparation import prepared
 from sentilab.backend.models.encoder.probe import fit_probe, sample_with_every_label
 from sentilab.backend.models.encoder.runtime import Encoder
@@ -19,8 +18,6 @@ from sentilab.backend.progress import Progress
 
 LONG_TEXT = 80  # median tokens, from which the training rows say little about a typed sentence
 SHORT_QUANTILE, SHORT_AT_MOST = 0.05, 50  # a text with fewer tokens than both is short
-CUT_DOWN_ROWS = 600  # of the training rows, and of the held-out ones
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|<br ?/?>|\n")
 
 
 @dataclass(frozen=True)
@@ -70,59 +67,27 @@ def fit_on(
         return Fit(EncoderModel(encoder, head), (note,), held_out=held_out)
 
     mix = weigh(target, held.logits[asked], head_logits, y[asked_rows], weights[asked_rows])
-    logits = held.logits * np.float64(routing.ngram_weight)
-    logits[asked] = mix.ngram * held.logits[asked] + mix.head * head_logits
-    usual = short = Mix(mix.ngram, head.scaled(mix.head))
+    routing = replace(routing, weight_joined=mix.ngram)
+    logits = held.logits * routing.ngram_weights(held.lengths, asked)
+    logits[asked] += mix.head * head_logits
     notes = [note, f"Mix: encoder {1 - mix.ngram_share:.0%}, n-grams {mix.ngram_share:.0%}."]
     if routing.short_below:
-        unseen = np.setdiff1d(sample, ngram.folds[0])
-        short, share = _mix_for_short_texts(task, encoder, ngram, unseen, vectors(unseen), weights)
-        notes.append(f"In a text of under {routing.short_below} tokens, the encoder counts {1 - share:.0%}.")
-    if routing.sure_from is not None:
+        notes.append(f"Below {routing.short_below:.0f} tokens, the shorter a text, the more the encoder decides.")
+    if routing.sure_from >= 0:
         notes.append(f"The encoder is asked for the {asked.mean():.0%} of texts where the n-grams are least sure.")
     if len(sample) < len(y):
         notes.append(f"Its head was trained on {len(sample):,} of the rows.")
-    model = JoinedModel(ngram.fit.model, encoder, usual, short, routing)
+    model = JoinedModel(ngram.fit.model, EncoderModel(encoder, head.scaled(mix.head)), routing)
     return Fit(model, tuple(notes), held_out=replace(held, logits=logits))
 
 
 def _routing(ngram: CrossValidated, effort: Effort, y: np.ndarray, weights: np.ndarray) -> Routing:
     held, is_long = ngram.held_out, np.median(ngram.lengths) >= LONG_TEXT
-    short_below = int(min(np.quantile(ngram.lengths, SHORT_QUANTILE), SHORT_AT_MOST)) if is_long and ngram.folds else 0
+    short_below = int(min(np.quantile(ngram.lengths, SHORT_QUANTILE), SHORT_AT_MOST)) if is_long else 0
     if effort.asked >= 1 or not ngram.folds:
         return Routing(short_below)
     sure_from = float(np.quantile(margins(held.logits), effort.asked))
     return Routing(short_below, sure_from, best_scale(held.logits, y[held.rows], weights[held.rows]))
-
-
-def _mix_for_short_texts(
-    task: Task[Texts],
-    encoder: Encoder,
-    ngram: CrossValidated,
-    rows: np.ndarray,
-    vectors: np.ndarray,
-    weights: np.ndarray,
-) -> tuple[Mix, float]:
-    """With the n-grams' share. Long rows, cut down to their first and last sentence, stand in for short texts."""
-    assert ngram.first_fold_model
-    y, rng, progress = task.examples.y, np.random.default_rng(task.seed), task.callbacks.progress
-
-    def cut_down(some: np.ndarray) -> tuple[np.ndarray, list[str], np.ndarray]:
-        some = np.sort(rng.permutation(some)[:CUT_DOWN_ROWS])
-        texts = [sentence for text in _texts(task, some) for sentence in _first_and_last_sentence(text)]
-        return some.repeat(2), texts, encoder.encode(texts, progress, "Encoding single sentences").vectors
-
-    (cut_rows, _, cut_vectors), (held_rows, held_texts, held_vectors) = cut_down(rows), cut_down(ngram.folds[0])
-    both = np.concatenate([rows, cut_rows])
-    head = fit_probe(task.target, np.vstack([vectors, cut_vectors]), y[both], weights[both])
-    ngram_logits = ngram.first_fold_model.predict(held_texts).logits
-    mix = weigh(task.target, ngram_logits, head.logits(held_vectors), y[held_rows], weights[held_rows])
-    return Mix(mix.ngram, head.scaled(mix.head)), mix.ngram_share
-
-
-def _first_and_last_sentence(text: str, most_characters: int = 200) -> tuple[str, str]:
-    sentences = [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()] or [""]
-    return sentences[0][:most_characters], sentences[-1][-most_characters:]
 
 
 def _texts(task: Task[Texts], rows: np.ndarray) -> list[str]:

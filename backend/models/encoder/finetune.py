@@ -38,6 +38,8 @@ class Classifier(nn.Module):
     def __init__(self, encoder: SentenceEncoder, device: str) -> None:
         super().__init__()
         self.encoder, self.device = encoder.to(device), torch.device(device)
+        if device == "cpu" and (model := encoder.model.transformers_model):
+            model.set_attn_implementation("eager")  # the fused kernel's backward pass takes twice as long there
         self.in_bf16 = has_bf16() if device == "cpu" else _is_bf16_card(self.device)
 
     def start_from(self, head: Head, centre: np.ndarray, spread: float) -> None:

@@ -1,6 +1,6 @@
 """The trained models: an encoder with a linear head, alone or joined with n-grams."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -62,88 +62,68 @@ class EncoderModel:
 
 
 @dataclass(frozen=True)
-class Mix:
-    """logits = ngram_weight * the n-grams' logits + the head's"""
-
-    ngram_weight: float
-    head: Head
-
-
-@dataclass(frozen=True)
 class Routing:
-    """A cascade: the encoder is asked only where the n-grams are unsure, or the text is short."""
+    """Which texts the encoder is asked about, and what the n-grams count.
 
-    short_below: int = 0  # tokens; such texts are unlike the training rows, and have a mix of their own
-    sure_from: float | None = None  # the n-grams' margin between their two likeliest labels; None asks always
-    ngram_weight: float = 1.0  # where they answer alone
+    Trained on long texts, n-grams misjudge a sentence: it may hang on one "not", which they took for a mere bad sign.
+    So below `short_below` tokens, the encoder is always asked, and their weight falls with the square of the length.
+    """
 
-    def is_short(self, lengths: np.ndarray) -> np.ndarray:
-        return lengths < self.short_below
+    short_below: float = 0
+    sure_from: float = -1  # the n-grams answer alone from this margin between their two likeliest labels; -1 for never
+    weight_alone: float = 1
+    weight_joined: float = 1
 
     def asks(self, logits: np.ndarray, lengths: np.ndarray, has_evidence: np.ndarray | bool = True) -> np.ndarray:
-        if self.sure_from is None:
-            return np.ones(len(logits), np.bool_)
-        return (margins(logits) < self.sure_from) | self.is_short(lengths) | np.logical_not(has_evidence)
+        is_unsure = (margins(logits) < self.sure_from) | (self.sure_from < 0)
+        return is_unsure | (lengths < self.short_below) | np.logical_not(has_evidence)
+
+    def ngram_weights(self, lengths: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        fade = np.minimum(1, lengths / self.short_below) ** 2 if self.short_below else 1
+        return np.where(asked, self.weight_joined * fade, self.weight_alone)[:, None]
 
 
 @dataclass(frozen=True)
 class JoinedModel:
+    """logits = weight * the n-grams' logits + the encoder's, where that is asked"""
+
     quick_characters: ClassVar[int | None] = EncoderModel.quick_characters
 
     ngram: linear.LinearModel
-    encoder: Encoder
-    usual: Mix
-    short: Mix
+    probe: EncoderModel
     routing: Routing
 
     def predict(self, texts: Texts, progress: Progress = silent) -> Output:
         output = self.ngram.predict(texts, lambda stage, done: progress("Scoring", 0))
-        rows = np.flatnonzero(self.routing.asks(output.logits, output.lengths, output.has_evidence))
-        encoded = self.encoder.encode([str(texts[row]) for row in rows.tolist()], progress, "Scoring")
-        logits, has_evidence = output.logits.astype(np.float64) * self.routing.ngram_weight, output.has_evidence.copy()
-        has_evidence[rows] |= encoded.has_evidence
-        is_short = self.routing.is_short(output.lengths[rows])
-        for mix, chosen in ((self.usual, ~is_short), (self.short, is_short)):
-            logits[rows[chosen]] = mix.ngram_weight * output.logits[rows[chosen]] + mix.head.logits(
-                encoded.vectors[chosen]
-            )
+        asked = self.routing.asks(output.logits, output.lengths, output.has_evidence)
+        logits, has_evidence = output.logits * self.routing.ngram_weights(output.lengths, asked), output.has_evidence
+        second = self.probe.predict([str(texts[row]) for row in np.flatnonzero(asked).tolist()], progress)
+        logits[asked] += second.logits
+        has_evidence[asked] |= second.has_evidence
         return Output(logits, has_evidence, output.lengths)
 
     def tokens(self, text: str) -> list[Token]:
-        pairs = zip(self.ngram.tokens(text), EncoderModel(self.encoder, self.usual.head).tokens(text), strict=True)
+        pairs = zip(self.ngram.tokens(text), self.probe.tokens(text), strict=True)
         return [ours if ours.known else theirs for ours, theirs in pairs]
 
     def attribute(self, text: str, directions: np.ndarray) -> Attribution:
         output = self.ngram.predict([text])
-        if not self.routing.asks(output.logits, output.lengths, output.has_evidence)[0]:
-            return self.ngram.attribute(text, directions * self.routing.ngram_weight)
-        mix = self.short if self.routing.is_short(output.lengths)[0] else self.usual
-        parts = (
-            self.ngram.attribute(text, directions * mix.ngram_weight),
-            EncoderModel(self.encoder, mix.head).attribute(text, directions),
-        )
-        return Attribution(*(np.concatenate(arrays) for arrays in zip(*(vars(p).values() for p in parts), strict=True)))
+        asked = self.routing.asks(output.logits, output.lengths, output.has_evidence)
+        parts = [self.ngram.attribute(text, directions * self.routing.ngram_weights(output.lengths, asked))]
+        if asked[0]:
+            parts.append(self.probe.attribute(text, directions))
+        return Attribution(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def to_arrays(self) -> Arrays:
-        routing = self.routing
-        sure_from = -1 if routing.sure_from is None else routing.sure_from
-        arrays = {"routing": np.array([routing.short_below, sure_from, routing.ngram_weight], np.float64)}
-        for name, mix in (("usual", self.usual), ("short", self.short)):
-            arrays |= prefixed(name, {**vars(mix.head), "ngram_weight": np.array([mix.ngram_weight])})
-        return arrays | prefixed("ngram", self.ngram.to_arrays()) | prefixed("encoder", self.encoder.to_arrays())
+        routing = np.array(astuple(self.routing), np.float64)
+        return {**self.probe.to_arrays(), **prefixed("ngram", self.ngram.to_arrays()), "routing": routing}
 
 
 def load(config: Config, arrays: Arrays) -> EncoderModel | JoinedModel:
-    encoder = Encoder.from_arrays(under("encoder", arrays))
+    model = EncoderModel(Encoder.from_arrays(under("encoder", arrays)), Head(**under("head", arrays)))
     if "routing" not in arrays:
-        return EncoderModel(encoder, Head(**under("head", arrays)))
-    short_below, sure_from, ngram_weight = arrays["routing"].tolist()
-    routing = Routing(int(short_below), None if sure_from < 0 else sure_from, ngram_weight)
-    usual, short = (
-        Mix(float(part["ngram_weight"][0]), Head(part["weights"], part["bias"]))
-        for part in (under("usual", arrays), under("short", arrays))
-    )
-    return JoinedModel(linear.load(NgramConfig(), under("ngram", arrays)), encoder, usual, short, routing)
+        return model
+    return JoinedModel(linear.load(NgramConfig(), under("ngram", arrays)), model, Routing(*arrays["routing"].tolist()))
 
 
 def margins(logits: np.ndarray) -> np.ndarray:

@@ -47,8 +47,13 @@ class SentenceEncoder(Network):
         self._prompt_length = len(ids) - (ids[-1] in self.tokenizer.all_special_ids) if self.prompt else 0
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
-        features = {"input_ids": ids, "prompt_length": self._prompt_length}
-        return self.model(features if mask is None else features | {"attention_mask": mask})["sentence_embedding"]
+        features = {"input_ids": ids} if mask is None else {"input_ids": ids, "attention_mask": mask}
+        for module in self.model:
+            if not getattr(module, "include_prompt", True):  # a pooling's own way to leave it out cannot be exported
+                is_text = torch.arange(ids.shape[1], device=ids.device)[None] >= self._prompt_length
+                features["attention_mask"] = is_text.long() if mask is None else mask * is_text
+            features = module(features)
+        return features["sentence_embedding"]
 
     def _own_prompt(self, pretrained: Pretrained) -> str:
         prompts = self.model.prompts

@@ -14,6 +14,7 @@ SMALL = ("intfloat/e5-small-v2", "sentence-transformers/paraphrase-multilingual-
 LARGE = ("FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base")
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 200, 400
 SURELY_FOREIGN = 12.0  # log-odds against English, which a few English words or names do not reach
+NO_LANGUAGE = "zxx"  # links, codes and emoji
 MOST_FOREIGN = 0.1  # of the texts, for an English encoder
 
 
@@ -49,10 +50,10 @@ def default_for(texts: Texts, large: bool = False) -> str:
 def is_english(texts: Texts) -> bool:
     import py3langid
 
-    rows = range(0, len(texts), 1 + len(texts) // SAMPLE_TEXTS)
-    scores = (dict(py3langid.rank(str(texts[row])[:SAMPLE_CHARACTERS])) for row in rows)
-    foreign = sum(max(by_language.values()) - by_language["en"] > SURELY_FOREIGN for by_language in scores)
-    return foreign <= MOST_FOREIGN * len(rows)
+    sample = (str(texts[row])[:SAMPLE_CHARACTERS] for row in range(0, len(texts), 1 + len(texts) // SAMPLE_TEXTS))
+    scores = [dict(py3langid.rank(text)) for text in sample if text.strip()]
+    foreign = sum(max(found.values()) - max(found["en"], found[NO_LANGUAGE]) > SURELY_FOREIGN for found in scores)
+    return foreign <= MOST_FOREIGN * len(scores)
 
 
 def _digest(folder: Path) -> str:

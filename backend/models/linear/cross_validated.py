@@ -19,7 +19,6 @@ class CrossValidated:
     fit: Fit[LinearModel]  # on all rows
     held_out: HeldOut
     folds: list[np.ndarray]
-    first_fold_model: LinearModel | None  # which has not seen the first fold
     lengths: np.ndarray  # of all the examples, in tokens
 
 
@@ -33,13 +32,8 @@ def cross_validated(class_weights: bool, raw: Task[Texts]) -> CrossValidated:
             return fit.validation_model
         return ngram.fit_tokens(config, without(task, fold, "Cross-validating")).model
 
-    first, logits = None, [np.zeros((0, task.label_count), np.float32)]
-    for fold in folds:
-        model = model_without(fold)
-        first = first or model
-        logits.append(model.logits(tokens.take(fold)))
+    by_fold = (model_without(fold).logits(tokens.take(fold)) for fold in folds)
+    logits = [np.zeros((0, task.label_count), np.float32), *by_fold]
     rows = np.concatenate([np.zeros(0, np.int64), *folds])
     held_out = HeldOut(rows, np.concatenate(logits), tokens.lengths[rows])
-    return CrossValidated(
-        config, Fit(fit.model, fit.notes[:1], held_out=held_out), held_out, folds, first, tokens.lengths
-    )
+    return CrossValidated(config, Fit(fit.model, fit.notes[:1], held_out=held_out), held_out, folds, tokens.lengths)

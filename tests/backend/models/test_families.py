@@ -14,11 +14,9 @@ from sentilab.backend.evaluation.explain import explain, trace
 from sentilab.backend.io.load import load
 from sentilab.backend.models.calibration import Calibration
 from sentilab.backend.models.classifier import Classifier
-from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.targets.single_label import softmax
-from tests.corpora import fitted
+from tests.corpora import FROM_SCRATCH, fitted
 
-ORDINARY = [name for name, preset in PRESETS.items() if not preset.published]
 LINEAR = ["ngram", "nb", "logreg", "nbsvm", "dotprod"]
 DEMO = partition(load(Source("demo")), 0.1, 0)
 TEST = DEMO.test.texts.to_pylist()
@@ -42,12 +40,12 @@ def topics(count, shares, seed, signal=0.3):
     return [" ".join(word(label) for _ in range(12)) for label in labels], labels
 
 
-@pytest.mark.parametrize("name", ORDINARY)
+@pytest.mark.parametrize("name", FROM_SCRATCH)
 def test_learns_the_demo(name):
     assert (on_demo(name).predict(TEST).probabilities.argmax(1) == DEMO.test.labels).mean() > 0.72
 
 
-@pytest.mark.parametrize("name", ORDINARY)
+@pytest.mark.parametrize("name", FROM_SCRATCH)
 def test_learns_four_unbalanced_labels(name):
     train, validation, test = (topics(n, [0.6, 0.2, 0.15, 0.05], n) for n in (600, 100, 200))
     model = trained(name, train, validation, "abcd")
@@ -70,7 +68,7 @@ def test_priors_follow_unbalanced_labels_unless_they_are_weighted(name):
 @pytest.mark.parametrize(
     ("name", "changes"),
     [
-        *((name, {}) for name in ORDINARY),
+        *((name, {}) for name in FROM_SCRATCH),
         ("lstm", {"bidirectional": True, "layers": 2, "readout": "last", "piece": 0, "init": "xavier", "epochs": 1}),
         ("gru", {"bidirectional": True, "readout": "max", "head": 8, "dropout": 0.2, "epochs": 1}),
         ("nbsvm", {"shortest": 2, "ngrams": 3, "vocabulary": 500, "blend": 0.5, "values": "counts"}),
@@ -86,14 +84,14 @@ def test_a_text_scores_the_same_alone_as_in_a_batch_and_after_loading(name, chan
     assert model.predict([]).probabilities.shape == (0, 2)
 
 
-@pytest.mark.parametrize("name", ORDINARY)
+@pytest.mark.parametrize("name", FROM_SCRATCH)
 def test_validation_rows_are_unknown_to_the_model_that_they_judge(name):
     train, (texts, labels) = topics(200, [0.5, 0.5], 0), topics(100, [0.5, 0.5], 1, signal=0)
     validation = ([f"{text} {('zzz', 'qqq')[label]}" for text, label in zip(texts, labels, strict=True)], labels)
     assert fitted(name, train, validation).validation_hits.mean() < 0.7
 
 
-@pytest.mark.parametrize("name", ORDINARY)
+@pytest.mark.parametrize("name", FROM_SCRATCH)
 def test_two_rows_are_enough_to_train(name):
     model = trained(name, (["good", "bad"], [0, 1]))
     assert np.isfinite(model.predict(["good", "bad film"]).probabilities).all()

@@ -10,7 +10,6 @@ import pytest
 import sentilab
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.registry import FAMILIES
 from sentilab.backend.runs import rows, saved, store
 from sentilab.backend.runs.evaluate import evaluate
 from sentilab.backend.runs.events import Follower
@@ -26,7 +25,7 @@ def copied(folder):
     return store.find(shutil.copytree(folder, store.runs_folder() / folder.name))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["ngram", "bayes", "logistic", "dotproduct", "recurrent", "ensemble"])
 def test_stored_runs_open_whole(family):
     expected = json.loads((STORED / "1" / "expected.json").read_text())
     model = sentilab.load(STORED / "1" / family)
