@@ -39,9 +39,7 @@ def leaderboard_lines(candidates: Sequence[Candidate]) -> list[str]:
         name = f"{'*' if candidate.chosen else ' '} {candidate.model:<9}"
         if candidate.remark:
             return f"{name} skipped. {candidate.remark}"
-        costs = f"{candidate.megabytes:>7,.1f} MB{candidate.texts_per_second:>11,.0f}"
-        return f"{name}{percent(candidate.accuracy):>11}{costs}"
+        costs = f"{candidate.megabytes:>6,.1f} MB{candidate.texts_per_second:>9,.0f}"
+        return f"{name}{percent(candidate.accuracy):>10}{costs}"
 
-    return (
-        [f"  {'model':<9}{'validation':>11}{'size':>10}{'texts/s':>11}", *map(line, candidates)] if candidates else []
-    )
+    return [f"  {'model':<9}{'validation':>10}{'size':>9}{'texts/s':>9}", *map(line, candidates)] if candidates else []

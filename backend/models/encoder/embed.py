@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sentilab.backend.cpus import in_parallel
 from sentilab.backend.models.base import Texts
 from sentilab.backend.models.encoder import pretrained, vector_cache
 from sentilab.backend.models.encoder.config import EmbedConfig
@@ -52,14 +53,14 @@ def fit_on(
     def vectors(some: np.ndarray) -> np.ndarray:
         return encoded.vectors[np.searchsorted(rows, some)]
 
-    def probe(some: np.ndarray) -> Head:
-        task.callbacks.progress("Fitting the head", None)
-        return fit_probe(target, vectors(some), y[some], weights[some])
+    def probe(fold: np.ndarray) -> Head:
+        others = np.setdiff1d(sample, fold)
+        return fit_probe(target, vectors(others), y[others], weights[others])
 
-    head, asked_rows = probe(sample), held.rows[asked]
-    by_fold = (
-        probe(np.setdiff1d(sample, fold)).logits(vectors(fold[np.isin(fold, asked_rows)])) for fold in ngram.folds
-    )
+    task.callbacks.progress("Fitting the head", None)
+    (head, *fold_heads), asked_rows = in_parallel(probe, [sample[:0], *ngram.folds]), held.rows[asked]
+    pairs = zip(fold_heads, ngram.folds, strict=True)
+    by_fold = (its_head.logits(vectors(fold[np.isin(fold, asked_rows)])) for its_head, fold in pairs)
     head_logits = np.concatenate([held.logits[:0], *by_fold])
     note = f"Encoder: {encoder.description.title}."
     if not config.join:

@@ -74,7 +74,7 @@ class RunDashboard(Vertical):
     """A small screen shows one of VIEWS at a time, and a large one all that the run has."""
 
     DEFAULT_CSS = """
-    RunDashboard #summary { height: auto; max-height: 60%; overflow-y: auto; }
+    RunDashboard #summary { height: auto; max-height: 75%; overflow-y: auto; }
     RunDashboard #curves { height: 2fr; }
     RunDashboard #tables { height: 1fr; }
     RunDashboard #tables.-long { height: 2fr; }
@@ -123,7 +123,8 @@ class RunDashboard(Vertical):
         text = _result(info.result, spec, brief) if info.result and spec else _unfinished(info)
         if text != outcome.content:
             outcome.update(text)
-        board, text = self.query_one("#leaderboard", Static), leaderboard(log.leaderboard if log else ())
+        board = self.query_one("#leaderboard", Static)
+        text = leaderboard(log.leaderboard if log and not brief and not info.result else ())
         if text and info.interim_model:
             text += Content("\n") + key_hints(("5", "classify with the best so far"))
         board.display = bool(text)
@@ -158,6 +159,7 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
         figures(("macro-F1", macro_f1), ("majority baseline", percent(result.majority_baseline))),
         figures(("trained in", duration(result.train_seconds))) + "  " + details,
     ]
+    lines += [] if brief else [leaderboard(result.leaderboard)]
     warning = result.overlap.sentence() if result.overlap and result.overlap.is_large else ""
     lines += [safe(warning, "$warning"), *(muted(note) for note in result.notes if not brief and note != warning)]
     lines += [safe(advice, "$warning") for advice in result.advice(spec.config)]

@@ -61,7 +61,7 @@ class TrainScreen(Page):
     ]
 
     watched: Run | None = None
-    _view = CURVES  # the one that a small screen shows, if the run has it
+    _view = ""  # the one that a small screen shows, if the run has it; or else its first
     _recipes: Sequence[reproduce.RecipeResult] = ()
     _was_live: frozenset[Run] = frozenset()
 
@@ -222,7 +222,7 @@ class TrainScreen(Page):
             self.app.choose_run(info.run)
         self._watch(info.run)
 
-    def _watch(self, run: Run | None, view: str = CURVES) -> None:
+    def _watch(self, run: Run | None, view: str = "") -> None:
         if (info := self.app.info(run)) and not (table := self.query_one("#runs RowList", RowList)).has_focus:
             table.move_to(self.app.runs.index(info))
         self.watched, self._view = run, view
@@ -238,6 +238,8 @@ class TrainScreen(Page):
         """What there is to see of the watched run. Until it has a curve, that is its stages."""
         log = self.app.logs.get(self.watched) if self.watched else None
         views = [CURVES, STAGES] if log and any(log.curves.values()) else [STAGES]
+        if log and log.leaderboard:
+            views.reverse()  # it comes with the stages
         if len(self._recipes) > 1:
             views.append(RECIPES)
         return views
