@@ -99,7 +99,7 @@ def test_a_burst_of_keys_acts_as_if_typed_slowly():
     with Terminal(*DEMO) as terminal:
         terminal.expect("median")
         terminal.expect("No row matches", "/quite 123\r")
-        terminal.expect("first one", "3mj\rjjj\rfirst one\rt")
+        terminal.expect("first one", "3mjjjj\rjjj\rfirst one\rt")
         terminal.expect("first one · ", since=0)
     assert [(run.name, run.spec.model) for run in store.all_runs()] == [("first one", "lstm")]
     store.all_runs()[0].request("stop")

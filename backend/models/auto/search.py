@@ -83,8 +83,7 @@ class Search:
         rows, asked = self.plan["effort"].tolist()
         task = self._until_deadline(asked * self.task.texts_to_score * self.cost.seconds)
         fitted = embed.fit_on(config, task, encoder, self.ngram, embed.Effort(int(rows) or None, asked))
-        after = self._hits(fitted)
-        return replace(fitted, config=config), before.sum() - after.sum() <= np.sqrt((before != after).sum())
+        return replace(fitted, config=config), not _is_clearly_worse(self._hits(fitted), before)
 
     def _finetune(self) -> tuple[Fit[TextModel], bool]:
         if self.cost is None:
@@ -108,7 +107,9 @@ class Search:
 
         fitted = self._tuned_in_folds(config, task) if in_folds else self._tuned_once(config, task)
         assert fitted.held_out
-        is_better = self._hits(fitted).sum() > self._hits(self.best, fitted.held_out.rows).sum()
+        after, before = self._hits(fitted), self._hits(self.best, fitted.held_out.rows)
+        # In its three folds it has fewer rows to learn from than the others had.
+        is_better = not _is_clearly_worse(after, before) if in_folds else after.sum() > before.sum()
         if in_folds and is_better:
             fitted = replace(family_of(config).fit(config, task.on_all_rows()), held_out=fitted.held_out)
         return replace(fitted, config=config), is_better
@@ -159,13 +160,19 @@ class Search:
         return round(len(texts) / (time.perf_counter() - started))
 
     def _hits(self, candidate: Fit[TextModel], among: np.ndarray | None = None) -> np.ndarray:
+        """For its held-out rows, or some of them, in the order of the examples."""
         assert candidate.held_out
         rows = candidate.held_out.rows
         hits = self.task.target.decide(candidate.held_out.logits) == self.task.examples.y[rows]
-        return hits if among is None else hits[np.isin(rows, among)]
+        return hits[np.intersect1d(rows, rows if among is None else among, return_indices=True)[1]]
 
     def _left(self) -> float:
         return self.config.seconds - SECONDS_TO_SAVE - self.callbacks.seconds
 
     def _until_deadline(self, reserve: float = 0.0) -> Task[Texts]:
         return replace(self.task, callbacks=Deadline(self.callbacks, self.config.seconds - SECONDS_TO_SAVE - reserve))
+
+
+def _is_clearly_worse(hits: np.ndarray, other_hits: np.ndarray) -> bool:
+    """By over a standard error, on the same rows."""
+    return bool(other_hits.sum() - hits.sum() > np.sqrt((hits != other_hits).sum()))

@@ -53,7 +53,7 @@ def test_without_a_terminal_progress_is_plain_lines():
     [
         (["train", "./no-such.csv"], "no-such.csv"),
         (["train", "imdb"], "demo"),
-        (["train", "demo", "--model", "bert"], "Choose one of: ngram"),
+        (["train", "demo", "--model", "bert"], "Choose one of: auto, ngram"),
         (["train", "demo", "--device", "cuda:99"], "no device 'cuda:99'"),
         (["train", "demo", "--epochs", "0"], "from 1 to 1,000"),
         (["train", "demo", "--hidden", "8"], "no setting 'hidden'"),
