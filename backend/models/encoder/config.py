@@ -33,6 +33,7 @@ class EmbedConfig(EncoderConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class FinetuneConfig(EncoderConfig, TrainerConfig):
+    batch_size: int = setting(None, "Texts per step.", 1, 8192, flag="batch")
     learning_rate: float = setting(None, "Learning rate, at its peak.", 1e-6, 1e6, flag="rate")
     weight_decay: float = setting(0.0, "Weight decay.", 0.0, 1.0, flag="decay")
 
@@ -44,7 +45,7 @@ class FinetuneConfig(EncoderConfig, TrainerConfig):
 
     def epochs_for(self, task: "Task[Texts]") -> int:
         """Few rows need more passes to make enough steps, and so do many labels."""
-        return self.epochs or min(max(round(25 * log2(task.label_count) ** 0.5 / task.train_rows**0.3), 2), 10)
+        return self.epochs or min(max(round(32 * log2(task.label_count) ** 0.5 / task.train_rows**0.3), 2), 16)
 
 
 @dataclass(frozen=True, kw_only=True)
