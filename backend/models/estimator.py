@@ -93,7 +93,8 @@ class Estimator:
 
 def finished(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> Trained:
     """A family's fit, validated and calibrated."""
-    config, examples, held = fit.config or config, task.examples, fit.held_out or _validate(config, task, fit)
+    held = fit.held_out or validate(task, fit, "Calibrating" if config.calibrate else "Validating")
+    config, examples = fit.config or config, task.examples
     y, weights = examples.y[held.rows], None if examples.weights is None else examples.weights[held.rows]
     hits = task.target.decide(held.logits) == y
     calibration = (
@@ -113,11 +114,10 @@ def finished(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> Trained:
     )
 
 
-def _validate(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> HeldOut:
+def validate(task: Task[Texts], fit: Fit[TextModel], stage: str) -> HeldOut:
     rows, refitted = np.arange(task.train_rows, len(task.examples)), fit.before_refit is not None
     if not len(rows):
         return HeldOut(rows, np.zeros((0, task.label_count)), rows, refitted)
-    stage = "Calibrating" if config.calibrate else "Validating"
     task.callbacks.progress(stage, None)
     output = fit.validation_model.predict(task.validation.inputs, lambda _, done: task.callbacks.progress(stage, done))
     return HeldOut(rows, output.logits, output.lengths, refitted)

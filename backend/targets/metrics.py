@@ -159,3 +159,8 @@ class Scores:
             for i in range(len(edges) - 1)
             if (rows := which == i).any()
         ]
+
+
+def is_clearly_worse(hits: np.ndarray, other_hits: np.ndarray) -> bool:
+    """By over a standard error, on the same rows. A smaller loss is chance."""
+    return bool(other_hits.sum() - hits.sum() > np.sqrt((hits != other_hits).sum()))

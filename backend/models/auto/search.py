@@ -14,13 +14,14 @@ from sentilab.backend.models.base import TextModel, Texts
 from sentilab.backend.models.encoder import embed
 from sentilab.backend.models.encoder.config import EmbedConfig, FinetuneConfig
 from sentilab.backend.models.encoder.pretrained import LARGE
-from sentilab.backend.models.estimator import finished
+from sentilab.backend.models.estimator import finished, validate
 from sentilab.backend.models.folds import without
 from sentilab.backend.models.linear.cross_validated import cross_validated
 from sentilab.backend.models.registry import family_of
 from sentilab.backend.models.settings import Config
 from sentilab.backend.models.task import Fit, HeldOut, Task, fit_and_refit
 from sentilab.backend.progress import silent
+from sentilab.backend.targets.metrics import is_clearly_worse
 
 SURELY_PERFECT = 300  # held-out rows without a mistake
 LEAST_MISTAKES = 8  # with fewer, even mending half of them could be chance
@@ -83,7 +84,7 @@ class Search:
         rows, asked = self.plan["effort"].tolist()
         task = self._until_deadline(asked * self.task.texts_to_score * self.cost.seconds)
         fitted = embed.fit_on(config, task, encoder, self.ngram, embed.Effort(int(rows) or None, asked))
-        return replace(fitted, config=config), not _is_clearly_worse(self._hits(fitted), before)
+        return replace(fitted, config=config), not is_clearly_worse(self._hits(fitted), before)
 
     def _finetune(self) -> tuple[Fit[TextModel], bool]:
         if self.cost is None:
@@ -109,18 +110,14 @@ class Search:
         assert fitted.held_out
         after, before = self._hits(fitted), self._hits(self.best, fitted.held_out.rows)
         # In its three folds it has fewer rows to learn from than the others had.
-        is_better = not _is_clearly_worse(after, before) if in_folds else after.sum() > before.sum()
+        is_better = not is_clearly_worse(after, before) if in_folds else after.sum() > before.sum()
         if in_folds and is_better:
             fitted = replace(family_of(config).fit(config, task.on_all_rows()), held_out=fitted.held_out)
         return replace(fitted, config=config), is_better
 
     def _tuned_once(self, config: FinetuneConfig, task: Task[Texts]) -> Fit[TextModel]:
         fitted = fit_and_refit(family_of(config).fit, config, task)
-        output = fitted.validation_model.predict(
-            task.validation.inputs, lambda _, done: task.callbacks.progress("Validating", done)
-        )
-        rows = np.arange(task.train_rows, len(task.examples))
-        return replace(fitted, held_out=HeldOut(rows, output.logits, output.lengths, were_trained_on=task.refit))
+        return replace(fitted, held_out=validate(task, fitted, "Validating"))
 
     def _tuned_in_folds(self, config: FinetuneConfig, task: Task[Texts]) -> Fit[TextModel]:
         """The last fold's model, with the scores of all."""
@@ -171,8 +168,3 @@ class Search:
 
     def _until_deadline(self, reserve: float = 0.0) -> Task[Texts]:
         return replace(self.task, callbacks=Deadline(self.callbacks, self.config.seconds - SECONDS_TO_SAVE - reserve))
-
-
-def _is_clearly_worse(hits: np.ndarray, other_hits: np.ndarray) -> bool:
-    """By over a standard error, on the same rows."""
-    return bool(other_hits.sum() - hits.sum() > np.sqrt((hits != other_hits).sum()))

@@ -19,6 +19,7 @@ from sentilab.backend.models.linear import ngram
 from sentilab.backend.models.recurrent import training as recurrent
 from sentilab.backend.models.task import Examples, Fit, Task, fit_and_refit
 from sentilab.backend.models.tokenized import TokenModel, tokenized
+from sentilab.backend.targets.metrics import is_clearly_worse
 from sentilab.backend.text.tokenizer import tokenize
 from sentilab.backend.text.tokens import Tokens
 
@@ -43,7 +44,7 @@ def fit(config: EnsembleConfig, raw: Task[Texts]) -> Fit[Blend]:
     wider = _with_pseudo_labels(task, first.validation_model, unlabelled)
     second = _fit_blend(config, wider, " again")
     before, after = (task.target.decide(f.validation_model.logits(held.inputs)) == held.y for f in (first, second))
-    if before.sum() - after.sum() > np.sqrt((before != after).sum()):  # a loss within one standard error is chance
+    if is_clearly_worse(after, before):
         return replace(first, notes=(*first.notes, "The unlabelled rows did harm on validation, and were left out."))
     note = f"Also learnt from {wider.train_rows - task.train_rows:,} unlabelled rows, as it labelled them."
     return replace(second, notes=(*second.notes, note))
