@@ -18,6 +18,7 @@ import huggingface_hub
 
 Outcome = dict[str, Any]
 SILENT: Outcome = {"unreachable": "it does not answer"}
+UNFINISHED: Outcome = {"unreachable": "its download was not finished"}
 MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors", "*/model.safetensors"]  # no pickle, and no code
 OTHER_FORMATS = ["onnx/*", "openvino/*", "coreml/*"]
 
@@ -137,7 +138,7 @@ class Download:
         folder = Path(fetch())
         weights = [*map(str, folder.glob("*.safetensors"))]
         if not weights and huggingface_hub.constants.HF_HUB_OFFLINE:
-            return {"unreachable": "its download was not finished"}
+            return UNFINISHED
         return {"files": {"config": [str(folder / "config.json")], "weights": weights}}
 
 
@@ -157,6 +158,14 @@ def is_network_fault(error: BaseException | None) -> bool:
     return False
 
 
+def failure(error: Exception) -> Outcome:
+    if is_network_fault(error):
+        return {"unreachable": "the connection failed"}
+    if huggingface_hub.constants.HF_HUB_OFFLINE and isinstance(error, FileNotFoundError):
+        return UNFINISHED  # `datasets` takes the folder of a download that is under way, or was cut off, for a whole one
+    return {"error": explain(error)}
+
+
 def explain(error: BaseException) -> str:
     if any(isinstance(e, huggingface_hub.errors.RepositoryNotFoundError) for e in (error, error.__cause__)):
         return "The hub has no model of that name that you may read. Check the name, or set HF_TOKEN."
@@ -170,7 +179,7 @@ def main(kind: str, name: str, variant: str, stall_seconds: str, answer_seconds:
     try:
         outcome = Download(kind, name, variant or None, out).run(float(answer_seconds), float(stall_seconds))
     except Exception as error:
-        outcome = {"unreachable": "the connection failed"} if is_network_fault(error) else {"error": explain(error)}
+        outcome = failure(error)
     print(json.dumps(outcome), file=out, flush=True)
 
 

@@ -132,6 +132,10 @@ def test_a_later_stall_is_given_up(hub, monkeypatch, moment, path):
         load(Source("imdb"))
     assert path in hub.requests[-1]
 
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # what the download left is not taken for the data
+    with pytest.raises(HubUnreachable):
+        load(Source("imdb"))
+
 
 def test_the_cache_of_another_program_stands_in_for_a_silent_hub(hub, tmp_path, monkeypatch):
     corpus = load(Source("imdb"))
