@@ -87,8 +87,7 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
             )
             values = arrays.cell_values(classes, "labels")
             target = SingleLabel([*map(arrays.cell_text, values)], label_type_of(values))
-            refit = config.as_dict().get("refit", True)
-            self.classifier_, self.classes_ = estimator.fit(target, examples, refit=refit).classifier, classes
+            self.classifier_, self.classes_ = estimator.fit(target, examples, refit=config.refits).classifier, classes
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -17,6 +17,7 @@ from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.registry import DEFAULT_MODEL, preset
 from sentilab.backend.models.settings import SEED
 from sentilab.backend.runs import store
+from sentilab.backend.runs.held_out import HeldOutRecord
 from sentilab.backend.runs.run import Run, Spec
 from sentilab.backend.runs.saved import load_model
 from sentilab.backend.targets.base import Label
@@ -45,6 +46,13 @@ class Model(ExplainingMixin):
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, and a column for each label."""
         return self._classifier.predict(cell_texts(texts, "texts")).probabilities
+
+    def held_out(self) -> list[dict[str, Any]]:
+        """The rows behind the validation figures, each with the answer of a model that had not seen it.
+
+        The keys are `file`, `row`, `label` with its `probability`, and `predicted` with its `confidence`.
+        """
+        return HeldOutRecord.load(Run(self.folder)).as_dicts(self.labels)
 
     def _trained(self) -> Classifier:
         return self._classifier

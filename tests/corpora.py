@@ -39,6 +39,14 @@ def sentences(count, seed=0):
     return [" ".join(rng.choice(words, rng.integers(2, 15))) for _ in range(count)]
 
 
+def topics(count, shares, seed, signal=0.3):
+    """Texts of common words, some of which are words of their label."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(len(shares), count, p=shares)
+    word = lambda label: f"t{label}w{rng.integers(5)}" if rng.random() < signal else f"w{rng.integers(30)}"  # noqa: E731
+    return [" ".join(word(label) for _ in range(12)) for label in labels], labels
+
+
 def fitted(name, train, validation=((), ()), labels="ab", device="cpu", **changes):
     """What the estimator makes of training and validation rows, each given as texts and label numbers."""
     texts = pa.chunked_array([[*train[0], *validation[0]]], pa.string())

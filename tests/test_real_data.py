@@ -1,6 +1,9 @@
 """The accuracies that the docs promise, on public data."""
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import log_loss
 
 import sentilab
 from sentilab.backend.models.registry import CLASSICS, PRESETS
@@ -11,7 +14,8 @@ PEERS = {"sst2": 0.8276, "trec": 0.8960, "banking77": 0.9136, "waimai": 0.8907} 
 
 def test_ngram_on_imdb_and_on_sentences(real_data):
     model = sentilab.train(real_data / "imdb")
-    assert model.result.test_accuracy >= 0.924 and model.result.ece <= 0.02
+    assert model.result.test_accuracy >= 0.925 and model.result.ece <= 0.02
+    assert model.predict_proba(["the", "a", "."]).max() < 0.6
     short = run_json("eval", model.name, real_data / "suite/sst2/test.csv", "--map", "0=neg", "--map", "1=pos")
     assert short["accuracy"] >= 0.80 and short["ece"] <= 0.06
 
@@ -25,6 +29,24 @@ def test_neural_models_on_imdb(real_data, name, least):
 def test_ngram_beside_the_better_peer(real_data):
     leads = [sentilab.train(real_data / "suite" / name).result.test_accuracy - peer for name, peer in PEERS.items()]
     assert min(leads) >= -0.005 and sum(leads) > 0
+
+
+@pytest.mark.parametrize("name", ["ngram", "nb", "lstm"])
+def test_class_weights_on_imdb_at_ten_to_one(real_data, name):
+    parts = (pd.read_parquet(real_data / "imdb" / f"{split}.parquet") for split in ("train", "test"))
+    train, test = (part.sample(frac=1, random_state=0) for part in parts)
+    train, test = train[train.groupby("label").cumcount() < np.where(train.label, 300, 3000)], test[:3000]
+    model = sentilab.TextClassifier(name, class_weights=True).fit(train.text, train.label)
+    recalls = (model.predict(test.text) == test.label).groupby(test.label).mean()
+    assert recalls.min() > 0.72 and recalls.max() - recalls.min() < 0.15
+
+
+def test_few_rows_give_useful_probabilities(real_data):
+    train, test = (pd.read_csv(real_data / "suite/sst2" / f"{split}.csv") for split in ("train", "test"))
+    samples = (train.sample(size, random_state=seed) for size in (50, 100, 200) for seed in range(6))
+    answers = [sentilab.TextClassifier().fit(rows.text, rows.label).predict_proba(test.text) for rows in samples]
+    assert min(probabilities[:, 0].std() for probabilities in answers) > 0.003
+    assert np.mean([log_loss(test.label, probabilities) for probabilities in answers]) < np.log(2)
 
 
 def test_the_bag_of_ngrams_recipes_reproduce(real_data):

@@ -31,10 +31,8 @@ ANCHORS, TAILS = slice(0, 3), slice(3, 3 + PREFIX_WORDS)
 _LINK = r"(https?://|www\.|\b([a-z0-9-]+\.)+[a-z]{2,}/)[!-~]+"
 _MENTION = r"(\b(rt|mt|via)\s*)?\B@\w+"
 _TAG = r"</?(br|p|b|i|div|span)\s*/?>"
-_REWRITES = {
-    rf"(?i){_LINK}|{_MENTION}|{_TAG}|^(\s*(re|fwd?):)+": " ",
-    r"(?i)^((\S+\s+){0,4}?(not|no|never|\S*n['’]t))\s+": r"\1",  # no prefix ends in a negation
-}
+_NOISE = rf"(?i){_LINK}|{_MENTION}|{_TAG}|^(\s*(re|fwd?):)+"
+_NEGATED_START = r"(?i)^((\S+\s+){0,4}?(not|no|never|\S*n['’]t))\s+"  # no prefix ends in a negation
 _HEADING_ENDS = ":]|»】"
 _WORD_ENDS = _HEADING_ENDS + ",、。"  # beside white space
 # Punctuation that decides what a short text means, and the symbols that stand in for it.
@@ -64,9 +62,9 @@ def _blocks(texts: pa.ChunkedArray) -> Iterator[pa.Array]:
 
 
 def _of_block(texts: pa.Array) -> np.ndarray:
-    bare = texts
-    for pattern, replacement in _REWRITES.items():
-        bare = pc.replace_substring_regex(bare, pattern, replacement)
+    bare = pc.replace_substring_regex(texts, _NOISE, " ")
+    negated = pc.match_substring_regex(bare, _NEGATED_START)  # far quicker than a replacement that finds nothing
+    bare = pc.replace_with_mask(bare, negated, pc.replace_substring_regex(bare.filter(negated), _NEGATED_START, r"\1"))
     found, letters = _hashed(bare)
 
     short = np.flatnonzero(letters < LONG)

@@ -162,7 +162,7 @@ def failure(error: Exception) -> Outcome:
     if is_network_fault(error):
         return {"unreachable": "the connection failed"}
     if huggingface_hub.constants.HF_HUB_OFFLINE and isinstance(error, FileNotFoundError):
-        return UNFINISHED  # `datasets` takes the folder of a download that is under way, or was cut off, for a whole one
+        return UNFINISHED  # `datasets` takes an unfinished download's folder for a whole one
     return {"error": explain(error)}
 
 

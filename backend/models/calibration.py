@@ -1,48 +1,94 @@
-"""Temperature scaling that depends on a text's length. It changes how sure a model is, never what it answers."""
+"""From a model's scores to logits that can be taken at their word, fitted on rows that it had not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sentilab.backend.targets.single_label import softmax
 
-SLOPE_PRIOR = 20.0  # keeps the slope near 0 unless the validation rows say otherwise
+# The priors, which decide where the rows are few. A Gamma prior keeps the scale above 0, and doubts a large one.
+SCALE_SHAPE, SCALE_RATE = 0.5, 5.0
+SLOPE_PRECISION, TILT_PRECISION, SHIFT_PRECISION = 20.0, 5.0, 100.0
+MOST_CELLS = 2_000_000  # rows times labels; more would change nothing
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Logits are multiplied by exp(level + slope * log(tokens)), with the length held within what was seen."""
+    """logits = scores * exp(level + slope * log(tokens)) + shifts, with the length held within what was seen."""
 
     level: float = 0.0
     slope: float = 0.0
     shortest: int = 1
     longest: int = 1
+    shifts: list[float] = field(default_factory=list)  # for each label, or none
 
     def factors(self, lengths: np.ndarray) -> np.ndarray:
         return np.exp(self.level + self.slope * np.log(lengths.clip(self.shortest, self.longest)))[:, None]
 
+    def logits(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return scores * self.factors(lengths) + (self.shifts or 0.0)
+
     @classmethod
     def fit(
-        cls, logits: np.ndarray, y: np.ndarray, lengths: np.ndarray, weights: np.ndarray | None = None
+        cls,
+        scores: np.ndarray,
+        y: np.ndarray,
+        lengths: np.ndarray,
+        weights: np.ndarray,
+        label_rows: np.ndarray | None = None,
     ) -> "Calibration":
-        """Minimise the log-loss by Fisher scoring."""
-        logits, lengths = logits - logits.mean(axis=1, keepdims=True, dtype=np.float64), lengths.clip(min=1)
-        weights = np.ones(len(y)) if weights is None else weights
-        mean_log_length = np.log(lengths).mean()
+        """Minimise the weighted log-loss by Fisher scoring. Without each label's number of rows, it has no shifts.
+
+        Models mostly err by favouring common labels too much or too little. So the shifts are one tilt times the log
+        priors, which few rows can tell, plus a small part for each label, which takes many.
+        """
+        log_priors, ruled_out = np.zeros((2, scores.shape[1]))
+        if label_rows is not None:
+            log_priors = np.log(label_rows.clip(min=1)) - np.log(label_rows.clip(min=1)).mean()
+            ruled_out[label_rows < 2] = -30  # its one row is never held out, which says nothing against it
+        some = np.random.default_rng(0).permutation(len(y))[: MOST_CELLS // scores.shape[1]]
+        scores, y, lengths, weights = scores[some], y[some], lengths[some].clip(min=1), weights[some]
+        scores, rows = scores - scores.mean(axis=1, keepdims=True, dtype=np.float64), np.arange(len(y))
+        spread, mean_log_length = scores.std() + 1e-6, np.log(lengths).mean()
         design = np.column_stack([np.ones(len(y)), np.log(lengths) - mean_log_length])
-        # As in Platt's method, a little doubt in the targets keeps a few rows, all right, from proving certainty.
-        true_logits = logits[np.arange(len(y)), y] * len(y) / (len(y) + 2)
-        prior, parameters = np.diag([1e-6, SLOPE_PRIOR]), np.array([-np.log(logits.std() + 1e-6), 0.0])
-        for _ in range(30):
-            factors = np.exp(design @ parameters)
-            probabilities = softmax(logits * factors[:, None])
-            mean = (probabilities * logits).sum(axis=1)
-            variance = (probabilities * logits**2).sum(axis=1) - mean**2
-            gradient = design.T @ (weights * factors * (mean - true_logits)) + prior @ parameters
-            information = (design.T * weights * factors**2 * variance) @ design + prior
-            step = np.linalg.solve(information, gradient)
+
+        parameters, own_shifts = np.zeros(3), np.zeros(scores.shape[1])  # the former: level, slope and tilt
+        for _ in range(50):
+            scaled = scores * (np.exp(design @ parameters[:2]) / spread)[:, None]
+            probabilities = softmax(scaled + (parameters[2] * log_priors + own_shifts + ruled_out))
+            weighted = probabilities * scaled
+            mean, mean_prior = weighted.sum(axis=1), probabilities @ log_priors
+            variance = np.einsum("rl,rl->r", weighted, scaled) - mean**2
+            covariance = design.T @ (weights * (weighted @ log_priors - mean * mean_prior))
+            prior_variance = weights @ (probabilities @ log_priors**2 - mean_prior**2)
+
+            doubt = SCALE_RATE * np.exp(parameters[0])
+            precisions = np.array([doubt, SLOPE_PRECISION, TILT_PRECISION])
+            gradient = np.append(
+                design.T @ (weights * (mean - scaled[rows, y])), weights @ (mean_prior - log_priors[y])
+            )
+            gradient += [doubt - SCALE_SHAPE, *(precisions * parameters)[1:]]
+            information = np.block(
+                [[(design.T * weights * variance) @ design, covariance[:, None]], [covariance, prior_variance]]
+            )
+            precisions[0] += max(0.0, gradient[0])  # the logarithm's own curvature, where the scores say little
+            step = np.linalg.solve(information + np.diag(precisions), gradient)
             parameters -= step / max(1.0, 2 * np.abs(step).max())
-            if np.abs(step).max() < 1e-3:
+            if label_rows is not None:
+                own_step = _shift_step(probabilities, y, weights, own_shifts)
+                own_shifts -= own_step
+                step = np.append(step, own_step)
+            if np.abs(step).max() < 2e-3:
                 break
-        level, slope = parameters.tolist()
-        return cls(float(level - slope * mean_log_length), slope, int(lengths.min()), int(lengths.max()))
+
+        level, slope, tilt = parameters.tolist()
+        shifts = [] if label_rows is None else (tilt * log_priors + own_shifts).tolist()
+        level = float(level - np.log(spread) - slope * mean_log_length)
+        return cls(level, slope, int(lengths.min()), int(lengths.max()), shifts)
+
+
+def _shift_step(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Newton's, for each label by itself. It is shortened, since all labels and the tilt move at once."""
+    gradient = weights @ probabilities - np.bincount(y, weights, len(shifts)) + SHIFT_PRECISION * shifts
+    curvature = weights @ (probabilities * (1 - probabilities))
+    return (gradient / (3 * curvature + SHIFT_PRECISION)).clip(-0.5, 0.5)

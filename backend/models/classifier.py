@@ -1,5 +1,6 @@
 """A trained model with all that it needs to answer for raw text."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,9 +16,11 @@ from sentilab.backend.models.registry import FAMILIES, family_of
 from sentilab.backend.models.settings import Config
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.targets.base import Target
+from sentilab.backend.targets.metrics import Scores
 from sentilab.backend.targets.single_label import SingleLabel
 
 MODEL_FILE = "model.safetensors"
+CELLS_AT_ONCE = 1 << 22  # texts times labels
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,28 @@ class Classifier:
             raise UserError("The model is damaged: its scores are not numbers. Train it again.")
         return Predictions(probabilities, output.has_evidence, output.lengths)
 
+    def score(
+        self, texts: Texts, y: np.ndarray, unknown_labels: Sequence[str] = (), progress: Progress = silent
+    ) -> Scores:
+        """Its answers beside the true ones. `y` numbers the labels that it does not know after its own."""
+        blocks, parts = self.blocks(len(texts)), list[Scores]()
+        for block in blocks:
+            answers = self.predict(
+                texts[block], lambda stage, done: progress(stage, done and (len(parts) + done) / len(blocks))
+            )
+            parts.append(self.target.score(y[block], answers.probabilities, answers.lengths, unknown_labels))
+        return Scores.joined(parts)
+
+    def blocks(self, rows: int) -> list[slice]:
+        """At least one, each small enough to hold a probability for every label."""
+        size = max(1, CELLS_AT_ONCE // len(self.labels))
+        return [slice(start, start + size) for start in range(0, max(1, rows), size)]
+
     def calibrated_output(self, texts: Texts, progress: Progress = silent) -> Output:
         if not len(texts):
             return Output(np.zeros((0, len(self.labels))), np.zeros(0, np.bool_), np.zeros(0, np.int64))
         output = self.model.predict(texts, progress)
-        return Output(output.logits * self.calibration.factors(output.lengths), output.has_evidence, output.lengths)
+        return Output(self.calibration.logits(output.logits, output.lengths), output.has_evidence, output.lengths)
 
     def verdicts(self, predictions: Predictions) -> list[str | None]:
         """Each text's label, or None where there is no evidence."""

@@ -15,10 +15,12 @@ from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.base import TextModel, Texts
 from sentilab.backend.models.calibration import Calibration
 from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.models.cross_validation import fit_and_validate
 from sentilab.backend.models.registry import family_of
 from sentilab.backend.models.settings import SEED, Config
-from sentilab.backend.models.task import Callbacks, Examples, Fit, HeldOut, Task, fit_and_refit
+from sentilab.backend.models.task import Callbacks, Examples, Fit, Task
 from sentilab.backend.targets.base import Target
+from sentilab.backend.targets.metrics import Scores
 
 MOST_SCORES = 500_000_000  # rows times labels
 
@@ -26,11 +28,15 @@ MOST_SCORES = 500_000_000  # rows times labels
 @dataclass(frozen=True)
 class Trained:
     classifier: Classifier
-    validation_hits: np.ndarray  # for each validation row, whether a model that had not seen it was right
+    held_out_rows: np.ndarray  # rising positions among the examples, so the validation rows come last
+    held_out: Scores  # of those rows, each by a model that had not seen it
     training_rows: int  # that the classifier learnt from
     notes: tuple[str, ...]
-    validation_accuracy: float | None  # on all held-out rows, which may include folds of the training rows
     leaderboard: tuple[Candidate, ...]
+
+    @property
+    def validation_accuracy(self) -> float | None:
+        return self.held_out.accuracy if len(self.held_out) else None
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,7 @@ class Estimator:
             target, examples, train_rows, unlabelled, refit, self.seed, self.device, callbacks,
             cache={} if cache is None else cache, cache_folder=cache_folder, texts_to_score=texts_to_score,
         )  # fmt: skip
-        return finished(config, task, fit_and_refit(family_of(config).fit, config, task))
+        return finished(config, task, fit_and_validate(family_of(config).fit, config, task))
 
     def _with_validation(
         self, target: Target, examples: Examples[pa.ChunkedArray], share: float
@@ -92,35 +98,33 @@ class Estimator:
 
 
 def finished(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> Trained:
-    """A family's fit, validated and calibrated."""
-    held = fit.held_out or validate(task, fit, "Calibrating" if config.calibrate else "Validating")
-    config, examples = fit.config or config, task.examples
-    y, weights = examples.y[held.rows], None if examples.weights is None else examples.weights[held.rows]
-    hits = task.target.decide(held.logits) == y
-    calibration = (
-        Calibration.fit(held.logits, y, held.lengths, weights) if config.calibrate and len(y) else Calibration()
-    )
+    """A family's validated fit, calibrated."""
+    held, config, calibration = fit.held_out, fit.config or config, Calibration()
+    assert held
+    y = task.examples.y[held.rows]
+    if config.calibrate and len(y):
+        weights = task.row_weights(config)[held.rows]
+        calibration = Calibration.fit(held.logits, y, held.lengths, weights, task.label_rows)
     class_priors = (task.on_all_rows() if task.refit else task).class_priors(config)
-    notes = fit.notes
+    classifier = Classifier(config, task.target, fit.model, calibration, class_priors.tolist())
+
+    def scores(some: np.ndarray) -> Scores:
+        logits = calibration.logits(held.logits[some], held.lengths[some])
+        return task.target.score(y[some], task.target.probabilities(logits), held.lengths[some])
+
+    order, notes = np.argsort(held.rows), fit.notes
     if (held.rows < task.train_rows).any():
         notes += (f"Validation figures are from cross-validation, on {len(y):,} rows.",)
+    elif held.were_trained_on and len(y):
+        notes += ("Validation figures are from before the model was refitted on the training and validation rows.",)
     return Trained(
-        Classifier(config, task.target, fit.model, calibration, class_priors.tolist()),
-        validation_hits=hits[np.argsort(held.rows)][len(y) - len(task.validation) :],
-        training_rows=len(examples) if held.were_trained_on else task.train_rows,
+        classifier,
+        held_out_rows=held.rows[order],
+        held_out=Scores.joined([scores(order[block]) for block in classifier.blocks(len(order))]),
+        training_rows=len(task.examples) if held.were_trained_on else task.train_rows,
         notes=notes,
-        validation_accuracy=float(hits.mean()) if len(y) else None,
         leaderboard=fit.leaderboard,
     )
-
-
-def validate(task: Task[Texts], fit: Fit[TextModel], stage: str) -> HeldOut:
-    rows, refitted = np.arange(task.train_rows, len(task.examples)), fit.before_refit is not None
-    if not len(rows):
-        return HeldOut(rows, np.zeros((0, task.label_count)), rows, refitted)
-    task.callbacks.progress(stage, None)
-    output = fit.validation_model.predict(task.validation.inputs, lambda _, done: task.callbacks.progress(stage, done))
-    return HeldOut(rows, output.logits, output.lengths, refitted)
 
 
 def clusters_of(texts: pa.ChunkedArray, groups: pa.ChunkedArray | None = None) -> np.ndarray:

@@ -103,15 +103,27 @@ class Config:
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
     is_trainable: ClassVar[bool] = True
     has_feature_weights: ClassVar[bool] = False  # whether its model does, which can then be asked without loading it
+    enough_held_out: ClassVar[int] = 1500  # rows to calibrate on; fewer where a fit is costly
+    fold_count: ClassVar[int] = 5
 
     validation: float = setting(0.1, "Share of the training rows held out, if the data has no such split.", 0.0, 0.5)
-    calibrate: bool = setting(True, "Fit the probabilities to the validation rows.")
+    calibrate: bool = setting(True, "Fit the probabilities to held-out rows.")
     class_weights: bool = setting(False, "Weigh rare labels up, so that each label counts the same.")
 
     @property
     def needs_validation(self) -> bool:
         """Whether validation rows change the model, and do not only judge it."""
         return self.calibrate
+
+    @property
+    def held_out_rows(self) -> int:
+        """How many it wants. Folds of the training rows make up for what the validation rows lack."""
+        return self.enough_held_out if self.calibrate and self.validation else 0
+
+    @property
+    def refits(self) -> bool:
+        """Whether the saved model may learn from the validation rows."""
+        return True
 
     @property
     def reads_unlabelled(self) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from sentilab.backend.models.auto.leaderboard import Candidate
-from sentilab.backend.models.base import Arrays, TextModel, Texts
+from sentilab.backend.models.base import Arrays, Output, TextModel, Texts
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.targets.base import Target
 
@@ -37,12 +37,18 @@ class Examples(Generic[Inputs]):
     def take(self, rows: np.ndarray) -> "Examples[Inputs]":
         return Examples(*(None if column is None else column.take(rows) for column in vars(self).values()))  # type: ignore[arg-type]
 
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self), np.float32) if self.weights is None else self.weights
+
     def folds(self, count: int) -> np.ndarray:
         return (np.arange(len(self)) if self.clusters is None else self.clusters) % count
 
 
 class Callbacks:
     """Where a fit reports, and what may pause, stop or resume it. These do nothing."""
+
+    shows_curves = False  # if not, a fit may save itself the measuring
 
     def __init__(self) -> None:
         self._clock = time.monotonic()
@@ -69,9 +75,14 @@ class Callbacks:
         return {}
 
     def track_in_place(self, state: Arrays) -> None:
-        """The same for arrays that a fit only changes in place. They are filled in if it is being resumed."""
-        for name, array in self.track(lambda: state).items():
-            state[name][...] = array
+        """The same for arrays that a fit only changes in place. They are filled in if it is being resumed.
+
+        A checkpoint that has other arrays is of another method, so the fit starts afresh.
+        """
+        restored = self.track(lambda: state)
+        if restored.keys() == state.keys():
+            for name, array in restored.items():
+                state[name][...] = array
 
 
 @dataclass(frozen=True)
@@ -103,15 +114,20 @@ class Task(Generic[Inputs]):
     def label_count(self) -> int:
         return len(self.target.labels)
 
+    @property
+    def label_rows(self) -> np.ndarray:
+        """Among all the examples."""
+        return np.rint(self.target.class_priors(self.examples.y) * len(self.examples))
+
     def with_inputs(self, inputs: Any) -> "Task[Any]":
         return replace(self, examples=replace(self.examples, inputs=inputs))
 
     def on_all_rows(self) -> "Task[Inputs]":
-        return replace(self, train_rows=len(self.examples), stage=f"{self.stage} on all rows")
+        return replace(self, train_rows=len(self.examples))
 
     def row_weights(self, config: Config) -> np.ndarray:
         """What each of the examples counts in the loss: its own weight, times its class's if the config asks."""
-        weights = np.ones(len(self.examples)) if self.examples.weights is None else self.examples.weights
+        weights = self.examples.row_weights
         if config.class_weights:
             class_priors = self.target.class_priors(self.train.y, self.train.weights)
             weights = weights * self.target.balancing_weights(self.examples.y, class_priors)
@@ -131,6 +147,16 @@ class HeldOut:
     lengths: np.ndarray
     were_trained_on: bool = True  # by the final model
 
+    @classmethod
+    def of(cls, folds: list[np.ndarray], outputs: list[Output], labels: int, were_trained_on: bool) -> "HeldOut":
+        no_rows, no_logits = np.zeros(0, np.int64), np.zeros((0, labels), np.float32)
+        return cls(
+            np.concatenate([no_rows, *folds]),
+            np.concatenate([no_logits, *(output.logits for output in outputs)]),
+            np.concatenate([no_rows, *(output.lengths for output in outputs)]),
+            were_trained_on,
+        )
+
 
 @dataclass(frozen=True)
 class Fit(Generic[FittedModel]):
@@ -146,13 +172,3 @@ class Fit(Generic[FittedModel]):
     def validation_model(self) -> FittedModel:
         """The one that the validation rows can judge."""
         return self.model if self.before_refit is None else self.before_refit
-
-
-def fit_and_refit(
-    fit: Callable[[Any, Task[Inputs]], Fit[FittedModel]], config: Config, task: Task[Inputs]
-) -> Fit[FittedModel]:
-    """If the task asks for a refit and the family has not seen to it, train again on all rows."""
-    first = fit(config, task)
-    if not task.refit or first.before_refit is not None or first.held_out or not len(task.validation):
-        return first
-    return Fit(fit(config.changed(first.tuned), task.on_all_rows()).model, first.notes, first.model)

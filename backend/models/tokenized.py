@@ -51,6 +51,9 @@ class TokenModel(ABC):
 
     def predict(self, texts: Texts, progress: Progress = silent) -> Output:
         tokens = tokenize(texts, self.tokenizer, lambda _, done: progress("Scoring", (done or 0) / 2))
+        return self.predict_tokens(tokens, progress)
+
+    def predict_tokens(self, tokens: Tokens, progress: Progress) -> Output:
         logits = []
         for start, stop in blocks(tokens.offsets, TOKENS_AT_ONCE):
             progress("Scoring", (1 + start / len(tokens)) / 2)

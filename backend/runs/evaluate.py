@@ -143,8 +143,7 @@ def _scores(
             f"{listed(classifier.labels)}. Say which is which, as in: --map '{strange[0]}={classifier.labels[0]}'"
         )
     with announcing_compilation(progress):
-        answers = classifier.predict(rows.texts, progress)
-    return classifier.target.score(truth, answers.probabilities, answers.lengths, labels[len(classifier.labels) :])
+        return classifier.score(rows.texts, truth, labels[len(classifier.labels) :], progress)
 
 
 def _named_otherwise(truth: np.ndarray, known: int) -> bool:

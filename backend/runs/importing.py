@@ -39,7 +39,7 @@ def import_model(
     def save(run: Run) -> None:
         labels, nothing, seconds = classifier.labels, np.zeros(0, np.int32), round(time.monotonic() - started, 3)
         classifier.save(run.folder)
-        saved.save_scores(run, classifier.target.score(nothing, np.zeros((0, len(labels))), nothing))
+        saved.save_scores(run, classifier.score([], nothing))
         RowRecord.empty().save(run)
         result = Result(
             labels, "cpu", dict.fromkeys(("train", "validation", "test"), 0), seconds, seconds,

@@ -25,7 +25,7 @@ from sentilab.backend.runs.checksums import Checksum
 from sentilab.backend.runs.migrations import migrated
 
 MODEL, SCORES, ROWS, CHECKPOINT = (f"{name}.safetensors" for name in ("model", "scores", "rows", "checkpoint"))
-ORIGIN, TRACEBACK = "data.json", "traceback.txt"
+HELD_OUT, ORIGIN, TRACEBACK = "held-out.safetensors", "data.json", "traceback.txt"
 LIVE = ("queued", "running", "paused")
 RESUMABLE = ("stopped", "interrupted", "failed")
 Instruction = Literal["go", "pause", "stop"]

@@ -1,4 +1,4 @@
-"""The arrays in a run's folder: its model, its test scores and its checkpoint."""
+"""The arrays in a run's folder: its model, its scores and its checkpoint."""
 
 from typing import Any
 
@@ -17,8 +17,7 @@ def load_model(run: Run) -> Classifier:
 
 
 def save_scores(run: Run, scores: Scores) -> None:
-    arrays = {"truth": scores.truth, "probabilities": scores.probabilities, "lengths": scores.lengths}
-    storage.write(run.folder / SCORES, arrays, {"labels": scores.labels})
+    storage.write(run.folder / SCORES, scores.arrays(), {"labels": scores.labels, "known": scores.known})
 
 
 def load_scores(run: Run) -> Scores:
@@ -26,7 +25,10 @@ def load_scores(run: Run) -> Scores:
         arrays, metadata = read(run, SCORES)
         if not storage.are_finite(arrays):
             raise Damaged("it holds values that are not numbers")
-        scores = Scores(metadata["labels"], **arrays)
+        if "likeliest" in arrays:
+            scores = Scores(metadata["labels"], metadata["known"], **arrays)
+        else:  # format 1 has every label's probability
+            scores = Scores.of(metadata["labels"], **arrays)
     if not run.spec.config.is_trainable:
         raise UserError(f"Run '{run.name}' was imported, and has no test split. Score it with: sentilab eval RUN DATA")
     if not len(scores):

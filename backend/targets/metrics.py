@@ -1,12 +1,14 @@
 """How well a model did on labelled rows."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
 CONFIDENCE_BINS = 10
+KEPT_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -41,24 +43,49 @@ class PairedTest:
 
 @dataclass(frozen=True)
 class Scores:
+    """Of each row it keeps the few likeliest labels, so it does not grow with the number of labels."""
+
     labels: list[str]  # the model's, then any that it cannot answer
+    known: int  # how many are the model's
     truth: np.ndarray
-    probabilities: np.ndarray  # [row, the model's labels]
+    likeliest: np.ndarray  # [row, rank]
+    probabilities: np.ndarray  # [row, rank]
+    true_probabilities: np.ndarray  # that the model gives each row's own label
     lengths: np.ndarray  # in tokens
+
+    @classmethod
+    def of(cls, labels: list[str], truth: np.ndarray, probabilities: np.ndarray, lengths: np.ndarray) -> "Scores":
+        """From `probabilities` for all of the model's labels. Of equal ones, the first label is the likelier."""
+        left, rows, known = probabilities.copy(), np.arange(len(truth)), probabilities.shape[1]
+        likeliest = np.empty((len(truth), min(known, KEPT_LABELS)), np.int32)
+        for rank in likeliest.T:
+            rank[:] = left.argmax(axis=1)
+            left[rows, rank] = -1
+        kept = np.take_along_axis(probabilities, likeliest, axis=1).astype(np.float32)
+        of_truth = np.where(truth < known, probabilities[rows, truth.clip(max=known - 1)], 0).astype(np.float32)
+        return cls(labels, known, truth, likeliest, kept, of_truth, lengths)
+
+    @classmethod
+    def joined(cls, parts: list["Scores"]) -> "Scores":
+        columns = zip(*(part.arrays().values() for part in parts), strict=True)
+        return cls(parts[0].labels, parts[0].known, *map(np.concatenate, columns))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def take(self, rows: np.ndarray) -> "Scores":
-        return Scores(self.labels, self.truth[rows], self.probabilities[rows], self.lengths[rows])
+        return Scores(self.labels, self.known, *(column[rows] for column in self.arrays().values()))
 
-    @cached_property
+    @property
     def predicted(self) -> np.ndarray:
-        return self.probabilities.argmax(axis=1)
+        return self.likeliest[:, 0]
 
-    @cached_property
+    @property
     def confidence(self) -> np.ndarray:
-        return self.probabilities.max(axis=1)
+        return self.probabilities[:, 0]
 
     @cached_property
     def right(self) -> np.ndarray:
@@ -82,19 +109,23 @@ class Scores:
     @property
     def unknown_labels(self) -> list[str]:
         """Labels of these rows that the model was never taught. Their rows count as wrong."""
-        return [self.labels[i] for i in np.flatnonzero(np.bincount(self.truth)) if i >= self.probabilities.shape[1]]
+        return [self.labels[i] for i in np.flatnonzero(np.bincount(self.truth)) if i >= self.known]
+
+    @property
+    def never_answered(self) -> list[str]:
+        """Labels of these rows that the model knows, but gives to none of them."""
+        return [self.labels[i] for i in np.setdiff1d(self.truth, self.predicted).tolist() if i < self.known]
 
     @cached_property
-    def confusion(self) -> np.ndarray:
-        """Rows by [true label, predicted label]."""
-        size = len(self.labels)
-        return np.bincount(self.truth.astype(np.int64) * size + self.predicted, minlength=size**2).reshape(size, size)
+    def confusion(self) -> Counter[tuple[int, int]]:
+        """Rows by true and predicted label, for the pairs that occur."""
+        cells, counts = np.unique(self.truth.astype(np.int64) * len(self.labels) + self.predicted, return_counts=True)
+        pairs = (divmod(cell, len(self.labels)) for cell in cells.tolist())
+        return Counter(dict(zip(pairs, counts.tolist(), strict=True)))
 
     def confusions(self) -> list[tuple[int, int]]:
         """The pairs of true and wrongly predicted label that occur, the commonest first."""
-        cells = np.argwhere(self.confusion)
-        cells = cells[np.argsort(-self.confusion[tuple(cells.T)], kind="stable")]
-        return [(truth, predicted) for truth, predicted in cells.tolist() if truth != predicted]
+        return [(truth, predicted) for (truth, predicted), _ in self.confusion.most_common() if truth != predicted]
 
     @cached_property
     def per_label(self) -> list[LabelScore]:

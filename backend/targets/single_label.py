@@ -57,4 +57,4 @@ class SingleLabel:
     def score(
         self, y: np.ndarray, probabilities: np.ndarray, lengths: np.ndarray, unknown_labels: Sequence[str] = ()
     ) -> Scores:
-        return Scores([*self.labels, *unknown_labels], y, probabilities.astype(np.float32), lengths)
+        return Scores.of([*self.labels, *unknown_labels], y, probabilities, lengths)

@@ -41,13 +41,6 @@ class Bags:
         _add_totals(self.nodes, self.offsets, labels, weights, np.arange(len(self)) if rows is None else rows, totals)
         return totals
 
-    def sums(self, weights: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """For the given rows or all, the sum of their n-grams' rows of `weights`."""
-        rows = np.arange(len(self)) if rows is None else rows
-        sums = np.zeros((len(rows), weights.shape[1]), np.float32)
-        _add_sums(self.nodes, self.offsets, rows, weights, sums)
-        return sums
-
 
 @dataclass(frozen=True)
 class Ngrams:
@@ -68,11 +61,13 @@ class Ngrams:
         characters: int = 0,
         least_count: int = 1,
         anchored: bool = False,
+        sampled: float = 1.0,
         progress: Progress = silent,
     ) -> "Ngrams":
         """All runs of up to so many words, or characters within a word, that occur `least_count` times.
 
-        With `anchored`, the words that open a text also make n-grams of their own.
+        With `anchored`, the words that open a text also make n-grams of their own. Runs of several symbols are
+        looked for in a `sampled` share of the texts, where they need that share of the count.
         """
         progress("Finding n-grams", 0.0)
         vocabulary = Vocabulary.of(tokens, least_count=least_count)
@@ -81,6 +76,9 @@ class Ngrams:
         seen = "".join([" ", *Vocabulary.of(tokens).words]) if characters else ""
         alphabet = np.array(sorted(map(ord, set(seen))), np.uint32)
         longest = np.repeat(np.array([words, characters], np.uint8), [len(vocabulary), len(alphabet)])
+        if sampled < 1:
+            tokens = tokens.take(np.flatnonzero(np.random.default_rng(0).random(len(tokens)) < sampled))
+            least_count = max(1, round(least_count * sampled))
         sequence, _ = cls(vocabulary, alphabet, Trie(len(longest)))._sequencer(tokens.types)(tokens)
         return cls(vocabulary, alphabet, Trie.grow(sequence, longest, least_count, progress))
 
@@ -260,23 +258,3 @@ def _add_totals(
         label, weight = np.uint32(labels[row]), weights[row]
         for node in nodes[offsets[row] : offsets[row + 1]]:
             totals[np.uint32(node), label] += weight
-
-
-@kernel
-def _add_sums(nodes: np.ndarray, offsets: np.ndarray, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    for at in range(len(rows)):
-        add_row(nodes[offsets[rows[at]] : offsets[rows[at] + 1]], weights, sums[at])
-
-
-@kernel
-def add_row(bag: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    """Unsigned indices spare Numba the test for negative ones, and one column adds up in a register."""
-    if len(sums) == 1:
-        total = np.float32(0)
-        for node in bag:
-            total += weights[np.uint32(node), 0]
-        sums[0] += total
-    else:
-        for node in bag:
-            for column in range(len(sums)):
-                sums[column] += weights[np.uint32(node), column]

@@ -21,16 +21,20 @@ BREAK = -1
 class Trie:
     def __init__(self, symbols: int, keys: np.ndarray | None = None) -> None:
         """`keys` has `prefix node << 32 | last symbol` for each longer n-gram, shortest first."""
-        self.symbols = symbols
-        self._table = Table()
-        self._table.add(np.empty(0, np.int64) if keys is None else keys)
+        self.symbols, self.keys = symbols, np.empty(0, np.int64)
+        self.bounds = [0, symbols]  # the nodes of order n lie between bounds[n - 1] and bounds[n]
+        self._tables: list[Table] = []  # one for each order from 2, so that less of the cache is needed at a time
+        while keys is not None and len(self.keys) < len(keys):
+            self._add_order(keys[len(self.keys) : max(len(self.keys) + 1, np.searchsorted(keys, len(self) << 32))])
 
     def __len__(self) -> int:
-        return self.symbols + self._table.size
+        return self.bounds[-1]
 
-    @property
-    def keys(self) -> np.ndarray:
-        return self._table.keys
+    def _add_order(self, keys: np.ndarray) -> None:
+        self._tables.append(Table(len(self)))
+        self._tables[-1].add(keys)
+        self.keys = np.concatenate([self.keys, keys])
+        self.bounds.append(len(self) + len(keys))
 
     @classmethod
     def grow(cls, sequence: np.ndarray, longest: np.ndarray, least_count: int, progress: Progress) -> "Trie":
@@ -44,7 +48,9 @@ class Trie:
                 nodes = np.where(longest.take(sequence) >= order, nodes, np.int32(ABSENT))
             node_ranges = _node_ranges(nodes, thread_count() if len(nodes) > BLOCK else 1)
             found = in_parallel(partial(_frequent, nodes, sequence, order, least_count), node_ranges)
-            trie._table.add(np.concatenate(list(found)))
+            if not len(keys := np.concatenate(list(found))):
+                break
+            trie._add_order(keys)
         return trie
 
     def walk(self, sequence: np.ndarray) -> np.ndarray:
@@ -62,18 +68,10 @@ class Trie:
 
         def part(start: int) -> None:
             some = slice(start, min(reach, start + 2 * BLOCK))
-            self._table.find_pairs(nodes[some], sequence[order - 1 :][some], longer[some], self.symbols)
+            self._tables[order - 2].find_pairs(nodes[some], sequence[order - 1 :][some], longer[some])
 
         list(in_parallel(part, range(0, reach, 2 * BLOCK)))
         return longer
-
-    @property
-    def bounds(self) -> list[int]:
-        """Nodes of order n lie between bounds[n - 1] and bounds[n]."""
-        bounds = [0, self.symbols]
-        while bounds[-1] < len(self):
-            bounds.append(self.symbols + int(np.searchsorted(self.keys, bounds[-1] << 32)))
-        return bounds
 
     def spell(self, node: int) -> list[int]:
         if node < self.symbols:

@@ -16,12 +16,13 @@ from sentilab.backend.models.estimator import Estimator
 from sentilab.backend.models.settings import SelfTrainingConfig
 from sentilab.backend.models.task import Examples
 from sentilab.backend.runs import checksums, origin, saved, store
+from sentilab.backend.runs.held_out import HeldOutRecord
 from sentilab.backend.runs.rows import RowRecord
-from sentilab.backend.runs.run import CHECKPOINT, MODEL, ROWS, SCORES, Result, Run, Spec
+from sentilab.backend.runs.run import CHECKPOINT, HELD_OUT, MODEL, ROWS, SCORES, Result, Run, Spec
 from sentilab.backend.targets.metrics import Scores
 from sentilab.backend.training.recorder import Recorder
 from sentilab.backend.training.workspace import Workspace
-from sentilab.backend.wording import counted
+from sentilab.backend.wording import counted, listed
 
 
 def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -> None:
@@ -49,17 +50,21 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
             texts_to_score=len(parts.test),
         )
         train_seconds = recorder.seconds
-        answers = trained.classifier.predict(
-            parts.test.texts, lambda _, done: recorder.progress("Scoring the test split", done)
+        scores = trained.classifier.score(
+            parts.test.texts,
+            parts.test.labels,
+            parts.unknown_labels,
+            lambda _, done: recorder.progress("Scoring the test split", done),
         )
         record = RowRecord.of(corpus, parts)
-    scores = parts.target.score(parts.test.labels, answers.probabilities, answers.lengths, parts.unknown_labels)
 
     recorder.note("Saving", None)
     trained.classifier.save(run.folder)
     saved.save_scores(run, scores)
+    HeldOutRecord.of(trained.held_out, corpus, rows.take(trained.held_out_rows)).save(run)
     record.save(run)
-    tested, hits, overlap = len(scores) > 0, trained.validation_hits, Overlap.of(record.test_overlaps, scores.right)
+    tested, overlap = len(scores) > 0, Overlap.of(record.test_overlaps, scores.right)
+    hits = trained.held_out.right[trained.held_out_rows >= len(parts.train)]
     validation_overlap = Overlap.of(leakage.overlapping(*map(corpus.signatures, (validation, parts.train))), hits)
     result = Result(
         labels=trained.classifier.labels,
@@ -72,13 +77,17 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         macro_f1=scores.macro_f1 if tested else None,
         ece=scores.ece if tested else None,
         majority_baseline=scores.majority_baseline if tested else None,
-        notes=[*trained.notes, *_notes(spec, corpus, scores, validation_overlap, overlap)],
+        notes=[
+            *trained.notes,
+            *_notes(spec, corpus, scores, validation_overlap, overlap),
+            *_unanswered(spec, scores, trained.held_out),
+        ],
         training_rows=trained.training_rows,
         imbalance=corpus.splits["train"].imbalance,
         overlap_rows=overlap.rows,
         accuracy_without_overlap=overlap.accuracy_of_others,
         leaderboard=list(trained.leaderboard),
-        checksums={file: checksums.of_file(run.folder / file) for file in (MODEL, SCORES, ROWS)},
+        checksums={file: checksums.of_file(run.folder / file) for file in (MODEL, SCORES, HELD_OUT, ROWS)},
     )
     recorder.note("Saving", 1.0)
     write_json(run.folder / "result.json", asdict(result))  # last: this file is what makes a run done
@@ -96,6 +105,14 @@ def _unlabelled(corpus: Corpus, parts: Partition, spec: Spec) -> Split:
         return rows.take(~leakage.overlapping(corpus.signatures(rows), corpus.signatures(held)))
     codes, _ = arrays.factorize((held + rows).texts)
     return rows.take(~np.isin(codes[len(held) :], codes[: len(held)]))
+
+
+def _unanswered(spec: Spec, tested: Scores, held_out: Scores) -> Iterator[str]:
+    """The test rows tell; for a label that none of them has, the held-out rows do."""
+    in_test = {score.label for score in tested.per_label}
+    if labels := [*tested.never_answered, *(label for label in held_out.never_answered if label not in in_test)]:
+        weights = "" if spec.config.class_weights else ", or --class-weights"
+        yield f"The model never predicted {listed(labels)}. More rows with such a label may help{weights}."
 
 
 def _notes(spec: Spec, corpus: Corpus, scores: Scores, in_validation: Overlap, in_test: Overlap) -> Iterator[str]:

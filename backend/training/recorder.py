@@ -40,6 +40,8 @@ class _Pace:
 
 
 class Recorder(Callbacks):
+    shows_curves = True
+
     def __init__(self, run: Run, log: EventWriter, turn: Turn, device: str, interrupt: threading.Event) -> None:
         self._run, self._log, self._turn, self._device, self._interrupt = run, log, turn, device, interrupt
         self._states: list[Callable[[], Arrays]] = []

@@ -12,11 +12,16 @@ from sklearn.svm import LinearSVC
 
 from bench.peers.common import read
 
+
+def pipeline():
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), sublinear_tf=True)
+    return make_pipeline(make_union(words, characters), LinearSVC(C=0.5))
+
+
 if __name__ == "__main__":
     train, test = read(sys.argv[1], "train"), read(sys.argv[1], "test")
     started = time.perf_counter()
-    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
-    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), sublinear_tf=True)
-    model = make_pipeline(make_union(words, characters), LinearSVC(C=0.5)).fit(*train)
+    model = pipeline().fit(*train)
     joblib.dump(model, Path(sys.argv[2], "model.joblib"))
     print(json.dumps({"test_accuracy": model.score(*test), "tool_seconds": time.perf_counter() - started}))

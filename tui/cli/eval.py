@@ -16,6 +16,8 @@ from sentilab.tui.plain import percent
 if TYPE_CHECKING:
     from sentilab.backend.targets.metrics import Scores
 
+MOST_IN_MATRIX = 1000  # labels
+
 
 @click.command(
     "eval",
@@ -123,8 +125,14 @@ def _facts(scores: "Scores") -> dict[str, Any]:
         **{n: getattr(scores, n) for n in names},
         "unlearnt": scores.unknown_labels,
         **tables,
-        "confusion": scores.confusion.tolist(),
+        "confusion": _matrix(scores),
+        "confusions": [[*pair, scores.confusion[pair]] for pair in scores.confusions()],
     }
+
+
+def _matrix(scores: "Scores") -> list[list[int]] | None:
+    codes = range(len(scores.labels))
+    return [[scores.confusion[a, b] for b in codes] for a in codes] if len(codes) <= MOST_IN_MATRIX else None
 
 
 def _say(facts: dict[str, Any]) -> None:

@@ -64,7 +64,7 @@ class Deadline(Callbacks):
     """Passes all on. It raises OutOfTime at `end`, and sooner if the pace of training shows that it would."""
 
     def __init__(self, outer: Callbacks, end: float) -> None:
-        self._outer, self._end = outer, end
+        self._outer, self._end, self.shows_curves = outer, end, outer.shows_curves
         self._stage, self._since, self._done = "", 0.0, 0.0
 
     @property

@@ -11,15 +11,15 @@ from sentilab.backend.models.auto.budget import SAFETY, Cost, Deadline, OutOfTim
 from sentilab.backend.models.auto.config import AutoConfig
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.base import TextModel, Texts
+from sentilab.backend.models.cross_validation import Quiet, fit_and_validate, without
 from sentilab.backend.models.encoder import embed
 from sentilab.backend.models.encoder.config import EmbedConfig, FinetuneConfig
 from sentilab.backend.models.encoder.pretrained import LARGE
-from sentilab.backend.models.estimator import finished, validate
-from sentilab.backend.models.folds import without
+from sentilab.backend.models.estimator import finished
 from sentilab.backend.models.linear.cross_validated import cross_validated
 from sentilab.backend.models.registry import family_of
 from sentilab.backend.models.settings import Config
-from sentilab.backend.models.task import Fit, HeldOut, Task, fit_and_refit
+from sentilab.backend.models.task import Fit, HeldOut, Task
 from sentilab.backend.progress import silent
 from sentilab.backend.targets.metrics import is_clearly_worse
 
@@ -106,33 +106,26 @@ class Search:
         config, task = replace(config, epochs=int(self.plan["epochs"][0])), self._until_deadline(scoring)
         task = replace(task, stage="Training finetune")
 
-        fitted = self._tuned_in_folds(config, task) if in_folds else self._tuned_once(config, task)
+        fit = family_of(config).fit
+        fitted = self._tuned_in_folds(config, task) if in_folds else fit_and_validate(fit, config, task)
         assert fitted.held_out
         after, before = self._hits(fitted), self._hits(self.best, fitted.held_out.rows)
         # In its three folds it has fewer rows to learn from than the others had.
         is_better = not is_clearly_worse(after, before) if in_folds else after.sum() > before.sum()
         if in_folds and is_better:
-            fitted = replace(family_of(config).fit(config, task.on_all_rows()), held_out=fitted.held_out)
+            fitted = replace(fit(config, task.on_all_rows()), held_out=fitted.held_out)
         return replace(fitted, config=config), is_better
-
-    def _tuned_once(self, config: FinetuneConfig, task: Task[Texts]) -> Fit[TextModel]:
-        fitted = fit_and_refit(family_of(config).fit, config, task)
-        return replace(fitted, held_out=validate(task, fitted, "Validating"))
 
     def _tuned_in_folds(self, config: FinetuneConfig, task: Task[Texts]) -> Fit[TextModel]:
         """The last fold's model, with the scores of all."""
         folds = [
             np.concatenate(self.ngram.folds[at::TUNING_FOLDS]) for at in range(min(TUNING_FOLDS, len(self.ngram.folds)))
         ]
-        outputs = []
-        for number, fold in enumerate(folds, 1):
-            stage = f"Cross-validating finetune, {number} of {len(folds)}"
-            fitted = family_of(config).fit(config, without(task, fold, stage))
+        outputs, callbacks = [], Quiet(task.callbacks, "Cross-validating finetune", len(folds))
+        for fold in folds:
+            fitted = family_of(config).fit(config, without(task, fold, callbacks.next_fit()))
             outputs.append(fitted.model.predict(task.examples.take(fold).inputs, silent))
-        logits, lengths = (
-            np.concatenate([getattr(output, part) for output in outputs]) for part in ("logits", "lengths")
-        )
-        return replace(fitted, held_out=HeldOut(np.concatenate(folds), logits, lengths))
+        return replace(fitted, held_out=HeldOut.of(folds, outputs, task.label_count, were_trained_on=True))
 
     def _enter(self, name: str, candidate: Fit[TextModel], started: float, is_better: bool) -> None:
         hits, seconds = self._hits(candidate), self.callbacks.seconds - started
@@ -158,10 +151,8 @@ class Search:
 
     def _hits(self, candidate: Fit[TextModel], among: np.ndarray | None = None) -> np.ndarray:
         """For its held-out rows, or some of them, in the order of the examples."""
-        assert candidate.held_out
-        rows = candidate.held_out.rows
-        hits = self.task.target.decide(candidate.held_out.logits) == self.task.examples.y[rows]
-        return hits[np.intersect1d(rows, rows if among is None else among, return_indices=True)[1]]
+        trained = finished(self.config, self.task, candidate)
+        return trained.held_out.right[np.isin(trained.held_out_rows, trained.held_out_rows if among is None else among)]
 
     def _left(self) -> float:
         return self.config.seconds - SECONDS_TO_SAVE - self.callbacks.seconds

@@ -33,6 +33,8 @@ class EmbedConfig(EncoderConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class FinetuneConfig(EncoderConfig, TrainerConfig):
+    enough_held_out, fold_count = 100, 3
+
     batch_size: int = setting(None, "Texts per step.", 1, 8192, flag="batch")
     learning_rate: float = setting(None, "Learning rate, at its peak.", 1e-6, 1e6, flag="rate")
     weight_decay: float = setting(0.0, "Weight decay.", 0.0, 1.0, flag="decay")

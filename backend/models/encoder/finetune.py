@@ -32,7 +32,6 @@ HEAD_GAIN = 20.0  # the head's learning rate, over the encoder's
 SORTED_BATCHES = 50  # so many batches' rows are sorted by length together
 MOST_IN_PREDICTION = 64  # texts at once
 FEW_ROWS = 500  # which need smaller batches to make enough steps
-LEAST_TO_STOP_BY = 100  # validation rows
 
 
 class Classifier(nn.Module):
@@ -90,7 +89,6 @@ def fit(config: FinetuneConfig, task: Task[Texts]) -> Fit[EncoderModel]:
         config,
         batch_size=config.batch_size or (16 if task.train_rows < FEW_ROWS else 32),
         learning_rate=config.learning_rate or 1e-4 * min(1, 384 / untuned.description.width) ** 2,
-        patience=config.patience if len(task.validation) >= LEAST_TO_STOP_BY else 0,
     )
     with _only_used_embeddings(network, ids):
         classifier = Classifier(network, task.device)

@@ -16,8 +16,12 @@ class NgramConfig(TokenConfig):
     ngrams: int | None = setting(None, "Longest run of tokens that counts as a feature.", 1, 5)
     characters: int | None = setting(None, "Longest run of characters within a word; 0 for none.", 0, 8)
     c: float = setting(0.6, "Inverse strength of regularisation, as in scikit-learn.", 1e-4, 1e4)
-    epochs: int = setting(3, "Passes over the training rows.", 1, 1000)
+    epochs: int | None = setting(None, "Passes over the training rows.", 1, 1000)
     refit: bool = setting(True, "Save a model that was trained on the validation rows too.")
+
+    @property
+    def refits(self) -> bool:
+        return self.refit
 
 
 @dataclass(frozen=True, kw_only=True)

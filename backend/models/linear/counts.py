@@ -7,13 +7,13 @@ import numpy as np
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.linear.config import CountsConfig
 from sentilab.backend.models.linear.model import weight_columns
+from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.task import Task
 from sentilab.backend.text.ngrams import Bags, Ngrams
 from sentilab.backend.text.tokens import Tokens
 
-MOST_WEIGHTS = 400_000_000  # n-grams times labels: the limit for a model that was told which n-grams to keep
-AFFORDABLE_WEIGHTS = 50_000_000  # and for one that chooses them itself
-SMALL_DATA = 500_000  # tokens
+MOST_WEIGHTS = 400_000_000  # n-grams times labels
+SMALL_DATA, LONG_TEXT = 500_000, 5000  # tokens
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def _count(config: CountsConfig, task: Task[Tokens], counted: bool) -> Features:
 
 
 def is_small(tokens: Tokens) -> bool:
-    return len(tokens.ids) <= SMALL_DATA
+    """A few huge texts among small data leave it small."""
+    return len(tokens.ids) <= 10 * SMALL_DATA and int(tokens.lengths.clip(max=LONG_TEXT).sum()) <= SMALL_DATA
 
 
 def least_count(tokens: Tokens) -> int:
@@ -72,31 +73,25 @@ def document_frequencies(bags: Bags, ngrams: int, rows: np.ndarray) -> np.ndarra
     return bags.totals(np.zeros(len(bags), np.int32), (ngrams, 1), rows)[:, 0]
 
 
-def affordable(ngrams: Ngrams, tokens: Tokens, task: Task[Tokens]) -> tuple[Ngrams, Bags]:
-    """With many labels, keep only the commonest n-grams. `tokens` begins with the task's training rows."""
-    bags = ngrams.bags(tokens, progress=task.callbacks.progress)
-    most = AFFORDABLE_WEIGHTS // task.label_count
-    if len(ngrams) <= most:
-        return ngrams, bags
-    frequencies = document_frequencies(bags, len(ngrams), np.arange(task.train_rows))
-    ngrams, _ = ngrams.pruned(frequencies > np.partition(frequencies, -most)[-most])
-    return ngrams, ngrams.bags(tokens, progress=task.callbacks.progress)
-
-
 def log_count_ratios(counts: np.ndarray) -> np.ndarray:
     """For each label against the rest: log((p / sum p) / (q / sum q)), with 1 added to each count."""
     p, q = counts + 1.0, counts.sum(axis=1, keepdims=True) - counts + 1.0
     return np.log(p / p.sum(axis=0)) - np.log(q / q.sum(axis=0))
 
 
-def smoothed_ratios(counts: np.ndarray, smoothing: float) -> np.ndarray:
+def smoothed_ratios(counts: Weights, label_totals: np.ndarray, smoothing: float) -> Weights:
     """For each of `weight_columns`: log((p / s + smoothing) / (q / (1 - s) + smoothing)).
 
     p and q are an n-gram's counts in that label and in the rest, and s is the label's share of all counts. So a rare
     n-gram favours no label, however unbalanced they are.
     """
-    counts = counts.astype(np.float32)
-    p = counts[:, weight_columns(counts.shape[1])[0] :]
-    totals = counts @ np.ones((counts.shape[1], 1), np.float32)  # a product is quicker than `sum` along a short axis
-    s = (np.ones(len(counts), np.float32) @ p + 1) / (totals.sum() + 2)
-    return np.log((p / s + smoothing) / ((totals - p) / (1 - s) + smoothing))
+    totals = counts.ngram_sums()
+    shares = ((label_totals + 1) / (label_totals.sum() + 2)).astype(np.float32)[weight_columns(counts.width)]
+    if counts.width == 2:
+        counts = Weights.dense(counts.values[:, 1:])
+    inside, outside = counts.values / counts.by_column(shares), counts.by_ngram(totals) - counts.values
+    outside *= counts.by_column(1 / (1 - shares))  # in place, since these arrays are the largest in training
+    inside += smoothing
+    outside += smoothing
+    inside /= outside
+    return counts.like(np.log(inside, out=inside))

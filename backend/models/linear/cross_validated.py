@@ -5,35 +5,37 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sentilab.backend.models.base import Texts
-from sentilab.backend.models.folds import held_out_folds, without
+from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.cross_validation import fit_and_validate, held_out_folds
 from sentilab.backend.models.linear import ngram
 from sentilab.backend.models.linear.config import NgramConfig
 from sentilab.backend.models.linear.model import LinearModel
 from sentilab.backend.models.task import Fit, HeldOut, Task
-from sentilab.backend.models.tokenized import tokenized
+from sentilab.backend.models.tokenized import TokenModel, tokenized
 
 
 @dataclass(frozen=True)
 class CrossValidated:
     config: NgramConfig
     fit: Fit[LinearModel]  # on all rows
-    held_out: HeldOut
     folds: list[np.ndarray]
     lengths: np.ndarray  # of all the examples, in tokens
 
+    @property
+    def held_out(self) -> HeldOut:
+        assert self.fit.held_out
+        return self.fit.held_out
+
 
 def cross_validated(class_weights: bool, raw: Task[Texts]) -> CrossValidated:
+    """Its bias is already shifted as calibration would, so a small margin marks a text that it is unsure of."""
     config = NgramConfig(class_weights=class_weights)
     task = replace(tokenized(raw, config.tokenizer), stage="Training ngram")
-    fit, folds, tokens = ngram.fit_tokens(config, task), held_out_folds(task), task.examples.inputs
-
-    def model_without(fold: np.ndarray) -> LinearModel:
-        if fold[0] == task.train_rows:
-            return fit.validation_model
-        return ngram.fit_tokens(config, without(task, fold, "Cross-validating")).model
-
-    by_fold = (model_without(fold).logits(tokens.take(fold)) for fold in folds)
-    logits = [np.zeros((0, task.label_count), np.float32), *by_fold]
-    rows = np.concatenate([np.zeros(0, np.int64), *folds])
-    held_out = HeldOut(rows, np.concatenate(logits), tokens.lengths[rows])
-    return CrossValidated(config, Fit(fit.model, fit.notes[:1], held_out=held_out), held_out, folds, tokens.lengths)
+    folds = held_out_folds(task, config)
+    fit = fit_and_validate(ngram.fit_tokens, config, task, folds, TokenModel.predict_tokens)
+    if (held := fit.held_out) and len(held.rows):
+        y, weights = task.examples.y[held.rows], task.row_weights(config)[held.rows]
+        found = Calibration.fit(held.logits, y, np.ones(len(y)), weights, task.label_rows)
+        shifts = (np.array(found.shifts) / np.exp(found.level)).astype(np.float32)
+        fit = replace(fit, model=fit.model.shifted(shifts), held_out=replace(held, logits=held.logits + shifts))
+    return CrossValidated(config, fit, folds, task.examples.inputs.lengths)

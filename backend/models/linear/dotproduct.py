@@ -10,6 +10,7 @@ from sentilab.backend.models.base import Texts
 from sentilab.backend.models.linear.config import DotProductConfig
 from sentilab.backend.models.linear.counts import features
 from sentilab.backend.models.linear.model import LinearModel
+from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.neural.inference import Loader, Step, to_arrays
 from sentilab.backend.models.neural.trainer import Trainer
 from sentilab.backend.models.task import Fit, Task
@@ -53,7 +54,7 @@ def fit(config: DotProductConfig, raw: Task[Texts]) -> Fit[LinearModel]:
     loss = _absolute_error if config.loss == "absolute" else None
     outcome = Trainer(network, _loader(found.bags, task.device), validation_loader, config, task, epochs, loss).run()
     trained = to_arrays({"weights": (network.w[:, None] + OFFSET) * ratios, "bias": network.bias})
-    model = LinearModel(config.tokenizer, found.ngrams, trained["weights"], trained["bias"])
+    model = LinearModel(config.tokenizer, found.ngrams, Weights.dense(trained["weights"]), trained["bias"])
     return Fit(model, (outcome.note,), tuned={"epochs": outcome.best_epoch})
 
 

@@ -8,6 +8,7 @@ from sentilab.backend.models.base import Texts
 from sentilab.backend.models.linear.config import LogisticConfig
 from sentilab.backend.models.linear.counts import features, log_count_ratios
 from sentilab.backend.models.linear.model import LinearModel, weight_columns
+from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.task import Fit, Task
 from sentilab.backend.models.tokenized import tokenized
 
@@ -46,5 +47,5 @@ def fit(config: LogisticConfig, task: Task[Texts]) -> Fit[LinearModel]:
         biases[column] = bayes_weight * log_prior_odds + (1 - config.blend) * bias
         solved += 1
         task.callbacks.progress(task.stage, (column + 1) / len(labels))
-    counted = config.values == "counts"
-    return Fit(LinearModel(config.tokenizer, found.ngrams, found.for_all_ngrams(weights), biases, counted))
+    all_weights = Weights.dense(found.for_all_ngrams(weights))
+    return Fit(LinearModel(config.tokenizer, found.ngrams, all_weights, biases, counted=config.values == "counts"))

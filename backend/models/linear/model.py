@@ -1,15 +1,33 @@
 """What every linear family ends as. It predicts without torch or scikit-learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sentilab.backend.errors import Damaged
 from sentilab.backend.models.base import Arrays, Attribution
+from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.settings import TokenConfig
 from sentilab.backend.models.tokenized import TokenModel
 from sentilab.backend.text.ngrams import Bags, Ngrams
-from sentilab.backend.text.tokens import Tokens
+from sentilab.backend.text.tokens import BLOCK, Tokens
+
+LEAST_NORM_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Norm:
+    """The root of a floor plus the sum of the masses of a text's n-grams.
+
+    It puts long and short texts on one scale. The floor keeps a few weak n-grams from counting like a whole text.
+    """
+
+    masses: np.ndarray  # float32, for each n-gram
+    floor: float
+
+    def inverses(self, bags: Bags, rows: np.ndarray | None = None) -> np.ndarray:
+        """[row, 1]"""
+        return (Weights.dense(self.masses[:, None]).bag_sums(bags, rows) + self.floor) ** -0.5
 
 
 @dataclass(frozen=True)
@@ -17,16 +35,23 @@ class LinearModel(TokenModel):
     """logits = (sum of the weights of a text's n-grams) / norm + bias"""
 
     ngrams: Ngrams
-    weights: np.ndarray  # float32 [n-gram, column]; see `weight_columns`
+    weights: Weights  # see `weight_columns`
     bias: np.ndarray
     counted: bool = False  # whether an n-gram counts each time it occurs, or once
-    squared_scales: np.ndarray | None = None  # [n-gram, 1]; a text's norm is the root of their sum, or else 1
+    norm: Norm | None = None
 
     def logits(self, tokens: Tokens) -> np.ndarray:
-        def normalised_sums(bags: Bags) -> np.ndarray:
-            return bags.sums(self.weights) * inverse_norms(bags, self.squared_scales)
+        def scores(bags: Bags) -> np.ndarray:
+            sums = self.weights.bag_sums(bags)
+            sums *= self._inverse_norms(bags)
+            sums += self.bias
+            return sums
 
-        return to_logits(np.concatenate([*self.ngrams.map_bags(normalised_sums, tokens, self.counted)]) + self.bias)
+        return to_logits(np.concatenate([*self.ngrams.map_bags(scores, tokens, self.counted)]))
+
+    def shifted(self, shifts: np.ndarray) -> "LinearModel":
+        """With one number added to each label's logit."""
+        return replace(self, bias=self.bias + (np.diff(shifts) if len(self.bias) == 1 else shifts))
 
     def knows(self, types: list[str]) -> np.ndarray:
         return self.ngrams.vocabulary.lookup(types) >= 0
@@ -35,35 +60,36 @@ class LinearModel(TokenModel):
         """Exact: these and the bias add up to the logits. An n-gram that counts once is shared by its occurrences."""
         nodes, first, length = self.ngrams.occurrences(text)
         distinct, which, repeats = np.unique(nodes, return_inverse=True, return_counts=True)
-        inverse_norm = inverse_norms(Bags(distinct, np.array([0, len(distinct)])), self.squared_scales)
-        pushes = to_logits(self.weights[distinct] * inverse_norm) @ directions
+        inverse_norm = self._inverse_norms(Bags(distinct, np.array([0, len(distinct)])))
+        parts = np.array_split(distinct, 1 + len(distinct) * self.weights.width // BLOCK)
+        pushes = np.vstack([to_logits(self.weights.of_ngrams(part) * inverse_norm) @ directions for part in parts])
         return Attribution(first, length, (pushes if self.counted else pushes / repeats[:, None])[which])
 
     def strongest(self, count: int) -> list[list[tuple[str, float]]]:
-        weights = to_logits(self.weights)
+        weights = self.weights if self.weights.width > 1 else Weights.dense(to_logits(self.weights.values))
+        centred = weights.like(weights.values - weights.by_ngram(weights.ngram_sums() / weights.width))
         return [
-            [(self.ngrams.name(node), float(column[node])) for node in np.argsort(-column)[:count].tolist()]
-            for column in (weights - weights.mean(axis=1, keepdims=True)).T
+            [(self.ngrams.name(int(nodes[at])), float(column[at])) for at in np.argsort(-column)[:count].tolist()]
+            for nodes, column in centred.by_columns()
         ]
 
     def to_arrays(self) -> Arrays:
-        arrays = {"weights": self.weights, "bias": self.bias, "counted": np.array([self.counted])}
-        if self.squared_scales is not None:
-            arrays["mass"] = self.squared_scales  # its name in stored models
+        arrays = {**self.weights.to_arrays(), "bias": self.bias, "counted": np.array([self.counted])}
+        if self.norm:
+            arrays |= {"mass": self.norm.masses, "floor": np.array([self.norm.floor])}
         return self.ngrams.to_arrays() | arrays
+
+    def _inverse_norms(self, bags: Bags) -> np.ndarray | float:
+        return self.norm.inverses(bags) if self.norm else 1.0
 
 
 def load(config: TokenConfig, arrays: Arrays) -> LinearModel:
-    ngrams, weights, squared_scales = Ngrams.from_arrays(arrays), arrays["weights"], arrays.get("mass")
-    if len(weights) != len(ngrams) or (squared_scales is not None and len(squared_scales) != len(ngrams)):
+    ngrams, bias = Ngrams.from_arrays(arrays), arrays["bias"]
+    weights, floor = Weights.from_arrays(arrays, len(bias)), float(arrays.get("floor", [LEAST_NORM_FLOOR])[0])
+    norm = Norm(arrays["mass"].reshape(-1), floor) if "mass" in arrays else None
+    if len(weights) != len(ngrams) or (norm and len(norm.masses) != len(ngrams)):
         raise Damaged("the weights do not match the n-grams")  # the kernels do not check their indices
-    return LinearModel(config.tokenizer, ngrams, weights, arrays["bias"], bool(arrays["counted"][0]), squared_scales)
-
-
-def inverse_norms(bags: Bags, squared_scales: np.ndarray | None) -> np.ndarray:
-    if squared_scales is None:
-        return np.ones((len(bags), 1), np.float32)
-    return np.maximum(bags.sums(squared_scales), 1e-6) ** -0.5
+    return LinearModel(config.tokenizer, ngrams, weights, bias, bool(arrays["counted"][0]), norm)
 
 
 def weight_columns(label_count: int) -> np.ndarray:

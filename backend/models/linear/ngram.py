@@ -1,13 +1,14 @@
 """The default model: a support vector machine on word and character n-grams, with a prior from Naive Bayes."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from sentilab.backend.cpus import in_parallel
 from sentilab.backend.models.base import Arrays, Texts, prefixed
 from sentilab.backend.models.linear.config import NgramConfig
-from sentilab.backend.models.linear.counts import affordable, is_small, least_count
+from sentilab.backend.models.linear.counts import is_small, least_count
 from sentilab.backend.models.linear.model import LinearModel, to_logits, weight_columns
 from sentilab.backend.models.linear.prior import naive_bayes_prior
 from sentilab.backend.models.linear.svm import Svm
@@ -16,9 +17,11 @@ from sentilab.backend.models.tokenized import tokenized
 from sentilab.backend.text.ngrams import Ngrams
 from sentilab.backend.text.tokens import Tokens
 
-SHORT_TEXT = 50  # mean tokens; up to here, words alone are too little evidence
-MOST_TOKENS_WITH_CHARACTERS = 10_000_000  # beyond, character n-grams cost gigabytes and add little
-SAMPLE_ROWS = 1024  # of the validation rows, that its curve follows
+SHORT_TEXT = 50  # median tokens; up to here, words alone are too little evidence
+MOST_TOKENS_WITH_CHARACTERS = 2_000_000  # beyond, character n-grams take most of the time and add nothing
+SEARCHED_TOKENS = 12_000_000  # a sample of this size shows which n-grams are frequent
+MANY_ROWS = 20_000  # for two labels; from here, more passes add nothing
+SAMPLE_ROWS = 512  # that each point of a curve is measured on
 
 
 @dataclass(frozen=True)
@@ -43,30 +46,25 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
         features.characters,
         features.least_count,
         anchored=True,
+        sampled=min(1, SEARCHED_TOKENS / examples.inputs.offsets[sizes[-1]]),
         progress=task.callbacks.progress,
     )
-    ngrams, bags = affordable(ngrams, examples.inputs, task)
+    bags = ngrams.bags(examples.inputs, progress=task.callbacks.progress)
 
     def svm_for(size: int) -> Svm:
         prior = naive_bayes_prior(ngrams, bags, examples[:size], task.label_count, features.least_count)
-        return Svm(bags, _signs(task, examples.y[:size]), weights, prior, config.c)
+        return Svm(bags, examples.y[:size], weights[:size], prior, config.c)
 
     svms = list(in_parallel(svm_for, sizes))
-    _train(svms, config.epochs, task)
-    models = [
-        LinearModel(config.tokenizer, ngrams, svm.weights, svm.bias, squared_scales=svm.prior.squared_scales)
-        for svm in svms
-    ]
+    _train(svms, config.epochs or _epochs(task), task)
+    models = [LinearModel(config.tokenizer, ngrams, svm.weights, svm.bias, norm=svm.prior.norm) for svm in svms]
     or_characters = f" or {features.characters} characters" if features.characters else ""
     size_note = f"{len(ngrams):,} n-grams of up to {features.words} tokens{or_characters}."
-    if len(models) == 1:
-        return Fit(models[0], (size_note,))
-    refit_note = "Validation figures are from before the model was refitted on the training and validation rows."
-    return Fit(models[1], (size_note, refit_note), before_refit=models[0])
+    return Fit(models[-1], (size_note,), before_refit=models[0] if len(models) > 1 else None)
 
 
 def _features(config: NgramConfig, tokens: Tokens) -> _Features:
-    small, short = is_small(tokens), len(tokens.ids) <= SHORT_TEXT * len(tokens)
+    small, short = is_small(tokens), np.median(tokens.lengths) <= SHORT_TEXT
     characters = 5 if small or (short and len(tokens.ids) <= MOST_TOKENS_WITH_CHARACTERS) else 0
     return _Features(
         words=config.ngrams or (3 if small or short else 4),
@@ -75,40 +73,48 @@ def _features(config: NgramConfig, tokens: Tokens) -> _Features:
     )
 
 
-def _signs(task: Task[Tokens], y: np.ndarray) -> np.ndarray:
-    """[row, column]: 1 where a row has the column's label, and else -1."""
-    return np.where(task.target.indicators(y, weight_columns(task.label_count)), np.float32(1), np.float32(-1))
+def _epochs(task: Task[Tokens]) -> int:
+    """The more labels, the less of the work Naive Bayes has done."""
+    if task.train_rows < MANY_ROWS * np.log2(task.label_count):
+        return 3
+    return 1 if task.label_count == 2 else 2
 
 
 def _train(svms: list[Svm], epochs: int, task: Task[Tokens]) -> None:
     """In steps of a part of an epoch, between which it reports. The curves follow the first of the SVMs."""
     callbacks, first, y = task.callbacks, svms[0], task.examples.y
-    sample = np.arange(task.train_rows, len(y))[:: 1 + len(task.validation) // SAMPLE_ROWS]
     work = len(first.bags.nodes) * len(first.bias)
-    steps_per_epoch = min(int(np.clip(work // 2**21, 3, 6 + len(y) // 2**14)), task.train_rows)
+    steps_per_epoch = min(int(np.clip(work // 2**21, 3, 8 + len(y) // 2**14)), task.train_rows)
     steps, position = epochs * steps_per_epoch, np.zeros(1, np.int64)
     state: Arrays = {"position": position}
     for number, svm in enumerate(svms):
         state |= prefixed(str(number), svm.state())
     callbacks.track_in_place(state)
 
-    def step(svm: Svm) -> tuple[np.ndarray, np.ndarray]:
-        epoch, part = divmod(int(position[0]), steps_per_epoch)
-        order = np.random.default_rng([task.seed, epoch]).permutation(len(svm.signs))
-        rows = np.array_split(order, steps_per_epoch)[part]
-        return rows, svm.update(rows)
+    def measure(rows: np.ndarray) -> tuple[float, float]:
+        """The loss and the accuracy, on a sample."""
+        rows = rows[:: 1 + len(rows) // min(SAMPLE_ROWS, 2**20 // task.label_count)]
+        scores, signs = first.scores(rows), 2 * task.target.indicators(y[rows], weight_columns(task.label_count)) - 1
+        squared_hinge = (np.maximum(0, 1 - signs * scores) ** 2).sum(axis=1)
+        return float(squared_hinge.mean()), float((task.target.decide(to_logits(scores)) == y[rows]).mean())
 
-    def log(split: str, rows: np.ndarray, scores: np.ndarray) -> None:
-        squared_hinge = np.maximum(0, 1 - _signs(task, y[rows]) * scores) ** 2
-        accuracy = (task.target.decide(to_logits(scores)) == y[rows]).mean()
-        callbacks.point(split, position[0] / steps_per_epoch, float(squared_hinge.sum(axis=1).mean()), float(accuracy))
+    @lru_cache(len(svms))
+    def parts(epoch: int, rows: int) -> list[np.ndarray]:
+        return np.array_split(np.random.default_rng([task.seed, epoch]).permutation(rows), steps_per_epoch)
+
+    def step(svm: Svm) -> None:
+        epoch, part = divmod(int(position[0]), steps_per_epoch)
+        rows = parts(epoch, svm.rows)[part]
+        is_shown, now = svm is first and callbacks.shows_curves, (position[0] + 1) / steps_per_epoch
+        if is_shown:
+            callbacks.point("train", now, *measure(rows))
+        svm.update(rows)
+        if is_shown and len(task.validation):
+            callbacks.point("validation", now, *measure(np.arange(task.train_rows, len(y))))
 
     if position[0] < steps:  # or a resumed ensemble would cut the curves of a later member
         callbacks.curves(position[0] / steps_per_epoch, epochs)
     while position[0] < steps:
-        (rows, scores), *_ = in_parallel(step, svms)
+        list(in_parallel(step, svms))
         position += 1
-        log("train", rows, scores)
-        if len(sample):
-            log("validation", sample, first.scores(sample))
-        callbacks.progress(task.stage, position[0] / steps, len(rows))
+        callbacks.progress(task.stage, position[0] / steps, task.train_rows // steps_per_epoch)

@@ -2,11 +2,11 @@
 
 Each weight w has a Gaussian prior. With r the n-gram's log-count ratio for the weight's label:
 
-    mean      m = scale * OVERLAP^(words - 1) * r, times one factor for all
+    mean      m = scale * idf^IDF_POWER * r, times one factor for all
     variance  v = scale * idf^IDF_POWER * |r|
 
 So a weight starts where its counts point, and the more they lean towards a label, the further it may move. The SVM then
-minimises sum((w - m)² / v) / 2 + C * loss. The constants were chosen by cross-validation on five public data sets.
+minimises sum((w - m)² / v) / 2 + C * loss. The constants were chosen by cross-validation; see docs/models.md.
 """
 
 from dataclasses import dataclass
@@ -14,59 +14,55 @@ from dataclasses import dataclass
 import numpy as np
 
 from sentilab.backend.models.linear.counts import document_frequencies, smoothed_ratios
-from sentilab.backend.models.linear.model import inverse_norms
+from sentilab.backend.models.linear.label_counts import label_counts
+from sentilab.backend.models.linear.model import LEAST_NORM_FLOOR, Norm, to_logits
+from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.task import Examples
 from sentilab.backend.text.ngrams import Bags, Ngrams
 from sentilab.backend.text.tokens import Tokens
 
-SMOOTHING = 4
-CHARACTER_SCALE = 0.2  # a word has many character n-grams, so each counts less
-OVERLAP = 0.55  # a longer n-gram mostly repeats what its words say
+SMOOTHING = 3
+CHARACTER_SCALE = 0.3  # a word has many character n-grams, so each counts less
+OVERLAP = 0.8  # a longer n-gram mostly repeats what its words say, unless it was kept for being frequent
 IDF_POWER = 0.8
-START_DEVIATION = 0.75  # the standard deviation of the scores that the means give, where the margin is 1
-SAMPLE_ROWS = 2000  # on which that is measured
+NORM_FLOOR = 0.05  # of the usual squared norm
+START_SCORE = 0.6  # that the means give a row for its own label, of two, where the margin is 1
+SAMPLE_ROWS = 500  # on which that is measured
 
 
 @dataclass(frozen=True)
 class Prior:
-    means: np.ndarray  # [n-gram, column]
-    variances: np.ndarray  # [n-gram, column]
-    squared_scales: np.ndarray  # [n-gram, 1]
-    inverse_norms: np.ndarray  # [row, 1], for every row of the bags
+    means: Weights
+    variances: Weights
+    norm: Norm
 
 
 def naive_bayes_prior(ngrams: Ngrams, bags: Bags, train: Examples[Tokens], label_count: int, least_count: int) -> Prior:
     """From the first `len(train)` of the bags. An n-gram that too few of those have gets no weight."""
-    rows = np.arange(len(train))
-    counts = bags.totals(train.y, (len(ngrams), label_count), rows, train.weights)
-    ratios = smoothed_ratios(counts, SMOOTHING)
-    frequencies = np.einsum("nl->n", counts) if train.weights is None else document_frequencies(bags, len(ngrams), rows)
-    scales = _scales(ngrams, frequencies >= least_count)
-
-    # idf = log((1 + rows) / (1 + frequency)) + 1
+    rows, row_weights = np.arange(len(train)), train.row_weights
+    counts = label_counts(bags, train.y, row_weights, len(ngrams), label_count)
+    frequencies = counts.ngram_sums() if train.weights is None else document_frequencies(bags, len(ngrams), rows)
+    totals = np.bincount(train.y, row_weights * np.diff(bags.offsets[: len(train) + 1]), label_count)
+    means = smoothed_ratios(counts, totals, SMOOTHING)
     idf = np.log((1 + len(train)) / (1 + frequencies.astype(np.float32))) + 1
-    variances = np.abs(ratios)
-    variances *= (scales * idf**IDF_POWER)[:, None]  # in place, since these arrays are the largest in training
+    scales = _scales(ngrams, OVERLAP if least_count == 1 else 1.0)
+    means.values[...] *= means.by_ngram(scales * (frequencies >= least_count) * idf**IDF_POWER)
+    variances = means.like(np.abs(means.values))
 
-    # A text's norm is the root of the sum of its n-grams' mean variances. It puts long and short texts on one scale.
-    squared_scales = np.einsum("nl->n", variances)[:, None] / variances.shape[1]
-    inverse = inverse_norms(bags, squared_scales)
+    mean_variances = variances.ngram_sums() / variances.width
+    usual_mass = float(mean_variances @ frequencies) / len(train)
+    norm = Norm(mean_variances, max(NORM_FLOOR * usual_mass, LEAST_NORM_FLOOR))
 
-    means = ratios
-    means *= (scales * _overlap_discounts(ngrams))[:, None]
     sample = rows[:: 1 + len(train) // SAMPLE_ROWS]
-    means *= START_DEVIATION / max(1e-6, (bags.sums(means, sample) * inverse[sample]).std())
-    return Prior(means, variances, squared_scales, inverse)
+    logits = to_logits(means.bag_sums(bags, sample) * norm.inverses(bags, sample)) * (2 if label_count == 2 else 1)
+    own_score = np.sqrt(np.mean(logits[np.arange(len(sample)), train.y[sample]] ** 2))
+    # With many labels, counts are few, and a rare n-gram's ratio mostly recalls the row that it came from.
+    means.values[...] *= START_SCORE / np.log2(label_count) / max(1e-6, own_score)
+    return Prior(means, variances, norm)
 
 
-def _scales(ngrams: Ngrams, is_frequent: np.ndarray) -> np.ndarray:
-    """1 for word n-grams, CHARACTER_SCALE for character n-grams, and 0 for rare ones and the bare start of a text."""
-    scales = np.where(ngrams.is_spelt(), np.float32(CHARACTER_SCALE), np.float32(1))
-    return np.where(is_frequent & (ngrams.sizes() > 0), scales, np.float32(0))
-
-
-def _overlap_discounts(ngrams: Ngrams) -> np.ndarray:
-    """OVERLAP^(words - 1). A character n-gram lies within one word."""
-    words = np.where(ngrams.is_spelt(), 1, ngrams.sizes())
-    by_words = OVERLAP ** (np.arange(words.max(initial=0) + 1, dtype=np.float32) - 1)
-    return by_words[words]
+def _scales(ngrams: Ngrams, overlap: float) -> np.ndarray:
+    """overlap^(words - 1) for word n-grams, CHARACTER_SCALE for character n-grams, and 0 for the start of a text."""
+    sizes = ngrams.sizes()
+    by_size = np.append(0, overlap ** np.arange(sizes.max(initial=0))).astype(np.float32)
+    return np.where(ngrams.is_spelt(), np.float32(CHARACTER_SCALE), by_size[sizes])

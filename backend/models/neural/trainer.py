@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from sentilab.backend.wording import counted
 SAMPLE_ROWS = 256  # between epochs, the validation curve follows a fixed sample
 DIVERGED = 1e4  # a mean loss that no working model has
 SECONDS_BETWEEN_POINTS = 0.5
+LEAST_TO_STOP_BY = 100  # validation rows; fewer would cut an automatic number of epochs short by chance
 
 Halve = Callable[[Step], list[Step]]
 Loss = Callable[[Tensor, Tensor], Tensor]  # from logits and true answers to a loss for each row
@@ -77,6 +78,8 @@ class Trainer:
         epochs: int,
         loss: Loss | None = None,
     ) -> None:
+        if config.epochs is None and len(task.validation) < LEAST_TO_STOP_BY:
+            config = replace(config, patience=0)
         self.network, self.config, self.task, self.epochs = network, config, task, epochs
         self.loss = loss or task.target.loss
         y = torch.tensor(task.examples.y, device=task.device).long()

@@ -10,7 +10,20 @@ import numpy as np
 
 from sentilab.backend.text.tokens import offsets_of, ranges
 
-MOST_TOKENS = 1 << 17  # in a padded batch, unless one text alone has more
+MOST_TOKENS = 1 << 17  # in a padded batch, and so in a text
+
+
+def tokens_read(offsets: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray]:
+    """Which tokens a network reads, and its texts' offsets among those. A huge text keeps its start and its end."""
+    lengths = np.diff(offsets)
+    if lengths.max(initial=0) <= MOST_TOKENS:
+        return slice(None), offsets
+    kept = lengths.clip(max=MOST_TOKENS)
+    starts, sizes = (
+        np.column_stack([offsets[:-1], offsets[1:] - kept // 2]),
+        np.column_stack([kept - kept // 2, kept // 2]),
+    )
+    return ranges(starts.ravel(), sizes.ravel()), offsets_of(kept)
 
 
 @dataclass(frozen=True)

@@ -54,12 +54,13 @@ class RecurrentModel(TokenModel):
     def loader(self, tokens: Tokens, hints: np.ndarray | None = None) -> Loader:
         """Encode the texts and move them to the device, once. Each pass then only sends its order."""
         on_device = partial(torch.as_tensor, device=self.network.embedding.weight.device)
-        ids = on_device(np.append(self.encode(tokens), np.int32(PAD)))
+        read, offsets = batching.tokens_read(tokens.offsets)
+        ids = on_device(np.append(self.encode(tokens)[read], np.int32(PAD)))
         hints = self.hints.of(tokens) if self.hints and hints is None else hints
-        padded_hints = None if hints is None else on_device(np.pad(hints, [(0, 1), (0, 0)]))
+        padded_hints = None if hints is None else on_device(np.pad(hints[read], [(0, 1), (0, 0)]))
 
         def one_pass(size: int, rng: np.random.Generator | None) -> list[Step]:
-            plan = batching.plan(tokens.offsets, size, self.config.chunk_length, rng)
+            plan = batching.plan(offsets, size, self.config.chunk_length, rng)
             rows, starts, lengths, owners = map(on_device, (plan.rows, plan.starts, plan.lengths, plan.owners))
             return [
                 (rows[a:b], Batch(ids, padded_hints, starts[c:d], lengths[c:d], owners[c:d], steps, b - a))
@@ -95,9 +96,9 @@ class RecurrentModel(TokenModel):
                 for column, total in enumerate(logits.sum(0) @ logits.new_tensor(directions)):
                     gradient = torch.autograd.grad(total, path, retain_graph=True)[0].unflatten(1, (len(some), -1))
                     pushes[:, :, column] += (gradient.sum(1) * vectors).sum(2) / PATH_POINTS
-        count = len(text.ids)
-        by_token = pushes.transpose(0, 1).flatten(0, 1)[:count].cpu().numpy()
-        return Attribution(np.arange(count), np.ones(count, int), by_token)
+        positions = np.arange(len(text.ids))[batching.tokens_read(text.offsets)[0]]
+        by_token = pushes.transpose(0, 1).flatten(0, 1)[: len(positions)].cpu().numpy()
+        return Attribution(positions, np.ones(len(positions), int), by_token)
 
     def to_arrays(self) -> Arrays:
         arrays = {"words": self.vocabulary.to_array(), **prefixed("network", to_arrays(self.network.state_dict()))}

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from sentilab.backend.models.base import Texts
-from sentilab.backend.models.linear.counts import affordable, document_frequencies, least_count, smoothed_ratios
+from sentilab.backend.models.linear.counts import document_frequencies, least_count, smoothed_ratios
+from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.neural.inference import Loader, Step
 from sentilab.backend.models.neural.trainer import Trainer
 from sentilab.backend.models.recurrent.config import RecurrentConfig
@@ -12,7 +13,7 @@ from sentilab.backend.models.recurrent.model import Hints, RecurrentModel
 from sentilab.backend.models.recurrent.network import Network
 from sentilab.backend.models.task import Fit, Task
 from sentilab.backend.models.tokenized import tokenized
-from sentilab.backend.text.ngrams import Ngrams
+from sentilab.backend.text.ngrams import Bags, Ngrams
 from sentilab.backend.text.tokens import Tokens, ranges
 from sentilab.backend.text.vocabulary import Vocabulary
 
@@ -20,6 +21,7 @@ WIDE = 64  # a narrower network gains little from more threads, and on a busy ma
 WORTH_HALVING = 1500  # tokens in a padded batch
 HINT_FOLDS = 10
 HINT_SMOOTHING = 8
+MOST_HINT_COUNTS = 50_000_000  # n-grams times labels
 
 
 def fit(config: RecurrentConfig, task: Task[Texts]) -> Fit[RecurrentModel]:
@@ -49,7 +51,7 @@ def _count_hints(task: Task[Tokens], longest: int, width: int) -> tuple[Hints, n
     """
     train, progress = task.train, task.callbacks.progress
     tokens, least = train.inputs, least_count(train.inputs)
-    ngrams, bags = affordable(Ngrams.of(tokens, longest, least_count=least, progress=progress), tokens, task)
+    ngrams, bags = _affordable(Ngrams.of(tokens, longest, least_count=least, progress=progress), tokens, task)
     rng = np.random.default_rng(task.seed)
     projection = np.linalg.qr(rng.normal(size=(task.label_count, width)))[0].astype(np.float32)
 
@@ -59,7 +61,8 @@ def _count_hints(task: Task[Tokens], longest: int, width: int) -> tuple[Hints, n
         return counts, np.einsum("nl->n", counts) if unweighted else document_frequencies(bags, len(ngrams), rows)
 
     def hints(counts: np.ndarray, frequencies: np.ndarray) -> Hints:
-        ratios = smoothed_ratios(counts, HINT_SMOOTHING) * (frequencies >= least)[:, None]
+        ratios = smoothed_ratios(Weights.dense(counts), np.einsum("nl->l", counts), HINT_SMOOTHING).values
+        ratios *= (frequencies >= least)[:, None]
         return Hints(ngrams, ratios @ projection if ratios.shape[1] > width else ratios)
 
     counts, frequencies = count(np.arange(len(train)))
@@ -72,6 +75,16 @@ def _count_hints(task: Task[Tokens], longest: int, width: int) -> tuple[Hints, n
         out_of_fold[ranges(tokens.offsets[rows], tokens.lengths[rows])] = others.of(tokens.take(rows))
         progress("Counting hints", (fold + 1) / HINT_FOLDS)
     return for_new_text, out_of_fold
+
+
+def _affordable(ngrams: Ngrams, tokens: Tokens, task: Task[Tokens]) -> tuple[Ngrams, Bags]:
+    """With many labels, keep only the commonest n-grams."""
+    bags, most = ngrams.bags(tokens, progress=task.callbacks.progress), MOST_HINT_COUNTS // task.label_count
+    if len(ngrams) <= most:
+        return ngrams, bags
+    frequencies = document_frequencies(bags, len(ngrams), np.arange(len(tokens)))
+    ngrams, _ = ngrams.pruned(frequencies > np.partition(frequencies, -most)[-most])
+    return ngrams, ngrams.bags(tokens, progress=task.callbacks.progress)
 
 
 def _halve(step: Step) -> list[Step]:

@@ -10,8 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 
@@ -22,12 +20,10 @@ from sentilab.backend.models.encoder import embed, pretrained, vector_cache
 from sentilab.backend.models.encoder.config import EmbedConfig, FinetuneConfig
 from sentilab.backend.models.encoder.preparation import prepared
 from sentilab.backend.models.encoder.runtime import Encoder
-from sentilab.backend.models.folds import held_out_folds
 from sentilab.backend.models.linear.cross_validated import cross_validated
 from sentilab.backend.models.registry import FINETUNE
 from sentilab.backend.models.task import Callbacks, Examples, Task
 from sentilab.backend.progress import Cancelled, silent
-from sentilab.backend.targets.single_label import SingleLabel
 from tests.backend.models.test_families import DEMO, TEST, on_demo
 from tests.corpora import fitted
 from tests.encoders import WORDS
@@ -125,16 +121,7 @@ def test_held_out_rows_are_unknown_to_the_models_that_they_judge(encoder):
     rng = np.random.default_rng(0)
     texts, labels = [" ".join(rng.choice(WORDS[50:], 6)) for _ in range(120)], rng.integers(2, size=120)
     found = fitted("embed", (texts[:100], labels[:100]), (texts[100:], labels[100:]), encoder=encoder)
-    assert found.validation_accuracy < 0.68 and len(found.validation_hits) == 20 and found.training_rows == 120
-
-
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=1, max_size=40))
-def test_folds_keep_clusters_whole_and_leave_every_label_to_train_on(rows):
-    y, clusters = np.array(rows).T
-    folds = held_out_folds(Task(SingleLabel([*"abcd"]), Examples(y, y, clusters=clusters), len(y)))
-    assert len({row for fold in folds for row in fold}) == sum(map(len, folds))
-    for fold in folds:
-        assert set(np.delete(y, fold)) == set(y) and not set(np.delete(clusters, fold)) & set(clusters[fold])
+    assert found.validation_accuracy < 0.68 and len(found.held_out) == 120 and found.training_rows == 120
 
 
 class StopsOnce(Callbacks):

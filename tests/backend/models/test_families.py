@@ -12,10 +12,9 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.data.splits import partition
 from sentilab.backend.evaluation.explain import explain, trace
 from sentilab.backend.io.load import load
-from sentilab.backend.models.calibration import Calibration
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.targets.single_label import softmax
-from tests.corpora import FROM_SCRATCH, fitted
+from tests.corpora import FROM_SCRATCH, fitted, topics
 
 LINEAR = ["ngram", "nb", "logreg", "nbsvm", "dotprod"]
 DEMO = partition(load(Source("demo")), 0.1, 0)
@@ -32,14 +31,6 @@ def on_demo(name, **changes):
     return trained(name, train, validation, DEMO.labels, **changes)
 
 
-def topics(count, shares, seed, signal=0.3):
-    """Texts of common words, some of which are words of their label."""
-    rng = np.random.default_rng(seed)
-    labels = rng.choice(len(shares), count, p=shares)
-    word = lambda label: f"t{label}w{rng.integers(5)}" if rng.random() < signal else f"w{rng.integers(30)}"  # noqa: E731
-    return [" ".join(word(label) for _ in range(12)) for label in labels], labels
-
-
 @pytest.mark.parametrize("name", FROM_SCRATCH)
 def test_learns_the_demo(name):
     assert (on_demo(name).predict(TEST).probabilities.argmax(1) == DEMO.test.labels).mean() > 0.72
@@ -50,19 +41,6 @@ def test_learns_four_unbalanced_labels(name):
     train, validation, test = (topics(n, [0.6, 0.2, 0.15, 0.05], n) for n in (600, 100, 200))
     model = trained(name, train, validation, "abcd")
     assert (model.predict(test[0]).probabilities.argmax(1) == test[1]).mean() > 0.9
-
-
-@pytest.mark.parametrize("name", [*LINEAR, "lstm"])
-def test_priors_follow_unbalanced_labels_unless_they_are_weighted(name):
-    train, validation, test = (topics(n, [0.9, 0.1], n, signal=0.04) for n in (1500, 300, 600))
-    plain, weighted = (
-        trained(name, train, validation, "ab", class_weights=weights).predict(test[0]).probabilities[:, 1]
-        for weights in (False, True)
-    )
-    assert plain.mean() == pytest.approx(test[1].mean(), abs=0.05)
-    assert ((plain > 0.5) == test[1]).mean() > 0.88
-    assert (weighted > 0.5)[test[1] == 1].mean() >= (plain > 0.5)[test[1] == 1].mean()
-    assert weighted.mean() > plain.mean()
 
 
 @pytest.mark.parametrize(
@@ -88,7 +66,7 @@ def test_a_text_scores_the_same_alone_as_in_a_batch_and_after_loading(name, chan
 def test_validation_rows_are_unknown_to_the_model_that_they_judge(name):
     train, (texts, labels) = topics(200, [0.5, 0.5], 0), topics(100, [0.5, 0.5], 1, signal=0)
     validation = ([f"{text} {('zzz', 'qqq')[label]}" for text, label in zip(texts, labels, strict=True)], labels)
-    assert fitted(name, train, validation).validation_hits.mean() < 0.7
+    assert fitted(name, train, validation).held_out.right[-100:].mean() < 0.7
 
 
 @pytest.mark.parametrize("name", FROM_SCRATCH)
@@ -104,7 +82,7 @@ sentences = st.lists(st.sampled_from("abcde"), min_size=1, max_size=8).map(" ".j
 def test_naive_bayes_equals_multinomial_nb(examples, values):
     texts, labels = zip(*examples, ("a", 0), ("b", 1), ("c a", 2), strict=True)
     x = CountVectorizer(token_pattern=r"\S+", ngram_range=(1, 2), binary=values == "presence").fit_transform(texts)
-    ours = trained("nb", (texts, labels), labels="xyz", values=values).predict(texts).probabilities
+    ours = trained("nb", (texts, labels), labels="xyz", values=values, calibrate=False).predict(texts).probabilities
     np.testing.assert_allclose(ours, MultinomialNB().fit(x, labels).predict_proba(x), atol=1e-5)
 
 
@@ -113,8 +91,7 @@ def test_a_linear_models_pushes_add_up_exactly(name):
     model = on_demo(name)
     for text in [*TEST[:10], "great great great qwzx"]:
         found = explain(model, text)
-        bias = model.model.predict([""]).logits[0]
-        bias = (bias - bias.mean()) * model.calibration.factors(np.array([len(found.words)]))[0]
+        [bias] = model.calibration.logits(model.model.predict([""]).logits, np.array([len(found.words)]))
         pushed = [bias[i] + sum(word.pushes[label] for word in found.words) for i, label in enumerate(model.labels)]
         np.testing.assert_allclose(softmax(np.array(pushed)), [*found.probabilities.values()], atol=1e-4)
     assert [word.known for word in found.words] == [True, True, True, False]
@@ -139,19 +116,6 @@ def test_the_trace_is_the_answer_for_each_beginning():
     expected = model.predict([" ".join(words[:n]) for n in range(1, 8)]).probabilities
     np.testing.assert_allclose([[*p.values()] for _, p in trace(model, " ".join(words))], expected, atol=1e-5)
     assert trace(model, "") == []
-
-
-def test_calibration_finds_the_true_temperature_at_each_length():
-    rng = np.random.default_rng(0)
-    lengths, true = rng.integers(5, 500, 20_000), rng.normal(size=(20_000, 3)) * 2
-    labels = (true + rng.gumbel(size=true.shape)).argmax(1)
-    fitted = Calibration.fit(true * np.sqrt(lengths)[:, None], labels, lengths)
-    np.testing.assert_allclose(fitted.factors(np.array([9, 400]))[:, 0], [1 / 3, 1 / 20], rtol=0.1)
-
-
-def test_a_few_rows_that_are_all_right_do_not_prove_certainty():
-    scores, lengths = np.array([[1.0, -1], [-1, 1]] * 4), np.full(8, 10)
-    assert 0.8 < softmax(scores * Calibration.fit(scores, scores.argmax(1), lengths).factors(lengths)).max() < 0.95
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

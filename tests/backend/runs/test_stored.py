@@ -43,7 +43,10 @@ def test_a_run_of_format_1_keeps_its_split_and_its_mistakes(family, tmp_path):
     before = {path.name: path.read_bytes() for path in stored.folder.iterdir()}
     scores, tested = saved.load_scores(stored), rows.test_rows(stored)
     texts = [tested.text(index) for index in range(len(scores))]
-    np.testing.assert_allclose(sentilab.load(family).predict_proba(texts), scores.probabilities, atol=1e-4)
+    probabilities = np.take_along_axis(sentilab.load(family).predict_proba(texts), scores.likeliest, axis=1)
+    np.testing.assert_allclose(probabilities, scores.probabilities, atol=1e-4)
+    with pytest.raises(UserError, match="no held-out scores"):
+        sentilab.load(family).held_out()
     run("eval", family, "--mistakes", tmp_path / "wrong.jsonl")
     listed = [json.loads(line)["text"] for line in (tmp_path / "wrong.jsonl").read_text().splitlines()]
     assert listed == [texts[index] for index in scores.mistakes()]
@@ -71,14 +74,18 @@ def test_a_run_of_format_1_needs_its_data_as_it_was_but_for_added_rows(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["ngram", "lstm", "ensemble"])
-def test_an_unfinished_run_of_format_1_ends_as_it_would_have(name):
+def test_an_unfinished_run_of_format_1_is_finished_on_its_own_rows(name):
     expected, stored = json.loads((UNFINISHED / "expected.json").read_text()), copied(UNFINISHED / name)
     notes, model = run_json("resume", name)["notes"], sentilab.load(name)
-    assert (model.labels, notes[0][:20]) == (["dislike", "Like"], expected[name]["notes"][0][:20])
+    assert (model.labels, notes[0][:9]) == (["dislike", "Like"], expected[name]["notes"][0][:9])
     assert name != "ensemble" or expected[name]["notes"][1] in notes  # it learnt from the rows with blank labels
-    # Processors differ in whether an LSTM trains in bf16.
-    tolerance = 1e-4 if name == "ngram" else 0.03
-    np.testing.assert_allclose(model.predict_proba(expected["texts"]), expected[name]["probabilities"], atol=tolerance)
+    assert name == "lstm" or [*model.predict_proba(expected["texts"]).argmax(1)] == [
+        *np.argmax(expected[name]["probabilities"], axis=1)
+    ]
+    events = [json.loads(line) for line in (stored.folder / "events.jsonl").read_text().splitlines() if line]
+    resumed = events[max(at for at, event in enumerate(events) if event["event"] == "start") :]
+    first_epoch = next(event["start"] for event in resumed if event["event"] == "curves")
+    assert name != "lstm" or first_epoch > 0  # from its checkpoint; that of an n-gram model is of another method
     tested = rows.test_rows(store.find(name))
     assert [tested.text(index) for index in range(len(tested.indices))] == expected[name]["test"]
     assert json.loads((stored.folder / "run.json").read_text())["format"] == FORMAT
@@ -88,6 +95,6 @@ def test_a_setting_that_a_run_lacks_takes_its_former_value():
     assert store.find(STORED / "1" / "ensemble").spec.config.blank_labels
     folder = sentilab.train("demo", name="older").folder
     spec = json.loads((folder / "run.json").read_text())
-    del spec["config"]["epochs"]
+    del spec["config"]["c"]
     (folder / "run.json").write_text(json.dumps(spec))
-    assert (store.find("older").state().status, store.find("older").spec.config.epochs) == ("done", 3)
+    assert (store.find("older").state().status, store.find("older").spec.config.c) == ("done", 0.6)

@@ -10,7 +10,7 @@ from sentilab.backend.targets.metrics import Scores
 
 def scores(truth, predicted, confidence=0.8):
     probabilities = np.where(np.arange(3) == np.c_[predicted], np.c_[confidence], (1 - np.c_[confidence]) / 2)
-    return Scores([*"abcd"], np.array(truth), probabilities, np.arange(len(truth)))
+    return Scores.of([*"abcd"], np.array(truth), probabilities, np.arange(len(truth)))
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1))
@@ -20,7 +20,9 @@ def test_equal_to_the_libraries(pairs):
     assert ours.macro_f1 == pytest.approx(metrics.f1_score(truth, predicted, average="macro", zero_division=0))
     theirs = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
     np.testing.assert_allclose([(s.precision, s.recall, s.f1, s.rows) for s in ours.per_label], np.transpose(theirs))
-    assert (ours.confusion == metrics.confusion_matrix(truth, predicted, labels=range(4))).all()
+    matrix = [[ours.confusion[a, b] for b in range(4)] for a in range(4)]
+    assert matrix == metrics.confusion_matrix(truth, predicted, labels=range(4)).tolist()
+    assert ours.never_answered == ["abc"[code] for code in range(3) if code in truth and code not in predicted]
     wilson = binomtest(int(ours.right.sum()), len(pairs)).proportion_ci(method="wilson")
     assert ours.interval == pytest.approx(tuple(wilson), abs=1e-6)
     assert sum(group.rows for group in ours.by_length) == len(pairs)
@@ -31,6 +33,13 @@ def test_calibration_error_and_the_order_of_mistakes():
     ours = scores([0, 0, 0, 0], [0, 1, 0, 2], [0.55, 0.55, 1.0, 0.92])
     assert ours.ece == pytest.approx(0.5 * 0.05 + 0.5 * 0.46)
     assert ours.mistakes().tolist() == [3, 1]
+
+
+def test_of_many_labels_it_keeps_the_likeliest_and_the_true_one():
+    probabilities, truth = np.random.default_rng(0).dirichlet(np.ones(50), 20), np.arange(20)
+    ours = Scores.of([*map(str, range(50))], truth, probabilities, truth)
+    assert (ours.likeliest == np.argsort(-probabilities)[:, :10]).all()
+    np.testing.assert_allclose(ours.true_probabilities, probabilities.diagonal(), rtol=1e-6)
 
 
 def test_mcnemar():

@@ -43,7 +43,7 @@ def test_the_seed_alone_decides_whatever_else_draws_numbers():
 
 
 def test_early_stopping_keeps_the_best_weights():
-    model = lstm(epochs=200, patience=2, schedule="constant")
+    model = lstm(epochs=200, patience=2, schedule="constant", calibrate=False)
     (log := Follower(store.find(model.name))).poll()
     by_epoch = [accuracy for epoch, accuracy in log.curves["accuracy", "validation"].points() if epoch % 1 == 0]
     assert len(by_epoch) < 200

@@ -1,5 +1,6 @@
 """A confusion matrix that scrolls under its headings, so that any number of labels fits."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -51,13 +52,17 @@ class ConfusionGrid(Lines, can_focus=True):
     def __init__(self) -> None:
         super().__init__()
         self.labels: list[str] = []
-        self.counts: list[list[int]] = []
+        self.counts: Counter[MatrixCell] = Counter()
+        self._totals: Counter[int] = Counter()  # by true label
         self.confusions: list[MatrixCell] = []
         self.cursor = self._corner = (0, 0)  # the corner is the first cell in view
         self._heading = self._column = 1  # widths
 
-    def show(self, labels: list[str], counts: list[list[int]], confusions: list[MatrixCell]) -> None:
+    def show(self, labels: list[str], counts: Counter[MatrixCell], confusions: list[MatrixCell]) -> None:
         self.labels, self.counts, self.confusions = labels, counts, confusions
+        self._totals = Counter()
+        for (truth, _), count in counts.items():
+            self._totals[truth] += count
         self.move_to(confusions[0] if confusions else (0, 0))
 
     def move_to(self, cell: MatrixCell) -> None:
@@ -92,7 +97,7 @@ class ConfusionGrid(Lines, can_focus=True):
         if not (size := len(self.labels)):
             return []
         longest = max(safe(label).cell_length for label in self.labels)
-        digits = len(f"{max(map(max, self.counts)):,}")
+        digits = len(f"{max(self.counts.values(), default=0):,}")
         self._heading, self._column = min(longest + 5, width // 3), max(digits, longest, 6) + 2
         named = self._heading + size * self._column <= width
         self._column = self._column if named else max(digits, len(str(size))) + 1
@@ -121,15 +126,15 @@ class ConfusionGrid(Lines, can_focus=True):
         return range(first, first + room)
 
     def _cell(self, row: int, column: int) -> Content:
-        count = self.counts[row][column]
-        large = count >= 0.1 * sum(self.counts[row])
+        count = self.counts[row, column]
+        large = count >= 0.1 * self._totals[row]
         style = "$text-muted" if not count else "$success" if row == column else "bold $error" if large else "$error"
         cell = fit(f"{count:,}" if count else "·", self._column, right=True)
         return cell.stylize(f"{style} reverse" if (row, column) == self.cursor else style)
 
     def _caption(self) -> list[Content]:
         truth, predicted = self.cursor
-        count, total = self.counts[truth][predicted], sum(self.counts[truth])
+        count, total = self.counts[truth, predicted], self._totals[truth]
         rank = self.confusions.index(self.cursor) + 1 if self.cursor in self.confusions else 0
         percentage = f" of {total:,} ({percent(count / total)})" if total else ""
         return [
@@ -162,10 +167,10 @@ class ConfusionView(RunView):
 
     def fill(self, found: "tuple[Scores, list[MatrixCell]]") -> None:
         scores, pairs = found
-        labels, counts = scores.labels, scores.confusion.tolist()
+        labels, counts = scores.labels, scores.confusion
         self.set_class(len(labels) <= 6, "-few")
         self.matrix.show(labels, counts, pairs)
-        self.query_one(RowList).set_rows([(labels[a], labels[b], f"{counts[a][b]:,}") for a, b in pairs])
+        self.query_one(RowList).set_rows([(labels[a], labels[b], f"{counts[a, b]:,}") for a, b in pairs])
 
     @on(RowList.Highlighted)
     def _follow(self, event: RowList.Highlighted) -> None:
