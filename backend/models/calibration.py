@@ -1,32 +1,44 @@
 """From a model's scores to logits that can be taken at their word, fitted on rows that it had not seen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sentilab.backend.targets.single_label import softmax
 
 # The priors, which decide where the rows are few. A Gamma prior keeps the scale above 0, and doubts a large one.
-SCALE_SHAPE, SCALE_RATE = 0.5, 5.0
+SCALE_SHAPE, SCALE_RATE = 0.5, 6.0  # the rate is for two labels
 SLOPE_PRECISION, TILT_PRECISION, SHIFT_PRECISION = 20.0, 5.0, 100.0
 MOST_CELLS = 2_000_000  # rows times labels; more would change nothing
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """logits = scores * exp(level + slope * log(tokens)) + shifts, with the length held within what was seen."""
+    """logits = scores * exp(level + slope * log(tokens)) + shifts, with the length held within what was seen.
+
+    A text that is shorter than any of those also gets a part of `blank_shifts`: the shorter, the more.
+    """
 
     level: float = 0.0
     slope: float = 0.0
     shortest: int = 1
     longest: int = 1
     shifts: list[float] = field(default_factory=list)  # for each label, or none
+    blank_shifts: list[float] = field(default_factory=list)
 
     def factors(self, lengths: np.ndarray) -> np.ndarray:
         return np.exp(self.level + self.slope * np.log(lengths.clip(self.shortest, self.longest)))[:, None]
 
     def logits(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return scores * self.factors(lengths) + (self.shifts or 0.0)
+        logits = scores * self.factors(lengths) + (self.shifts or 0.0)
+        if self.blank_shifts:
+            logits += np.outer(1 - lengths.clip(max=self.shortest) / self.shortest, self.blank_shifts)
+        return logits
+
+    def anchored(self, blank_scores: np.ndarray, class_priors: np.ndarray) -> "Calibration":
+        """So that an empty text gets the priors. A bias that was fitted on long texts is no evidence in a short one."""
+        shifts = np.log(class_priors) - self.logits(blank_scores, np.zeros(1))[0]
+        return replace(self, blank_shifts=(shifts - shifts.mean()).tolist())
 
     @classmethod
     def fit(
@@ -62,7 +74,7 @@ class Calibration:
             covariance = design.T @ (weights * (weighted @ log_priors - mean * mean_prior))
             prior_variance = weights @ (probabilities @ log_priors**2 - mean_prior**2)
 
-            doubt = SCALE_RATE * np.exp(parameters[0])
+            doubt = SCALE_RATE / np.log2(scores.shape[1]) * np.exp(parameters[0])
             precisions = np.array([doubt, SLOPE_PRECISION, TILT_PRECISION])
             gradient = np.append(
                 design.T @ (weights * (mean - scaled[rows, y])), weights @ (mean_prior - log_priors[y])

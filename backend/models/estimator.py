@@ -19,6 +19,7 @@ from sentilab.backend.models.cross_validation import fit_and_validate
 from sentilab.backend.models.registry import family_of
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.models.task import Callbacks, Examples, Fit, Task
+from sentilab.backend.progress import silent
 from sentilab.backend.targets.base import Target
 from sentilab.backend.targets.metrics import Scores
 
@@ -101,11 +102,12 @@ def finished(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> Trained:
     """A family's validated fit, calibrated."""
     held, config, calibration = fit.held_out, fit.config or config, Calibration()
     assert held
-    y = task.examples.y[held.rows]
+    y, class_priors = task.examples.y[held.rows], (task.on_all_rows() if task.refit else task).class_priors(config)
     if config.calibrate and len(y):
         weights = task.row_weights(config)[held.rows]
         calibration = Calibration.fit(held.logits, y, held.lengths, weights, task.label_rows)
-    class_priors = (task.on_all_rows() if task.refit else task).class_priors(config)
+        if config.has_feature_weights:  # then its scores for an empty text are its bias
+            calibration = calibration.anchored(fit.model.predict([""], silent).logits, class_priors)
     classifier = Classifier(config, task.target, fit.model, calibration, class_priors.tolist())
 
     def scores(some: np.ndarray) -> Scores:

@@ -77,6 +77,13 @@ def test_answers_follow_unbalanced_labels_unless_they_are_weighted(name):
     assert np.mean([weighted[truth == label].mean() for label in (0, 1)]) == pytest.approx(0.5, abs=0.06)
 
 
+@pytest.mark.parametrize("name", FAMILIES[:5])
+def test_one_common_word_after_long_texts_is_little_evidence(name):
+    texts, labels = topics(400, [0.5, 0.5], 0)
+    texts = [f"the {text} {text} {'so ' * 20 * label}" for text, label in zip(texts, labels, strict=True)]
+    assert fitted(name, (texts, labels)).classifier.predict(["the"]).probabilities.max() < 0.62
+
+
 def test_a_run_keeps_its_held_out_scores_and_names_a_label_that_it_never_predicts(tmp_path):
     texts, labels = topics(300, [0.5, 0.5], 0)
     names = ["odd" if row % 15 == 0 else "ab"[label] for row, label in enumerate(labels)]
