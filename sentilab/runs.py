@@ -75,6 +75,9 @@ def train(
     group: str | int | None = None,
     config: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    quote: str | None = None,
     train_split: str | None = None,
     validation_split: str | None = None,
     test_split: str | None = None,
@@ -93,8 +96,8 @@ def train(
         label=None if label is None else str(label),
         group=None if group is None else str(group),
     )
-    splits = {"train_split": train_split, "validation_split": validation_split, "test_split": test_split}
-    source = replace(columns, config=config, header=header, **splits)  # type: ignore[arg-type]
+    source = replace(columns, config=config, header=header, encoding=encoding, delimiter=delimiter, quote=quote)
+    source = replace(source, train_split=train_split, validation_split=validation_split, test_split=test_split)
 
     if labels is None and _is_name(data) and (test is None or _is_name(test)):
         source = replace(source, data=os.fspath(data), test=None if test is None else os.fspath(test))

@@ -77,6 +77,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), HubRequest)
         self.repos = {}  # {name: {file: content}}
         self.requests = []  # their paths
+        self.gated, self.old_names = set(), {}  # repos that need a token; {bare name: full name}
         self.limited_once = set()  # (method, file) to answer with status 429
         self.before_answer = self.in_mid_body = lambda request: None  # for a test to delay or stall
         self.closing = threading.Event()
@@ -96,6 +97,10 @@ class HubRequest(BaseHTTPRequestHandler):
         if (self.command, self.file) in self.server.limited_once:
             self.server.limited_once.remove((self.command, self.file))
             self.answer(b"", 429, {"Retry-After": 2})
+        elif owner in self.server.old_names and not name:
+            self.answer(b"", 307, {"Location": f"/api/datasets/{self.server.old_names[owner]}"})
+        elif f"{owner}/{name}" in self.server.gated and verb == "resolve":
+            self.answer(b"", 401, {"X-Error-Code": "GatedRepo"})
         elif files is None:
             self.answer(b"", 404, {"X-Error-Code": "RepoNotFound"})
         elif verb == "resolve" and self.file in files:

@@ -19,6 +19,7 @@ from sentilab.backend.data.source import Source
 from sentilab.tui.frame.help import Action, actions, help_text
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
+from sentilab.tui.state import preferences
 from sentilab.tui.state.navigation import SCREENS, Destination
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.state.shared import SharedState
@@ -120,7 +121,7 @@ class SentilabApp(SharedState, OrderedKeys):
     def action_next_theme(self) -> None:
         names = list(themes.THEMES)
         self.theme = names[(names.index(self.theme) + 1) % len(names)]
-        themes.remember(self.theme)
+        preferences.remember(theme=self.theme)
 
     def action_toggle_ascii(self) -> None:
         self.ascii_only = not self.ascii_only

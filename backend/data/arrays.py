@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from sentilab.backend.errors import UserError
 
+MOST_IN_CHUNK = 1 << 27  # bytes; well below the 2 GB at which its offsets would wrap
+
 
 def strings(values: Sequence[str]) -> pa.Array:
     """JSON and Python can hold half of a surrogate pair, and Arrow cannot."""
@@ -65,8 +67,9 @@ def take(values: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
     if len(rows) and not 0 <= rows.min() <= rows.max() < len(values):
         raise IndexError("row out of range")
     if np.any(rows[1:] < rows[:-1]):
-        order = np.argsort(rows)
-        return take(values, rows[order]).take(np.argsort(order))
+        pieces = np.array_split(rows, 1 + values.nbytes * len(rows) // len(values) // MOST_IN_CHUNK)
+        taken = [take(values, np.sort(piece)).take(np.argsort(np.argsort(piece))) for piece in pieces]
+        return pa.chunked_array([chunk for piece in taken for chunk in piece.chunks], values.type)
     starts = np.cumsum([0, *map(len, values.chunks)])
     parts = zip(values.chunks, np.split(rows, np.searchsorted(rows, starts[1:])), starts, strict=False)
     taken = [chunk.take(part - start) for chunk, part, start in parts if len(part)]

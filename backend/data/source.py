@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sentilab.backend.data.layout import Layout
 from sentilab.backend.files import user_path
 
 BUILT_IN = ("imdb", "demo")
+LAYOUT_FIELDS = ("header", "encoding", "delimiter", "quote")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,17 @@ class Source:
     train_split: str | None = None  # the source's own name for that split, where it has several candidates
     validation_split: str | None = None
     test_split: str | None = None
+    encoding: str | None = None  # these three as they were typed; see `Layout`
+    delimiter: str | None = None
+    quote: str | None = None
+
+    @classmethod
+    def stored(cls, values: dict[str, Any]) -> "Source":
+        return cls(**{**values, "text": tuple(values["text"])})
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.parse(self.header, self.encoding, self.delimiter, self.quote)
 
     @property
     def columns(self) -> tuple[str, ...]:

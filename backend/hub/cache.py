@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -106,7 +106,7 @@ def _download(request: Request, progress: Progress) -> dict[str, Any]:
             with _started(request, offline=False) as from_hub:
                 outcome = _outcome(from_hub, progress)
         if "unreachable" in outcome and "unreachable" not in (cached := _outcome(from_cache, progress)):
-            return cached
+            return cached if offline or "files" in cached else outcome
     return outcome
 
 
@@ -133,6 +133,9 @@ def _started(request: Request, offline: bool) -> Iterator[subprocess.Popen[bytes
         try:
             yield child
         finally:
+            child.terminate()  # it removes what it has not finished
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(5)
             child.kill()
 
 

@@ -5,11 +5,14 @@ It prints JSON lines: `stage` and `done` ten times a second, and at last `files`
 
 import json
 import os
+import shutil
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -20,6 +23,7 @@ Outcome = dict[str, Any]
 SILENT: Outcome = {"unreachable": "it does not answer"}
 UNFINISHED: Outcome = {"unreachable": "its download was not finished"}
 MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors", "*/model.safetensors"]  # no pickle, and no code
+NAME_REMEDY = "Check the name, set HF_TOKEN if it is private, or give a local path."
 OTHER_FORMATS = ["onnx/*", "openvino/*", "coreml/*"]
 
 
@@ -82,6 +86,23 @@ class Traffic:
         return any(response is not None and response.status_code == 429 for response in responses)
 
 
+class Leftovers:
+    """This process's unfinished files. The libraries remove them in `finally`, which a stalled thread never reaches."""
+
+    def __init__(self) -> None:
+        self._paths: set[Path] = set()
+        sys.addaudithook(self._note)
+
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("open", "os.mkdir") and str(arguments[0]).endswith(".incomplete"):
+            self._paths.add(Path(arguments[0]).absolute())
+
+    def remove(self) -> None:
+        for path in self._paths.copy():
+            with suppress(OSError):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
 class Download:
     def __init__(self, kind: str, name: str, variant: str | None, out: TextIO) -> None:
         self._name, self._variant, self._out = name, variant, out
@@ -119,6 +140,9 @@ class Download:
         import datasets
 
         datasets.config.USE_PARQUET_EXPORT = False  # That asks a second server, which mirrors do not have.
+        self._name = self._name if "/" in self._name else full_name(self._name)
+        if "/" not in self._name:
+            return {"error": "A hub name has its owner first, as in fancyzhx/ag_news. Copy it from the set's page."}
         builder = datasets.load_dataset_builder(self._name, self._variant)
         if builder.name == "csv" and not datasets.config.HF_HUB_OFFLINE:  # NA, None and null are texts like any other
             builder = datasets.load_dataset_builder(self._name, self._variant, keep_default_na=False, na_values=[""])
@@ -140,6 +164,14 @@ class Download:
         if not weights and huggingface_hub.constants.HF_HUB_OFFLINE:
             return UNFINISHED
         return {"files": {"config": [str(folder / "config.json")], "weights": weights}}
+
+
+def full_name(bare: str) -> str:
+    """The hub redirects the old names that have no owner, such as ag_news."""
+    if huggingface_hub.constants.HF_HUB_OFFLINE:
+        return bare
+    response = huggingface_hub.get_session().get(f"{huggingface_hub.constants.ENDPOINT}/api/datasets/{bare}")
+    return response.json().get("id", bare) if response.status_code == 200 else bare
 
 
 def probe_hub() -> None:
@@ -167,10 +199,12 @@ def failure(error: Exception) -> Outcome:
 
 
 def explain(error: BaseException) -> str:
+    if any("gated" in f"{type(e).__name__} {e}".lower() for e in (error, error.__cause__)):
+        return "It is gated. Ask for access on its page on the hub, and set HF_TOKEN to your access token."
     if any(isinstance(e, huggingface_hub.errors.RepositoryNotFoundError) for e in (error, error.__cause__)):
         return "The hub has no model of that name that you may read. Check the name, or set HF_TOKEN."
     message = " ".join(str(error).partition("Example of usage")[0].split())[:1000]
-    remedy = "Choose one with --config." if "config" in message.lower() else "Check the name, or give a local path."
+    remedy = "Choose one with --config." if "config" in message.lower() else NAME_REMEDY
     return f"{message.rstrip('.')}. {remedy}"
 
 
@@ -184,7 +218,11 @@ def main(kind: str, name: str, variant: str, stall_seconds: str, answer_seconds:
 
 
 if __name__ == "__main__":
+    leftovers = Leftovers()
     try:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         main(*sys.argv[1:])
     finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        leftovers.remove()
         os._exit(0)  # without waiting for a stalled thread

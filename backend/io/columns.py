@@ -17,6 +17,7 @@ from sentilab.backend.wording import listed, quoted
 
 SAMPLE_ROWS = 1000
 _DATE_OR_LINK = re.compile(rf"{names.DATE.pattern}|https?://\S+")
+_RECORDS = re.compile(r'\[?\{".*|\[\]', re.DOTALL)  # nested JSON
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Columns:
         if labelled and not self.label and not self.label_candidates:
             raise UserError(
                 f"{origin} has no column of labels among {listed(self.names)}. Each text needs a label beside it, "
-                "after a comma, semicolon or tab."
+                "after a comma, semicolon, tab or bar. If another sign stands between them, name it with --delimiter."
             )
         asks = []
         if not self.text:
@@ -90,12 +91,17 @@ class _Column:
 
     @property
     def could_be_text(self) -> bool:
-        return bool(self.cells) and not self.mostly(names.NUMBER) and not self.mostly(_DATE_OR_LINK)
+        return bool(self.cells) and not any(map(self.mostly, (names.NUMBER, _DATE_OR_LINK, _RECORDS)))
 
     @property
     def is_prose(self) -> bool:
         """Several words, or a run of a script that is written without spaces."""
         return self.mostly(re.compile(r".*(\s.|[\u0e00-\u0eff\u3040-\u9fff]{3}).*", re.DOTALL))
+
+    @property
+    def is_spill(self) -> bool:
+        """It has no name and few cells, as when a delimiter has cut some texts."""
+        return names.is_positional(self.name) and 10 * len(self.cells) < min(len(self.values), SAMPLE_ROWS)
 
     @property
     def is_id(self) -> bool:
@@ -125,7 +131,9 @@ def choose(
 ) -> Columns:
     """Take the columns that the user named, and look for the others."""
     taken = None if group is None else find_column(group, table.column_names)
-    columns = [_Column(name, table[name]) for name in table.column_names if name != taken]
+    columns = [
+        _Column(name, cells) for name, cells in zip(table.column_names, table.columns, strict=True) if name != taken
+    ]
 
     def named(wanted: str) -> str:
         if (name := find_column(wanted, table.column_names)) is None:
@@ -157,13 +165,15 @@ def _text_candidates(columns: list[_Column]) -> tuple[str, ...]:
     if len(plain) == 1 or len(columns) == 1:
         return ((plain or columns)[0].name,)
     usable = [column for column in columns if column.could_be_text and names.key(column.name) != "label"]
+    usable = [column for column in usable if not column.is_spill] or usable
     usable = [column for column in usable if not names.ends_in(column.name, names.LABEL | names.ID)] or usable
     known = [column for column in usable if names.ends_in(column.name, names.TEXT) and not _is_label_text(column.name)]
     if known:  # A well-named column still has a rival in prose that is much longer.
         longest = max(column.size for column in known)
         return tuple(c.name for c in usable if c in known or (c.is_prose and c.size > 2 * longest))
     varied = [column for column in usable if not column.could_be_label] or usable
-    found = [column for column in usable if column.is_prose and (column in varied or column.size > 20)] or varied
+    is_varied = set(varied).__contains__
+    found = [column for column in usable if column.is_prose and (is_varied(column) or column.size > 20)] or varied
     longest = max((column.size for column in found), default=0)
     return tuple(column.name for column in found if column.size * 3 > longest)
 
@@ -175,6 +185,7 @@ def _is_label_text(name: str) -> bool:
 def _label_candidates(columns: list[_Column]) -> tuple[str, ...]:
     plain = [column for column in columns if re.fullmatch(r"labels?\d*", names.key(column.name))]
     columns = [column for column in columns if names.key(column.name) not in names.SPLIT_COLUMN] or columns
+    columns = [column for column in columns if not column.is_spill] or columns
     known = [column for column in columns if names.is_label(column.name) and column.cells]
     usable = [column for column in columns if column.could_be_label and not names.ends_in(column.name, names.ID)]
     varied = [column for column in usable if column.distinct > 1]

@@ -46,5 +46,7 @@ def reading_files() -> Iterator[None]:
         yield
     except BrokenPipeError:  # of a progress report, not of the data
         raise
+    except MemoryError:
+        raise UserError("The data does not fit in memory. Open a sample of it.") from None
     except OSError as error:
         raise UserError(f"{describe(error)}. Check the path and its permissions.") from error

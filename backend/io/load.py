@@ -43,7 +43,7 @@ def load(
             if part.split == "unlabelled" and builder.segments and not unlabelled:
                 continue
             expected = source.columns + (builder.columns.names if builder.columns else ())
-            rows = part.read(ReadOptions(progress, expected, source.header, keep_columns=keep_columns))
+            rows = part.read(ReadOptions(progress, expected, source.layout, keep_columns=keep_columns))
             training = part.split == "train" and not (single_label_ok or before)
             builder.add(part.split, rows, training, by_column=unsplit)
         builder.notes += found.notes
@@ -53,7 +53,8 @@ def load(
         builder = read(source.data, ("train", "validation") if source.test else ("train", "validation", "test"), None)
         if source.test:
             _use_as_test(builder, read(source.test, ("test",), builder))
-    corpus = to_corpus(builder)
+        _unlabel_hidden_test(builder)
+        corpus = to_corpus(builder)
     if not single_label_ok:
         check_learnable(corpus)
     return corpus
@@ -74,6 +75,16 @@ def _use_as_test(builder: CorpusBuilder, other: CorpusBuilder) -> None:
     ]
     if not builder.keys("test"):
         raise UserError(f"{other.name} has no labels, so it cannot be the test split. Classify it with `predict`.")
+
+
+def _unlabel_hidden_test(builder: CorpusBuilder) -> None:
+    """Benchmarks that keep their test labels secret write -1 in their place."""
+    if builder.keys("test") == {"-1"} and "-1" not in (builder.keys("train") or {"-1"}):
+        builder.notes.append("Every test label is -1, which no training row has, so those rows count as unlabelled.")
+        builder.segments = [
+            replace(segment, split="unlabelled", given_unlabelled=True) if segment.split == "test" else segment
+            for segment in builder.segments
+        ]
 
 
 def to_corpus(builder: CorpusBuilder, tidy_labels: bool = True) -> Corpus:

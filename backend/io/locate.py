@@ -13,6 +13,7 @@ from sentilab.backend.io.errors import AmbiguousSplits
 from sentilab.backend.io.names import SPLITS, key, split_named
 from sentilab.backend.io.readers.base import FileContent, ReadOptions
 from sentilab.backend.io.readers.folder import entries, read_text_files
+from sentilab.backend.io.readers.unpacking import Entry, archive
 from sentilab.backend.progress import Progress
 from sentilab.backend.wording import listed, quoted
 
@@ -26,7 +27,7 @@ class Part:
     """Some rows of a split."""
 
     split: str
-    paths: tuple[Path, ...]  # a file, or folders with a file for each text
+    paths: tuple[Entry, ...]  # a file, or folders with a file for each text
     read: Callable[[ReadOptions], FileContent] = field(compare=False)
 
 
@@ -39,7 +40,7 @@ class Located:
 
 @dataclass(frozen=True)
 class SplitChoice:
-    chosen: Mapping[str, str] = field(default_factory=dict)  # by split: the source's their_name name for it
+    chosen: Mapping[str, str] = field(default_factory=dict)  # by split: the source's own name for it
     single: Sequence[str] = ()  # the splits for which several candidates are a question, and are not joined
 
     def among(self, names: list[str], stem: Callable[[str], str], origin: object) -> dict[str, list[str]]:
@@ -62,9 +63,9 @@ def locate(data: str, config: str | None, progress: Progress, choice: SplitChoic
         found = _on_hub(data, config, progress, choice)
     elif data != "demo" and (not data.strip() or not path.exists()):
         raise UserError(f"There is no file or folder {data!r}. Check the path, or use `demo`, `imdb` or a hub name.")
-    elif data != "demo" and path.is_dir():
+    elif data != "demo" and (top := path.resolve() if path.is_dir() else path.is_file() and archive(path)):
         found = Located(path.resolve().name, [])
-        found.parts = in_folder(path / config if config and (path / config).is_dir() else path, found.notes, choice)
+        found.parts = in_folder(top / config if config and (top / config).is_dir() else top, found.notes, choice)
     elif choice.chosen:
         raise UserError(f"{data} is one file, so --{next(iter(choice.chosen))}-split has nothing to choose from.")
     elif data == "demo":
@@ -78,11 +79,11 @@ def locate(data: str, config: str | None, progress: Progress, choice: SplitChoic
     return found
 
 
-def _file(split: str, path: Path) -> Part:
+def _file(split: str, path: Entry) -> Part:
     return Part(split, (path,), partial(readers.read_file, path))
 
 
-def _text_files(split: str, root: Path, labelled: list[tuple[Path, str]]) -> Part:
+def _text_files(split: str, root: Entry, labelled: list[tuple[Entry, str]]) -> Part:
     return Part(split, tuple(folder for folder, _ in labelled), partial(read_text_files, root, labelled))
 
 
@@ -90,7 +91,8 @@ def _could_be_on_hub(data: str) -> bool:
     """A mistyped path should not cost a trip to the hub."""
     owner, slash, _ = data.partition("/")
     well_formed = re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", data, re.ASCII)
-    return bool(well_formed) and not data.lower().endswith(readers.SUFFIXES) and not (slash and Path(owner).is_dir())
+    is_file_name = data.lower().endswith((*readers.SUFFIXES, ".zip"))
+    return bool(well_formed) and not is_file_name and not (slash and Path(owner).is_dir())
 
 
 def _on_hub(data: str, config: str | None, progress: Progress, choice: SplitChoice) -> Located:
@@ -124,7 +126,7 @@ def _are_shards(names: list[str]) -> bool:
 
 
 def in_folder(
-    folder: Path, notes: list[str], choice: SplitChoice, added: Path | None = None, split: str | None = None
+    folder: Entry, notes: list[str], choice: SplitChoice, added: Path | None = None, split: str | None = None
 ) -> list[Part]:
     """The parts in a folder, or those it would have with a file added. `split`: the folder is itself that split."""
     inside = [path for path in entries(folder, added) if key(path.name.partition(".")[0]) not in _PAPERWORK]
@@ -161,13 +163,13 @@ def in_folder(
             "or a folder with a folder of texts for each label."
         )
     if others := [path.name for path in folders + usable if path not in used]:
-        notes.append(f"Not read in {folder.resolve().name}: {listed(others)}.")
+        notes.append(f"Not read in {folder.name}: {listed(others)}.")
     return parts
 
 
-def _holds_texts(folder: Path) -> bool:
+def _holds_texts(folder: Entry) -> bool:
     """Whether a folder could be that of a label: it holds neither tables nor only further folders."""
-    inside = list(folder.iterdir())
+    inside: list[Entry] = [*folder.iterdir()]
     if any(path.suffix.lower() in readers.TABLES for path in inside):
         return False
     shown = [path for path in inside if not path.name.startswith(".")]

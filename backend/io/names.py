@@ -21,7 +21,7 @@ ID = _set("id uid uuid guid idx index key no nr number row url link file filenam
 SPLIT_COLUMN = _set("split set subset partition")
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["validation", "validate", "valid", "val", "dev"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
     **dict.fromkeys(["unlabelled", "unlabeled", "unsupervised", "unsup"], "unlabelled"),
 }

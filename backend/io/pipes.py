@@ -1,43 +1,49 @@
 """Input that can be read only once. Light to import."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from sentilab.backend.errors import UserError
+from sentilab.backend.io.decoding import encoding_of, is_plain, shown
 from sentilab.backend.progress import Progress, silent
 
 STANDARD_INPUT = ("-", "/dev/stdin")
 _READ_BYTES = 1 << 22
 
 
-def arriving_lines(descriptor: int) -> Iterator[list[str]]:
+def arriving_lines(descriptor: int, encoding: str | None = None) -> Iterator[list[str]]:
     """As many whole lines as have arrived: one at a time from a slow pipe, thousands from a fast one."""
-    done = 0
-    for data in _whole_lines(descriptor):
+    decoder, rest, done = None, "", 0
+    for data in chain(_line_by_line(descriptor), [b""]):
+        if decoder is None and (encoding or not is_plain(data)):
+            whole_lines = data[: data.rfind(b"\n") + 1] or data
+            encoding = encoding or encoding_of([whole_lines], "Standard input")
+            decoder = codecs.getincrementaldecoder(encoding)()
         try:
-            text = data.replace(b"\0", b"\xff").decode("utf-8-sig")  # UTF-16 may be valid UTF-8, but for its zeros
+            *lines, rest = (rest + (decoder.decode(data, final=not data) if decoder else data.decode())).split("\n")
         except UnicodeDecodeError as error:
             line = done + error.object.count(b"\n", 0, error.start) + 1
             raise UserError(
-                f"Line {line:,} of standard input is not UTF-8 text. "
-                "Add `--file -`, which also reads UTF-16, Windows-1252 and every format of table."
+                f"Line {line:,} of standard input is not {shown(encoding or '')}. Name its --encoding."
             ) from None
-        lines = [line.removesuffix("\r") for line in text.split("\n")]
         done += len(lines)
-        yield lines
+        if lines := lines if data else [*lines, *filter(None, [rest])]:
+            yield [line.removeprefix("\ufeff").removesuffix("\r") for line in lines]
 
 
-def _whole_lines(descriptor: int) -> Iterator[bytes]:
+def _line_by_line(descriptor: int) -> Iterator[bytes]:
+    """What has arrived, each time that it holds a line end."""
     pending = bytearray()
     while arrived := os.read(descriptor, _READ_BYTES):
-        whole, newline, rest = arrived.rpartition(b"\n")
-        if newline:
-            yield bytes(pending + whole)
+        pending += arrived
+        if b"\n" in arrived:
+            yield bytes(pending)
             pending.clear()
-        pending += rest
     if pending:
         yield bytes(pending)
 

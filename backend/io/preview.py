@@ -27,7 +27,7 @@ def preview(source: Source, rows: int = 8, progress: Progress = silent) -> Previ
     """The first rows of the training data. The columns are judged on its first batch, where `load` sees all of it."""
     with reading_files():
         part = locate(source.data, source.config, progress, SplitChoice(source.chosen_splits)).parts[0]
-        file = part.read(ReadOptions(progress, source.columns, source.header))
+        file = part.read(ReadOptions(progress, source.columns, source.layout))
         table = next(file.batches)
     found = choose(table, file.origin, source.text, source.label, source.group)
     cells = list(zip(*(as_text(column[:rows]).to_pylist() for column in table.columns), strict=True))

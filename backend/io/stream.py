@@ -11,12 +11,10 @@ from sentilab.backend.io.columns import choose, find_column, joined_text
 from sentilab.backend.io.errors import reading_files
 from sentilab.backend.io.locate import locate
 from sentilab.backend.io.names import is_positional
-from sentilab.backend.io.readers.base import BATCH_ROWS, ReadOptions
+from sentilab.backend.io.readers.base import BATCH_BYTES, BATCH_ROWS, ReadOptions
 from sentilab.backend.io.tables import common_schema, conformed
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.wording import quoted
-
-BATCH_BYTES = 16 * 10**6
 
 
 def stream(
@@ -30,7 +28,7 @@ def stream(
     The text columns are those of `source`, or else `prefer_text` if the data has them, or else found as in `load`.
     `note` is told, after each file, how it was read and what was skipped.
     """
-    options = ReadOptions(progress, (*source.columns, *prefer_text), source.header, streaming=True)
+    options = ReadOptions(progress, (*source.columns, *prefer_text), source.layout, streaming=True)
     with reading_files():
         found = locate(source.data, source.config, progress)
         parts = found.parts

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
+from sentilab.backend.data import arrays
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.base import Arrays, Output, TextModel, Texts
 from sentilab.backend.models.settings import SEED, Config
@@ -35,7 +37,9 @@ class Examples(Generic[Inputs]):
         return Examples(*(None if column is None else column[rows] for column in vars(self).values()))  # type: ignore[arg-type]
 
     def take(self, rows: np.ndarray) -> "Examples[Inputs]":
-        return Examples(*(None if column is None else column.take(rows) for column in vars(self).values()))  # type: ignore[arg-type]
+        inputs, *columns = vars(self).values()
+        taken = arrays.take(inputs, rows) if isinstance(inputs, pa.ChunkedArray) else inputs.take(rows)
+        return Examples(taken, *(None if column is None else column[rows] for column in columns))  # type: ignore[arg-type]
 
     @property
     def row_weights(self) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import heapq
 import json
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sentilab.backend.errors import UserError
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
 
 KEPT_LISTS, KEPT_TABLES = "data.jsonl", "data-*.parquet"
+# Format 1 took any legacy encoding for Windows-1252, and trusted more quotes. Its runs get the rows that they had.
+FORMAT_1_READINGS: list[dict[str, Any]] = [{}, {"encoding": "windows-1252"}, {"quote": "double"}]
 
 
 @dataclass(frozen=True)
@@ -82,13 +86,19 @@ def open_data(run: Run, progress: Progress = silent, keep_columns: bool = False)
     if paths := list(run.folder.glob(KEPT_TABLES)):
         with run.reading(KEPT_TABLES):
             return memory.from_tables({p.stem.removeprefix("data-"): pq.read_table(p) for p in paths}, spec.source)
-    return load(
-        spec.source,
-        progress,
+    is_format_1, known = spec.split_method == "position", origin(run)
+    read = partial(
+        load,
+        progress=progress,
         unlabelled=spec.config.reads_unlabelled,
         keep_columns=keep_columns,
-        join_splits=spec.split_method == "position",
+        join_splits=is_format_1,
     )
+    for reading in FORMAT_1_READINGS if is_format_1 and known else ():
+        with suppress(UserError):
+            if (corpus := read(replace(spec.source, **reading))).fingerprint() == (known and known.fingerprint):
+                return corpus
+    return read(spec.source)
 
 
 def confirm(run: Run, corpus: "Corpus") -> None:

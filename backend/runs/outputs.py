@@ -100,7 +100,7 @@ def _split_of(folder: Path, path: Path) -> str | None:
     with suppress(OSError):
         if named := [entry for entry in folder.iterdir() if split_named(entry.name) == "train"]:
             choice = SplitChoice(single=[split_named(path.name) or "train"])  # as one of several, it is asked about
-            read = [path for part in _parts(folder, SplitChoice()) for path in part.paths]
+            read = [path for part in _parts(folder, SplitChoice()) for path in _paths(part)]
             if any(path.is_relative_to(entry) for path in read for entry in named):  # train.py is no data
                 return next((part.split for part in _parts(folder, choice, path) if _includes(part, path)), None)
     return None
@@ -114,7 +114,11 @@ def _parts(folder: Path, choice: SplitChoice, added: Path | None = None) -> list
 
 
 def _includes(part: Part, path: Path) -> bool:
-    return any(_is_same(path, read) or read.resolve() in path.parents for read in part.paths)
+    return any(_is_same(path, read) or read.resolve() in path.parents for read in _paths(part))
+
+
+def _paths(part: Part) -> list[Path]:
+    return [path for path in part.paths if isinstance(path, Path)]
 
 
 def _is_same(path: Path, other: Path) -> bool:

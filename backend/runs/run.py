@@ -134,7 +134,7 @@ class Run:
     def spec(self) -> Spec:
         with self.reading("run.json"):
             stored = self.json("run.json")
-            source = Source(**{**stored["source"], "text": tuple(stored["source"]["text"])})
+            source = Source.stored(stored["source"])
             config = FAMILIES[stored["family"]].config_type.stored(stored["config"])
             rest = {name: stored[name] for name in ("seed", "device", "created", "split_method")}
             return Spec(stored["model"], config, source, **rest)

@@ -4,6 +4,7 @@ import pytest
 
 from sentilab.backend.data.source import Source
 from sentilab.tui.state.navigation import ShowRows
+from sentilab.tui.state.preferences import last_source
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write
 
 ROWS = [(f"{'Fine' if n % 4 else 'Dull'} film number {n}.", "good" if n % 4 else "bad") for n in range(40)]
@@ -22,6 +23,21 @@ async def test_it_shows_splits_labels_lengths_columns_and_the_chosen_text(tmp_pa
         for part in ("▸ train", "30  75%", "median 20", "unbalanced", "text from", "Row 2 · good", "40 rows"):
             assert part in shown(pilot)
         assert shown(pilot).count("Fine film number 1.") == 2
+
+
+async def test_a_file_that_does_not_open_can_be_given_its_format_and_is_remembered(tmp_path):
+    (path := tmp_path / "a.txt").write_bytes("".join(f"{text} ł@{label}\n" for text, label in ROWS).encode("cp1250"))
+    async with running(Source(str(path))) as pilot:
+        assert "cannot be opened" in shown(pilot)
+        await press(pilot, "f", *"cp125")
+        assert "no encoding 'cp125'" in shown(pilot)
+        await press(pilot, "0", "tab", "@")
+        assert "Windows-1250" in shown(pilot) and "column 2 (label)" in shown(pilot)
+        await press(pilot, "enter")
+        assert "40 rows" in shown(pilot) and "number 1. ł" in shown(pilot)
+    assert last_source() == Source(str(path), encoding="cp1250", delimiter="@")
+    path.unlink()
+    assert last_source() == Source("imdb")
 
 
 async def test_search_is_literal_and_combines_with_the_label(tmp_path):

@@ -18,9 +18,18 @@ Command = Callable[..., None]
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON only; progress goes to standard error.")
 device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
 text_option = click.option("--text", multiple=True, metavar="COLUMN", help="The text column. Repeat to join several.")
-header_option = click.option(
-    "--header/--no-header", default=None, help="Whether a table starts with column names, if that is misjudged."
-)
+_LAYOUT_OPTIONS = [
+    click.option("--header/--no-header", default=None, help="Whether a table starts with column names, if misjudged."),
+    click.option("--encoding", metavar="NAME", help="A text file's encoding, such as windows-1250, if misjudged."),
+    click.option("--delimiter", metavar="SIGN", help="What separates cells: a sign such as @, or tab, space or none."),
+    click.option("--quote", metavar="SIGN", help='What encloses cells: double, single or none; \\" for escapes.'),
+]
+
+
+def layout_options(command: Command) -> Command:
+    for option in reversed(_LAYOUT_OPTIONS):
+        command = option(command)
+    return command
 
 
 _READING_OPTIONS = [  # one for each field of a Source, but for its data
@@ -31,7 +40,7 @@ _READING_OPTIONS = [  # one for each field of a Source, but for its data
         "--group", metavar="COLUMN", help="Keep rows that share this column, such as the author, on one side."
     ),
     click.option("--config", metavar="NAME", help="A hub data set's configuration."),
-    header_option,
+    *_LAYOUT_OPTIONS,
     *(
         click.option(f"--{split}-split", metavar="NAME", help=f"The {split} split, where the data has several.")
         for split in ("train", "validation", "test")

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sentilab.backend.cpus import ahead
-from sentilab.backend.data.source import Source
+from sentilab.backend.data.source import LAYOUT_FIELDS, Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.batch import TextBatch
 from sentilab.backend.io.pipes import STANDARD_INPUT, arriving_lines, rereadable
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.wording import counted
-from sentilab.tui.cli.common import cell_width, header_option, json_option, run_argument, say, say_json, text_option
+from sentilab.tui.cli.common import cell_width, json_option, layout_options, run_argument, say, say_json, text_option
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
 from sentilab.tui.plain import percent, printable
@@ -43,7 +43,7 @@ Examples:
     help="Classify every row of this file (- is standard input), in any format that train reads.",
 )
 @text_option
-@header_option
+@layout_options
 @click.option("--out", type=click.Path(), help=f"Write the rows with their answers to a {FORMATS}.")
 @output_options
 @click.option("--explain", is_flag=True, help="Add the words that decided each answer.")
@@ -53,12 +53,12 @@ def command(
     texts: tuple[str, ...],
     file: str | None,
     text: tuple[str, ...],
-    header: bool | None,
     out: str | None,
     force: bool,
     raw: bool,
     explain: bool,
     as_json: bool,
+    **layout: Any,
 ) -> None:
     """Classify each TEXT, each row of a file, or each line of standard input.
 
@@ -70,8 +70,8 @@ def command(
         raise UserError("Give texts or --file, not both.")
     if text and not file:
         raise UserError("--text names a column of --file. To classify a text, give it as an argument.")
-    if header is not None and not file:
-        raise UserError("--header and --no-header say how to read --file. For standard input, add --file -.")
+    if not file and (given := [name for name in ("header", "delimiter", "quote") if layout[name] is not None]):
+        raise UserError(f"--{given[0]} says how to read --file. For standard input, add --file -.")
     run = store.find(run_name)
     if run.has_interim_model():
         say(f"Run '{run.name}' has not finished, so its best model so far answers.", err=True)
@@ -88,10 +88,11 @@ def command(
         if from_stdin and sys.stdin.isatty():
             reporter.say("Type one text a line. Ctrl+D ends.")
         if file:
-            source = Source(stack.enter_context(rereadable(file, progress)), text=text, header=header)
+            source = Source(stack.enter_context(rereadable(file, progress)), text=text, **layout)
             batches = ahead(_rows(run, source, progress, notes))  # read while the model loads
         else:
-            batches = _numbered([list(texts)] if texts else arriving_lines(sys.stdin.fileno()))
+            encoding = Source("-", **layout).layout.encoding
+            batches = _numbered([list(texts)] if texts else arriving_lines(sys.stdin.fileno(), encoding))
         from sentilab.backend.compiled import announcing_compilation
         from sentilab.backend.runs.saved import load_model
 
@@ -113,7 +114,9 @@ def _rows(run: "Run", source: Source, progress: Progress, notes: list[str]) -> I
     from sentilab.backend.io.stream import stream
     from sentilab.backend.runs.origin import origin
 
-    known = origin(run)
+    known, trained_on = origin(run), run.spec.source
+    if source.absolute().data == trained_on.data:
+        source = source.completed_by(Source(source.data, **{name: vars(trained_on)[name] for name in LAYOUT_FIELDS}))
     return stream(source, known.text_columns if known else (), progress, notes.append)
 
 

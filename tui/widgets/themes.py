@@ -1,12 +1,8 @@
 """The colours: a dark and a light theme, and the terminal's own where it has only 16 or none."""
 
-import json
-from contextlib import suppress
-
 from textual.theme import Theme
 
-from sentilab.backend.files import write_json
-from sentilab.backend.runs.store import home
+from sentilab.tui.state import preferences
 
 # The colours of a chart's curves and of labels, in order.
 SERIES = ("$primary", "$accent", "$success", "$secondary", "$error", "$warning")
@@ -62,12 +58,4 @@ THEMES = {theme.name: theme for theme in (DARK, LIGHT, TERMINAL)}
 
 
 def remembered() -> str:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return THEMES[json.loads((home() / "app.json").read_bytes())["theme"]].name
-    return DARK.name
-
-
-def remember(theme: str) -> None:
-    with suppress(OSError):  # a read-only home only forgets the choice
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_json(home() / "app.json", {"theme": theme})
+    return THEMES.get(str(preferences.read().get("theme")), DARK).name

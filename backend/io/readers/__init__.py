@@ -1,33 +1,42 @@
 """One reader for each file format. All give `FileContent`: the file's own columns, in batches."""
 
-from pathlib import Path
-
+from sentilab.backend.io.readers import unpacking
 from sentilab.backend.io.readers.base import FileContent, ReadOptions
+from sentilab.backend.io.readers.textfile import TextFile
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
-TABLES = (".csv", ".tsv", ".tab", ".psv", ".parquet", ".pq", ".arrow", ".feather", ".gz", *JSON, *WORKBOOKS)
+TABLES = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".psv",
+    ".parquet",
+    ".pq",
+    ".arrow",
+    ".feather",
+    *JSON,
+    *WORKBOOKS,
+    *unpacking.SUFFIXES,
+)
 SUFFIXES = (*TABLES, ".txt")
 
 
-def read_file(path: Path, options: ReadOptions) -> FileContent:
+def read_file(entry: unpacking.Entry, options: ReadOptions) -> FileContent:
     """Read a file by what it holds; the suffix only settles doubts. Each reader is imported when it is needed."""
-    from sentilab.backend.io.readers.textfile import TextFile
-
-    with path.open("rb") as file:
-        magic = file.read(8)
-    if magic.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+    content = unpacking.Unpacked(entry, options)
+    if content.magic.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
         from sentilab.backend.io.readers.columnar import read_columnar
 
-        return read_columnar(path, options, parquet=magic.startswith(b"PAR1"))
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_columnar(content)
+    if content.magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from sentilab.backend.io.readers.workbook import read_workbook
 
-        return read_workbook(path, options)
+        return read_workbook(content)
 
-    text = TextFile(path, options, gzipped=magic.startswith(b"\x1f\x8b"))
-    start = text.head.lstrip()
-    if text.suffix in JSON or start.startswith(("{", "[")):
+    text = TextFile(content)
+    start = text.head.lstrip() if options.layout.delimiter is None else ""
+    if start and (text.suffix in JSON or start.startswith(("{", "["))):
         from sentilab.backend.io.readers.jsonfile import looks_like_json, read_json
 
         if text.suffix in JSON or looks_like_json(start):

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from sentilab.backend.data.arrays import strings
+from sentilab.backend.data.layout import Layout
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress, silent
 
-BATCH_ROWS = 16_384
+BATCH_ROWS, BATCH_BYTES = 16_384, 16 * 10**6
+MAX_COLUMNS = 20_000
 MAX_BYTES = 8 * 10**9  # of a file that is opened as a corpus, unpacked
 MAX_DOCUMENT_BYTES = 10**9  # of a JSON document or workbook, which can only be parsed whole
 NESTED = {b"holds": b"json"}  # the metadata of a column whose strings are JSON lists or objects
@@ -20,18 +22,18 @@ NESTED = {b"holds": b"json"}  # the metadata of a column whose strings are JSON 
 class ReadOptions:
     progress: Progress = silent
     columns: tuple[str, ...] = ()  # names that the user expects, which help to recognise a header
-    header: bool | None = None  # whether there is one, if the user said so
+    layout: Layout = field(default_factory=Layout)
     streaming: bool = False  # for prediction: labels are optional, size has no limit, and all batches share a schema
     keep_columns: bool = False  # for an export: every column is kept, with the types of its values
 
     def check_size(self, origin: str, size: int, whole: bool = False) -> None:
         if whole and size > MAX_DOCUMENT_BYTES:
             raise UserError(
-                f"{origin} holds more than {MAX_DOCUMENT_BYTES / 1e9:g} GB, the limit for its format. "
+                f"{origin} unpacks to more than {MAX_DOCUMENT_BYTES / 1e9:g} GB, the limit for its format. "
                 "Save it as CSV, JSON Lines or Parquet."
             )
         if not self.streaming and size > MAX_BYTES:
-            raise UserError(f"{origin} holds more than the limit of {MAX_BYTES / 1e9:g} GB. Open a sample of it.")
+            raise UserError(f"{origin} unpacks to over the limit of {MAX_BYTES / 1e9:g} GB. Open a sample of it.")
 
 
 @dataclass
@@ -44,6 +46,11 @@ class FileContent:
     header: bool | None = None  # whether it has one; None for formats that always name their columns
     holds_strings: Callable[[str], bool] = lambda column: False  # whether the format says so, as of "1" in JSON
     blank_is_unlabelled: bool = False  # whether the source sets its rows without a label apart by name
+
+
+def check_width(origin: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UserError(f"{origin} has {columns:,} columns, over the limit of {MAX_COLUMNS:,}. Save fewer of them.")
 
 
 def text_table(names: Sequence[str], records: Sequence[Sequence[str]]) -> pa.Table:

@@ -1,32 +1,48 @@
-"""Which delimiter a text file uses, and whether its quotes enclose cells."""
+"""How a text file sets its cells apart."""
 
 import csv
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
-from typing import Literal
+from itertools import islice
 
+from clevercsv import Detector
+
+from sentilab.backend.data.layout import DELIMITERS
 from sentilab.backend.io.names import NUMBER
 from sentilab.backend.io.readers.header import Grid, is_filled, named_header
-from sentilab.backend.io.readers.quotes import Scan
 from sentilab.backend.io.readers.textfile import MAX_ROW_BYTES, TextFile
 
-DELIMITERS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # the rarer in prose, the earlier
 ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
+SAMPLE_CHARACTERS = 16_000
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
 
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
-    quoted: bool
+    quote: str = '"'  # empty if quotes are only text
+    escape: str = ""
     spaced: bool = False  # a space follows each delimiter, as people type it
+
+    @property
+    def name(self) -> str:
+        return next((name for name, mark in DELIMITERS.items() if mark == self.delimiter), repr(self.delimiter))
+
+    @property
+    def description(self) -> str:
+        if self.delimiter == ONE_COLUMN:
+            return "one text a line"
+        quotes = {'"': "double", "'": "single", "": "no"}[self.quote]
+        return f"{self.name}-separated text, {quotes} quotes" + " with backslash escapes" * bool(self.escape)
 
     def records(self, lines: Iterable[str]) -> Iterator[tuple[range, list[str]]]:
         """Each record, with the lines that it spans, counted from 0."""
-        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.spaced)
+        reader = csv.reader(
+            lines, delimiter=self.delimiter, quotechar=self.quote or None, escapechar=self.escape or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE, skipinitialspace=self.spaced,
+        )  # fmt: skip
         before = 0
         for cells in reader:
             yield range(before, reader.line_num), cells
@@ -39,34 +55,48 @@ class Dialect:
 
 
 def sniff(file: TextFile) -> Dialect:
-    """The dialect that gives the most rows of one width, helped by a header with usual names."""
-    marks = [mark for mark in DELIMITERS if mark in file.head]
-    dialects = [Dialect(mark, quoted) for quoted in (True, False) for mark in marks]
-    dialects += [Dialect(mark, True, spaced=True) for mark in marks if f'{mark} "' in file.head and mark != "\t"]
-    dialects.sort(key=lambda dialect: dialect.delimiter != "\t")
-    scores = {Dialect(ONE_COLUMN, True): 0.0} | {dialect: _score(file, dialect) for dialect in dialects}
-    best = max(scores, key=scores.__getitem__)
-    spaces = [cell.startswith(" ") for _, row in best.sample(file, 100) for cell in row[1:] if cell]
-    spaced = best.delimiter != "\t" and len(spaces) > 2 and spaces[0] and 2 * sum(spaces) >= len(spaces)
-    return replace(best, spaced=best.spaced or spaced)
+    """What the user said and, for the rest, what CleverCSV finds."""
+    layout, sample = file.options.layout, file.head[:SAMPLE_CHARACTERS]
+    sample = sample[: sample.rfind("\n") + 1] or sample
+    marks = [layout.delimiter or ONE_COLUMN] if layout.delimiter is not None else [*DELIMITERS.values()]
+    found = Detector().detect(sample.replace("\0", ""), delimiters=marks)
+    delimiter = (found and found.delimiter) or next((mark for mark in marks if mark in sample), marks[0])
+
+    # Apostrophes and backslashes are common in text. They count only where the file could not be read without them.
+    mark, quote = re.escape(delimiter), '"'
+    if found and found.quotechar == "'" and re.search(rf"(?m)(^|{mark})'[^'\n]*{mark}[^'\n]*'({mark}|\r?$)", sample):
+        quote = "'"
+    if found and found.escapechar == "\\" and re.search(rf"(?<!\\)\\{quote}(?![{quote}\r\n{mark}])", sample):
+        quote = "\\" + quote
+    quote = quote if layout.quote is None else layout.quote
+    dialect = Dialect(delimiter, quote[-1:], quote[:-1])
+
+    spaces = [cell.startswith(" ") for _, row in dialect.sample(file, 100) for cell in row[1:] if cell]
+    is_spaced = len(spaces) > 2 and spaces[0] and 2 * sum(spaces) >= len(spaces)
+    dialect = replace(dialect, spaced=is_spaced and delimiter not in "\t ")
+    for candidate in (dialect, replace(dialect, quote="", escape=""))[: 2 if layout.quote is None else 1]:
+        if _is_table(file, candidate):
+            return candidate
+    return dialect if layout.delimiter else replace(dialect, delimiter=ONE_COLUMN, spaced=False)
 
 
-def _score(file: TextFile, dialect: Dialect) -> float:
-    grid = [cells for _, cells in dialect.sample(file, 100)]
-    widths = Counter(len(row) for row in grid if len(row) > 1)
-    if not widths:
-        return 0
+def _is_table(file: TextFile, dialect: Dialect) -> bool:
+    """As opposed to one text on each line, in which CleverCSV takes any comma for a delimiter."""
+    as_written = replace(dialect, spaced=dialect.spaced and f'{dialect.delimiter} "' in file.head)
+    grid = [cells for _, cells in as_written.sample(file, 100)]
+    if not (widths := Counter(len(row) for row in grid if len(row) > 1)):
+        return False
     width, count = widths.most_common(1)[0]
     share = count / len(grid)
     if (header := named_header(grid, file.options.columns)) is not None and len(grid[header]) > 1:
         # A first line such as "No class, no style" must not make a table of prose.
         prose = any(" " in cell.strip() for cell in grid[header]) and any(c.startswith(" ") for c in grid[header])
         if not prose or (share >= 0.9 and len(grid) > 5):
-            return share + 1
+            return True
     if dialect.delimiter == "\t" or not file.options.streaming:
-        return share if share > 0.5 else 0
+        return share > 0.5
     rows = [row for row in grid if len(row) == width]
-    return share if share >= 0.8 and dialect.quoted and _are_cells(rows, file.suffix == ".csv") else 0
+    return share >= 0.8 and bool(dialect.quote) and _are_cells(rows, file.suffix == ".csv")
 
 
 def _are_cells(rows: Grid, expected: bool) -> bool:
@@ -77,47 +107,4 @@ def _are_cells(rows: Grid, expected: bool) -> bool:
     return len(rows) > 1 and any(
         all(NUMBER.fullmatch(cell.strip()) for cell in column) or (tight and 2 * len(set(column)) <= len(column))
         for column in zip(*rows[len(rows) > 2 :], strict=True)
-    )
-
-
-def could_be_bare(file: TextFile, dialect: Dialect, skipped: int, width: int) -> bool:
-    """Whether the first lines would be whole rows, were their quotes only text. Most quoted files show otherwise."""
-    lines = (line.encode() for line in islice(file.head_lines(), skipped, skipped + 200))
-    return width > 1 and _are_rows(file, dialect, lines, width)
-
-
-def _are_rows(file: TextFile, dialect: Dialect, lines: Iterable[bytes], width: int) -> bool:
-    quotes_all = dialect.delimiter != "\t" and file.head.startswith('"') and f'"{dialect.delimiter}"' in file.head
-    mark = dialect.delimiter.encode()
-    return not quotes_all and all(line.count(mark) == width - 1 for line in lines if line.strip())
-
-
-def _strays_are_labelled(lines: Callable[[], Iterator[bytes]], mark: bytes) -> bool:
-    """Whether the lines with an unpaired quote have, in some column, only values that lines without quotes have."""
-    strays = (line.split(mark) for line in lines() if line.count(b'"') % 2)
-    unmatched = [set(column) for column in zip(*strays, strict=True)]
-    for line in lines():
-        for values, cell in zip(unmatched, () if b'"' in line else line.split(mark), strict=False):
-            values.discard(cell)
-    return not all(unmatched)
-
-
-def quotes_enclose_cells(file: TextFile, dialect: Dialect, found: Scan, start: int, width: int) -> bool:
-    """Or else they are part of the text. This judges the whole file, once it has been scanned."""
-    tabs = dialect.delimiter == "\t"
-    if found.fault is None and not (tabs and found.bare) and not found.multiline:
-        return True
-
-    def lines() -> Iterator[bytes]:
-        return chain.from_iterable(map(bytes.splitlines, file.blocks(start)))
-
-    if _are_rows(file, dialect, lines(), width):  # Among commas, two stray quotes that pair up need more proof.
-        return found.fault is None and not tabs and not _strays_are_labelled(lines, dialect.delimiter.encode())
-    if found.fault is None:
-        return True
-    if tabs and found.bare:
-        return False  # The quotes are not to blame, and parsing will name the row that is.
-    raise file.error(
-        file.line_at(found.fault),
-        'a cell opens with a quote but does not end with one. Close it, and write quotes inside it as "", not \\".',
     )

@@ -7,28 +7,30 @@ from pathlib import Path
 import pyarrow as pa
 
 from sentilab.backend.errors import UserError
+from sentilab.backend.io.decoding import encoding_of, shown
 from sentilab.backend.io.readers.base import FileContent, ReadOptions, text_table
-from sentilab.backend.io.readers.textfile import MAX_ROW_BYTES, encoding_of
+from sentilab.backend.io.readers.textfile import MAX_ROW_BYTES
+from sentilab.backend.io.readers.unpacking import Entry, reporting_damage, size_of
 
-_CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success")
+_CLUTTER = re.compile(r"(\.|~\$).*|__macosx|__pycache__|thumbs\.db|desktop\.ini|_success|cache-\w+\.arrow", re.I | re.S)
 
 
-def entries(folder: Path, added: Path | None = None) -> list[Path]:
+def entries(folder: Entry, added: Path | None = None) -> list[Entry]:
     """What a folder holds, or would with a file added, without hidden files and clutter. `2.txt` is before `10.txt`."""
     paths = {*folder.iterdir(), added} if added and added.parent == folder else folder.iterdir()
-    shown = (p for p in paths if not p.name.startswith((".", "~$")) and p.name.lower() not in _CLUTTER)
-    return sorted(shown, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name), path.name))
+    kept = (path for path in paths if not _CLUTTER.fullmatch(path.name))
+    return sorted(kept, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name), path.name))
 
 
-def files_in(folder: Path) -> Iterator[Path]:
+def files_in(folder: Entry) -> Iterator[Entry]:
     for path in entries(folder):
         if path.is_file():
             yield path
-        elif path.is_dir() and not path.is_symlink():
+        elif path.is_dir() and not (isinstance(path, Path) and path.is_symlink()):
             yield from files_in(path)
 
 
-def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], options: ReadOptions) -> FileContent:
+def read_text_files(root: Entry, labelled: Sequence[tuple[Entry, str]], options: ReadOptions) -> FileContent:
     """The files in each of these folders, under the label that goes with it."""
 
     named = any(label for _, label in labelled)
@@ -38,7 +40,7 @@ def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], options: R
         size, prefix = 0, len(str(root / "x")) - 1
         for start in range(0, len(files) or 1, 1000):
             options.progress(f"Reading {root.name}", start / (len(files) or 1))
-            records = [(str(path)[prefix:], _text(path), label) for path, label in files[start : start + 1000]]
+            records = [(str(path)[prefix:], _text(path, options), y) for path, y in files[start : start + 1000]]
             table = text_table(["file", "text", "label"], records)
             size += table.nbytes
             options.check_size(root.name, size)
@@ -48,11 +50,13 @@ def read_text_files(root: Path, labelled: Sequence[tuple[Path, str]], options: R
     return FileContent(root.name, kind, batches(), holds_strings=lambda column: True, blank_is_unlabelled=True)
 
 
-def _text(path: Path) -> str:
-    if path.stat().st_size > MAX_ROW_BYTES:
+def _text(path: Entry, options: ReadOptions) -> str:
+    if size_of(path) > MAX_ROW_BYTES:
         raise UserError(f"{path} is longer than the limit of {MAX_ROW_BYTES / 1e6:g} MB for a text. Move it away.")
-    data = path.read_bytes()
+    with reporting_damage(path.name):
+        data = path.read_bytes()
+    encoding = options.layout.encoding or encoding_of([data], str(path))
     try:
-        return data.decode(encoding_of(data, str(path))).removeprefix("\ufeff").rstrip("\r\n")
+        return data.decode(encoding).removeprefix("\ufeff").rstrip("\r\n")
     except UnicodeDecodeError:
-        raise UserError(f"{path} mixes encodings. Save it as UTF-8.") from None
+        raise UserError(f"{path} is not all {shown(encoding)}. Save it as UTF-8.") from None

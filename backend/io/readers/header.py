@@ -27,12 +27,12 @@ class Heading:
 
 def heading_of(rows: Grid, options: ReadOptions, origin: str) -> Heading:
     """What stands above the data in the first rows of a grid, none of which is blank."""
-    header, notes = None, []
-    if options.header is not False and (header := named_header(rows, options.columns)) is None:
+    header, notes, said = None, [], options.layout.header
+    if said is not False and (header := named_header(rows, options.columns)) is None:
         header = _unnamed_header(rows)
-        if options.header and header is None:
+        if said and header is None:
             header = _bare_title(rows)
-        elif not options.header and header is not None:
+        elif not said and header is not None:
             notes.append(f"The header of {origin} has no usual column names. If it is a row of data, use --no-header.")
     first = _bare_title(rows) if header is None else header + 1
     if header is not None and (more := _furniture(rows[first:])):
@@ -122,7 +122,7 @@ def _known(row: Sequence[str], below: Grid, expected: Sequence[str]) -> int:
 def _is_known(cell: str, keys: set[str]) -> bool:
     """A usual name for a column, and not a short text that happens to end in one, such as `Great review`."""
     cell = cell.strip()
-    if len(cell) > 200:
+    if len(cell) > 200 or (not keys and names.NUMBER.fullmatch(cell)):
         return False
     known = names.TEXT | names.LABEL | {"id"}
     return names.key(cell) in keys or (names.ends_in(cell, known) and all(w in known for w in cell.lower().split()[1:]))

@@ -7,7 +7,7 @@ dates.
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,14 @@ import pyarrow.compute as pc
 from sentilab.backend.data import arrays
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.names import SPLITS, key
+from sentilab.backend.io.readers.annotations import with_labels
 from sentilab.backend.io.readers.base import BATCH_ROWS, NESTED, FileContent
 from sentilab.backend.io.readers.header import column_names, named_header
 from sentilab.backend.io.readers.textfile import TextFile
 from sentilab.backend.wording import listed
 
-MAX_KEYS = 1000
+MAX_KEYS, MOST_NESTED = 1000, 100  # columns in all, and from one key
+MOST_SPARSE = 30  # cells of the table for each value
 _decode = json.JSONDecoder(strict=False).decode  # forgives a raw tab inside a string
 
 
@@ -132,22 +134,41 @@ def _as_object(record: Any) -> dict[str, Any]:
     return record if isinstance(record, dict) else {"text": record}
 
 
-def _columns(records: list[Any], prefix: str = "") -> dict[str, list[Any]]:
-    """The values under each key. Nested objects give columns such as `review.text`."""
+def _columns(records: list[Any]) -> dict[str, list[Any]]:
+    """The values under each key."""
     if {*map(type, records)} != {dict}:
         records = [*map(_as_object, records)]
     names = dict.fromkeys(chain.from_iterable(records))
-    if len(names) > MAX_KEYS:
-        raise UserError(f"The JSON records have more than the limit of {MAX_KEYS:,} keys. Give all the same keys.")
+    if "cats" in names or "annotations" in names:
+        records = [*map(with_labels, records)]
+        names = dict.fromkeys(chain.from_iterable(records))
+    if len(names) > MAX_KEYS or len(names) * len(records) > MOST_SPARSE * sum(map(len, records)) + 10**6:
+        raise _too_many_keys()
     columns: dict[str, list[Any]] = {}
     for name in names:
         values = [record.get(name) for record in records]
-        nested = {*map(type, values)} - {type(None)} == {dict} and prefix.count(".") < 8
-        if nested and 0 < len({*chain.from_iterable(filter(None, values))}) <= 50:  # More would be a map, not a record.
-            columns |= _columns([value or {} for value in values], f"{prefix}{name}.")
-        else:
-            columns[prefix + name] = values
-    return columns or {f"{prefix}text": [None] * len(records)}
+        columns |= dict(_flattened(name, values) if _is_record(values) else [(name, values)])
+    return columns or {"text": [None] * len(records)}
+
+
+def _is_record(values: list[Any]) -> bool:
+    """Whether nested objects have so few keys in all that each can be a column. With more, they are maps."""
+    return dict in map(type, values) and next(islice(_flattened("", values), MOST_NESTED, None), None) is None
+
+
+def _flattened(name: str, values: list[Any], depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
+    """Nested objects give columns such as `review.text`."""
+    are_objects = {*map(type, values)} - {type(None)} == {dict} and depth < 8
+    keys = dict.fromkeys(chain.from_iterable(filter(None, values))) if are_objects else {}
+    if not 0 < len(keys) <= MOST_NESTED // 2:
+        yield name, values
+        return
+    for inner in keys:
+        yield from _flattened(f"{name}.{inner}", [value.get(inner) if value else None for value in values], depth + 1)
+
+
+def _too_many_keys() -> UserError:
+    return UserError(f"The JSON records share too few keys, or have over {MAX_KEYS:,}. Give all the same keys.")
 
 
 def _tables(batches: Callable[[], Iterable[list[Any]]], typed: bool, of_strings: set[str]) -> Iterator[pa.Table]:
@@ -155,16 +176,18 @@ def _tables(batches: Callable[[], Iterable[list[Any]]], typed: bool, of_strings:
 
     Exports keep the user's values, so a first pass finds each key and its type.
     """
-    if not typed:
-        for columns in map(_columns, batches()):
-            of_strings.update(name for name, values in columns.items() if str in map(type, values))
-            yield pa.table([*map(_strings, columns.values())], names=list(columns))
-        return
     kinds: dict[str, set[str]] = {}
     for columns in map(_columns, batches()):
         for name, values in columns.items():
-            kinds.setdefault(name, set()).update(_kind(value) for value in values if value is not None)
-    of_strings.update(name for name, found in kinds.items() if "str" in found)
+            samples = values if typed else dict(zip(map(type, values), values, strict=True)).values()
+            kinds.setdefault(name, set()).update(_kind(value) for value in samples if value is not None)
+        if len(kinds) > MAX_KEYS:
+            raise _too_many_keys()
+        of_strings.update(name for name, found in kinds.items() if "str" in found)
+        if not typed:
+            yield pa.table([*map(_strings, columns.values())], names=list(columns))
+    if not typed:
+        return
     schema = pa.schema(_field(name, found) for name, found in kinds.items())
     for records in batches():
         columns, missing = _columns(records), [None] * len(records)

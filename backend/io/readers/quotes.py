@@ -1,82 +1,92 @@
-"""Following the quotes of delimited text.
+"""Quotes that would merge rows. Any parser does that in silence where a quote is only part of a text."""
 
-Arrow's parser forgives a quote that never closes, or closes in mid-cell, and so merges rows in silence. This scan finds
-such quotes, at the speed of numpy, and also the line ends at which a block can safely be cut.
-"""
-
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from sentilab.backend.data import arrays
+from sentilab.backend.errors import UserError
 from sentilab.backend.io.readers import textfile
+from sentilab.backend.io.readers.dialect import Dialect
 
-_QUOTE = ord('"')
-
-
-class Scan:
-    """Starts at offset `start` of a file's UTF-8, where a row begins. With `spaced`, spaces may precede a cell."""
-
-    def __init__(self, delimiter: str, spaced: bool, start: int, by_line: bool = False) -> None:
-        self.fault: int | None = None  # the offset of the first quote that opens a cell and does not close it properly
-        self.overlong: int | None = None  # that of the first row past the limit, from which on no rows are given
-        self.bare = False  # a quote inside an unquoted cell, which no program that quotes would write
-        self.multiline = False  # a line end inside a quoted cell; sure to be noticed only with `by_line`
-        self._by_line, self._spaced, self._offset = by_line, spaced, start
-        self._opened: int | None = None  # the offset of the quote that opened the cell we are in
-        self._is_edge = np.zeros(256, np.bool_)
-        self._is_edge[list(f"{delimiter}\r\n".encode())] = True
-
-    def whole_rows(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        """Blocks of whole lines, cut anew so that they end where a row does. They stop at a fault."""
-        rest = b""
-        for block in blocks:
-            cut = self._follow(block) if b'"' in block else len(block) if self._opened is None else 0
-            if self.fault is not None:
-                return
-            self._offset += len(block)
-            if self.overlong is not None:
-                continue
-            if cut:
-                yield rest + block[:cut]
-            rest = block[cut:] if cut else rest + block
-            if len(rest) > textfile.MAX_ROW_BYTES:
-                self.overlong = self._offset - len(rest)
-        self.fault = self._opened
-
-    def _follow(self, block: bytes) -> int:
-        """Note what the quotes of a block do, and return the length of the rows that end in it."""
-        # With a line end as the last byte, every quote has a byte after it, and one at position 0 has an edge before.
-        data = np.frombuffer(block if block.endswith((b"\n", b"\r")) else block + b"\n", np.uint8)
-        quotes, inside, is_edge = np.flatnonzero(data == _QUOTE), self._opened is not None, self._is_edge
-        apart = np.diff(quotes) > 1
-        firsts, lasts = quotes[_after(True, apart)], quotes[np.append(apart, True)]  # of each run of quotes
-        previous = firsts - 1
-        if self._spaced:
-            previous = np.maximum.accumulate(np.where(data == ord(" "), -1, np.arange(len(data))))[previous]
-        odd, at_start = (lasts - firsts) & 1 == 0, is_edge.take(data.take(previous))
-        # An odd run at the start of a cell opens or closes it. Anywhere else, it leaves us outside quotes.
-        toggles = np.cumsum(odd & at_start, dtype=np.int32) + inside
-        after = (toggles - np.maximum.accumulate(toggles * (odd & ~at_start))) & 1 == 1
-        before = _after(inside, after[:-1])
-        opens = ~before & at_start
-        self.bare |= not (before | at_start).all()
-
-        def opening(run: int) -> int | None:
-            """The offset of the quote that opened the cell in which a run stands."""
-            earlier = np.flatnonzero(opens[: run + 1])
-            return self._offset + int(firsts[earlier[-1]]) if len(earlier) else self._opened
-
-        if (bad := (before | at_start) & ~after & ~is_edge.take(data.take(lasts + 1))).any():
-            self.fault = opening(int(bad.argmax()))
-            return 0
-        self._opened = opening(len(firsts)) if after[-1] else None
-        if not after[-1] and not self._by_line:
-            return len(block)
-        ends = np.flatnonzero(data[: len(block)] == ord("\n" if b"\n" in block else "\r"))
-        quoted = _after(inside, after)[np.searchsorted(firsts, ends)]
-        self.multiline |= bool(quoted.any())
-        return int(ends[~quoted].max(initial=-1)) + 1 if after[-1] else len(block)
+TAIL_BYTES = 1 << 12  # of a block, in which a slower pattern follows the line ends too
+MOST_DOUBTED_COLUMNS = 500  # wider tables are written by programs, which quote properly
 
 
-def _after(first: bool, rest: np.ndarray) -> np.ndarray:
-    return np.concatenate([[first], rest])
+class StrayQuotes(UserError):
+    """The file may yet be read, if its quotes are only text."""
+
+
+def whole_rows(file: textfile.TextFile, dialect: Dialect, start: int) -> Iterator[bytes]:
+    """The file's blocks, cut where rows end. Raises StrayQuotes for a cell that a quote opens and does not end."""
+    if not dialect.quote:
+        yield from file.blocks(start, report=True)
+        return
+    cells, rows, open_cell = _patterns(dialect)
+    rest, offset, stop, limit = b"", start, 0, ""
+    for block in file.blocks(start, report=True):
+        data = rest + (block if block.endswith((b"\n", b"\r")) else block + b"\n")
+        tail = _end(cells, data, 0, len(data) - TAIL_BYTES) if dialect.quote.encode() in data else len(data)
+        cut = stop = _end(cells, data, tail, len(data))
+        if stop < len(data) and (cut := _end(rows, data, tail, stop)) == tail:  # no row ends in the tail
+            cut = _end(rows, data, 0, stop)
+        if cut:
+            yield data[:cut]
+        rest, offset, stop = data[cut:], offset + cut, stop - cut
+        if len(rest) > textfile.MAX_ROW_BYTES:
+            limit = f" within the limit of {textfile.MAX_ROW_BYTES / 1e6:g} MB"
+        if limit or (rest and not open_cell.fullmatch(rest, stop)):
+            break
+    if rest:
+        raise StrayQuotes(
+            f"{file.name}, line {file.line_at(offset + stop):,}: a cell opens with a quote but does not end with one"
+            f"{limit}. Close it, and double the quotes inside it. If quotes are only text, use --quote none."
+        )
+
+
+def _end(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> int:
+    found = pattern.match(data, start, max(start, stop))
+    return found.end() if found else start
+
+
+def _patterns(dialect: Dialect) -> tuple[re.Pattern[bytes], ...]:
+    """For all that is rightly quoted, for such whole rows, and for a cell that is still open. None backtracks."""
+    quote, edge = dialect.quote, rf"{re.escape(dialect.delimiter)}\r\n"
+    plain, inside = rf"[^{quote}]*+", rf"[^{quote}]*+(?:{quote}{quote}[^{quote}]*+)*+"
+    if dialect.escape:
+        inside = rf"(?:[^{quote}\\]++|{quote}{quote}|\\[\s\S])*+"
+    at_start = rf"(?:(?<![^{edge}])|(?<=[{edge}] ))" if dialect.spaced else rf"(?<![^{edge}])"
+    quoted = rf"(?:{at_start}{quote}{inside}{quote}(?=[{edge}])|(?!{at_start}){quote})"
+    row = rf"(?:[^{quote}\r\n]*+{quoted})*+[^{quote}\r\n]*+[\r\n]++"
+    patterns = rf"(?:{plain}{quoted})*+{plain}", rf"(?:{row})*+", quote + inside
+    return tuple(re.compile(pattern.encode()) for pattern in patterns)
+
+
+def stands_inside_a_cell(block: bytes, dialect: Dialect) -> bool:
+    """Whether a cell that is not quoted holds a quote, which no program that quotes would write."""
+    quote, edge = dialect.quote, rf"{re.escape(dialect.delimiter)}\r\n"
+    cells = rf"(?:[^{quote}]*+(?<![^{edge}])(?:{quote}[^{quote}]*+{quote})++)*+[^{quote}]*+"
+    return not dialect.escape and not re.fullmatch(cells.encode(), block)
+
+
+def swallowed_rows(table: pa.Table, delimiter: str) -> Iterator[int]:
+    """Rows that are likely several between two stray quotes: each of their lines is a row, with a known label."""
+    width = table.num_columns
+    values = cache(lambda column: set(pc.unique(table[column]).to_pylist()))
+    for merged, column in enumerate(table.columns if 1 < width <= MOST_DOUBTED_COLUMNS else ()):
+        if not any((arrays.utf8(chunk)[0] == ord("\n")).any() for chunk in column.chunks):
+            continue
+        cell, mark = f"[^{re.escape(delimiter)}\n]*", re.escape(delimiter)
+        first, middle, last = (
+            cell + f"(?:{mark}{cell}){{{count}}}" for count in (width - 1 - merged, width - 1, merged)
+        )
+        rows = np.flatnonzero(pc.match_substring_regex(column, f"^{first}\n(?:{middle}\n)*{last}$"))
+        for row, cells in zip(rows.tolist(), table.take(rows).to_pylist(), strict=True):
+            lines = [line.rstrip("\r").split(delimiter) for line in delimiter.join(cells.values()).split("\n")]
+            columns = enumerate(zip(*lines, strict=True)) if {*map(len, lines)} == {width} else ()
+            if any(at != merged and values(at).issuperset(found) for at, found in columns):
+                yield row

@@ -13,7 +13,7 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.load import load
 from sentilab.backend.io.readers import base as rows
-from sentilab.backend.io.readers import textfile
+from sentilab.backend.io.readers import quotes, textfile, unpacking
 
 ROWS = [
     ("Très émouvant, and funny", "pos"),
@@ -154,11 +154,8 @@ def test_windows_1252_far_down(opened, pairs):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89", "binary"),
         (b"\0" * 1000, "binary"),
         (gzip.compress(table().encode())[:-20], "damaged"),
-        (
-            table([HEADER, *[("Очень хороший фильм, советую всем", "да"), ("Плохо", "нет")] * 9]).encode("cp1251"),
-            "UTF-8",
-        ),
-        (table().encode() + b"caf\xe9,pos\n", "line 8: .*encoding"),
+        (table().encode() + b"caf\xe9,pos\n", "mixes UTF-8 with another encoding, first in “caf"),
+        (table(ROWS * 2000).encode() + b"caf\xe9,pos\n", "line 12,001: .*not UTF-8"),
         ('text,label\n"two\nlines",pos\n\ngood, really,pos\nbad,neg\n', "line 5: .*3 cells where 2"),
         ("text,label\ngood,pos\njust text\nbad,neg\n", "line 3: .*1 cell where 2"),
         ("text,label\na, b,pos\nc, d,neg\ne, f,pos\n", "line 2: .*3 cells where 2"),
@@ -195,7 +192,8 @@ cells = st.text(st.sampled_from('ab ,;\t"\n\r\x85é好😀'), max_size=12)
 )
 def test_whatever_a_csv_writer_wrote_comes_back_wherever_blocks_end(pairs, texts, delimiter, encoding, quoting, block):
     records = [("first", "x"), ("second", "y"), ("third", "x"), *[(text, "y") for text in texts]]
-    with tempfile.TemporaryDirectory() as folder, patch.object(textfile, "BLOCK_BYTES", block):
+    sizes = patch.object(unpacking, "BLOCK_BYTES", block), patch.object(quotes, "TAIL_BYTES", block // 4)
+    with tempfile.TemporaryDirectory() as folder, sizes[0], sizes[1]:
         path = Path(folder) / "data.csv"
         path.write_bytes(table([HEADER, *records], delimiter=delimiter, quoting=quoting).encode(encoding))
         assert pairs(load(Source(str(path)))) == records
@@ -230,10 +228,29 @@ def test_a_first_text_without_a_label_is_no_title(opened, pairs, first, last):
 
 
 def test_a_quoted_cell_of_many_lines_past_the_limit(opened, monkeypatch):
-    monkeypatch.setattr(textfile, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(unpacking, "BLOCK_BYTES", 1000)
     monkeypatch.setattr(textfile, "MAX_ROW_BYTES", 2000)
-    start = "text,label\n" + "fine,pos\n" * 200 + '"' + "line\n" * 1000
-    with pytest.raises(UserError, match=r"line 202: .*longer than the limit"):
-        opened(start + '",neg\n')
-    with pytest.raises(UserError, match=r"line 202: a cell opens with a quote"):
-        opened(start)
+    with pytest.raises(UserError, match=r"line 202: a cell opens with a quote .* within the limit"):
+        opened("text,label\n" + "fine,pos\n" * 200 + '"' + "line\n" * 1000 + '",neg\n')
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("この映画はとても面白かった", "shift_jis"),
+        ("這部電影很好看", "big5"),
+        ("Η ταινία ήταν υπέροχη", "cp1253"),
+        ("الفيلم كان رائعا", "cp1256"),
+        ("Bardzo dobry film, świetna gra aktorów", "cp1250"),
+        ("très déçu à Noël, le café était froid", "mac_roman"),
+    ],
+)
+def test_a_few_rows_in_another_script_among_plain_ones(opened, pairs, text, encoding):
+    records = [(text if n % 1000 == 999 else f"plain words, number {n}", "ab"[n % 2]) for n in range(3000)]
+    assert pairs(opened(table([HEADER, *records]).encode(encoding))) == records
+
+
+@pytest.mark.parametrize("text", ["'Nice'", "~nice~", "C:\\films\\", 'He wrote \\"no\\", twice', "so-so :/"])
+def test_other_signs_are_no_quotes_or_escapes(opened, pairs, text):
+    records = [(text, "a"), ("plain", "b")] * 5
+    assert pairs(opened(table([HEADER, *records]))) == records

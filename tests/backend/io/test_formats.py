@@ -106,6 +106,26 @@ def test_bad_files_name_the_cause(opened, name):
         opened(BAD[name][0], name)
 
 
+def test_label_studio_gives_the_annotation_that_counts(opened, pairs):
+    def annotation(choice, **more):
+        return {"result": [{"from_name": "sentiment", "type": "choices", "value": {"choices": [choice]}}], **more}
+
+    tasks = [
+        [annotation("pos"), annotation("neg")],
+        [annotation("pos", ground_truth=True), annotation("neg")],
+        [annotation("pos"), annotation("neg", was_cancelled=True)],
+        [],
+    ]
+    records = [{"id": n, "data": {"review": f"text {n}"}, "annotations": task} for n, task in enumerate(tasks)]
+    corpus = opened(json.dumps(records), "a.json")
+    assert [label for _, label in pairs(corpus)] == ["neg", "pos", "pos"]
+    assert pairs(corpus, "unlabelled") == [("text 3", None)]
+
+
+def test_one_spacy_category_is_two_labels(opened):
+    assert opened(lines({"text": f"a {n}", "cats": {"SPAM": n % 2}} for n in range(4))).labels == ("not SPAM", "SPAM")
+
+
 def test_minus_one_is_unlabelled_only_in_a_class_label_column(opened, pairs):
     columns = {"text": ["a", "b", "c"], "label": [0, 1, -1]}
     assert opened(parquet(columns), "a.parquet").labels == ("-1", "0", "1")

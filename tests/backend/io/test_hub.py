@@ -112,6 +112,31 @@ def test_unknown_name_is_not_blamed_on_the_network(hub):
     assert not isinstance(caught.value, HubUnreachable)
 
 
+def test_a_gated_set_names_the_token(hub):
+    hub.gated.add("someone/reviews")
+    with pytest.raises(UserError, match=r"gated.*HF_TOKEN"):
+        load(Source("someone/reviews", config="films"))
+
+
+def test_a_name_without_its_owner_is_resolved_or_explained(hub):
+    hub.old_names["reviews"] = "someone/reviews"
+    assert load(Source("reviews", config="films")).labels == ("None", "pos")
+    with pytest.raises(UserError, match="has its owner first"):
+        load(Source("nothing"))
+
+
+def test_a_cancelled_download_leaves_nothing_unfinished(hub, tmp_path):
+    hub.in_mid_body = lambda request: request.file == "train.parquet" and hub.closing.wait()
+
+    def cancel(stage, done):
+        if len([*(tmp_path / "hf").rglob("*.incomplete")]) == 2:  # the file, and the folder that is made from it
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        load(Source("imdb"), cancel)
+    assert not [*(tmp_path / "hf").rglob("*.incomplete")]
+
+
 def test_a_silent_host_is_given_up_without_the_patience_due_to_a_download(hub, monkeypatch):
     monkeypatch.setattr(fetching, "ANSWER_SECONDS", 0.5)
     monkeypatch.setattr(fetching, "STALL_SECONDS", 1e6)

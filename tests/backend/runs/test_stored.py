@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ import pytest
 import sentilab
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.runs import rows, saved, store
+from sentilab.backend.io.load import load
+from sentilab.backend.runs import origin, rows, saved, store
 from sentilab.backend.runs.evaluate import evaluate
 from sentilab.backend.runs.events import Follower
 from sentilab.backend.runs.run import FORMAT
@@ -59,6 +61,18 @@ def test_a_run_of_format_1_compares_with_a_new_one_on_the_rows_that_neither_lear
     new = store.find(sentilab.train(texts, labels, name="new").name)
     held = [{rows.test_rows(one).text(n) for n in range(one.finished().rows["test"])} for one in (old, new)]
     assert run_json("eval", "new", "--against", "ngram")["against"]["rows"] == len(held[0] & held[1]) > 0
+
+
+def test_a_run_of_format_1_still_finds_rows_that_it_read_in_the_wrong_encoding(tmp_path):
+    path, old = Path(__file__).parents[1] / "io/cases/cp1254.csv", copied(STORED / "1" / "ngram")
+    (old.folder / "data.jsonl").unlink()
+    as_read = load(Source(str(path), encoding="windows-1252")).fingerprint()
+    for file, changes in {
+        "run.json": {"source": asdict(Source(str(path)))},
+        "data.json": {"fingerprint": as_read},
+    }.items():
+        (old.folder / file).write_text(json.dumps(json.loads((old.folder / file).read_text()) | changes))
+    assert origin.open_data(store.find("ngram")).fingerprint() == as_read != load(Source(str(path))).fingerprint()
 
 
 def test_a_run_of_format_1_needs_its_data_as_it_was_but_for_added_rows(tmp_path):

@@ -23,11 +23,16 @@ def large(tmp_path):
     return write_rows(tmp_path / "large.csv", [("a wonderful, moving film " * 5, "pos")] * 300_000)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
-def test_lines_in_another_encoding_get_a_message(runs, encoding):
-    done = piped("wonderful café\n".encode(encoding))
-    assert (done.returncode, done.stdout) == (2, b"")
-    assert b"Line 1 of standard input is not UTF-8" in done.stderr
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gbk"])
+def test_lines_may_come_in_any_encoding(runs, encoding):
+    texts = ["wonderful", "这家店的菜很好吃" if encoding == "gbk" else "a wonderful café, très bien", "", "dull"]
+    done = piped("\r\n".join(texts).encode(encoding))
+    assert [line.rpartition("  ")[2] for line in done.stdout.decode().splitlines()] == texts
+
+
+def test_lines_that_are_not_in_the_encoding_named_get_a_message(runs):
+    done = piped("fine\ncafé\n".encode("cp1252"), "--encoding", "utf-8")
+    assert done.returncode == 2 and b"Line 2 of standard input is not UTF-8" in done.stderr
 
 
 @pytest.mark.parametrize(("name", "encoding"), [("-", "utf-16"), ("/dev/stdin", "cp1252"), ("/dev/fd/0", "utf-8")])

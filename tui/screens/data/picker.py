@@ -1,9 +1,10 @@
 """The dialog that chooses a data set."""
 
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textual import on
 from textual.app import ComposeResult
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 
 LISTING, PREVIEWING = "Listing the folder", "Reading the first rows"
 ROOM_FOR_A_COLUMN = 30  # a preview shows one column beside the chosen ones for each so many cells of its width
+OPTIONS = [  # rows of a Source's fields, each with its title and placeholder
+    {"encoding": ("Encoding", "auto"), "delimiter": ("Delimiter", "auto"), "quote": ("Quote", "auto")},
+    {"test": ("Test data", "optional"), "config": ("Hub configuration", "optional")},
+]
 
 
 class PickerEntry(NamedTuple):
@@ -49,9 +54,9 @@ class Picker(Dialog[Source]):
     Picker > .dialog { width: 130; height: 40; padding: 0 1; }
     Picker #entries { margin-top: 1; }
     Picker #preview { height: 1fr; max-height: 13; }
-    Picker #extras { height: 1; }
-    Picker #extras Static { width: auto; padding: 0 1; }
-    Picker #extras TextBox { width: 1fr; }
+    Picker .options { height: 1; }
+    Picker .options Static { width: auto; min-width: 11; padding: 0 1; }
+    Picker .options TextBox { width: 1fr; }
     """
     AUTO_FOCUS = "#path"
     BINDINGS = [
@@ -61,11 +66,13 @@ class Picker(Dialog[Source]):
         Binding("pageup", "move(-10)", show=False),
     ]
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, start: Source | None = None) -> None:
         super().__init__("Open data", hint="↑↓ choose · enter open · tab more · esc cancel")
-        self._page = page
+        self._page, self._start = page, start
         self._entries: list[PickerEntry] = []
-        self._path = TextBox(placeholder="A file, a folder or a hub data set", id="path", select_on_focus=False)
+        self._path = TextBox(
+            start.data if start else "", "A file, a folder or a hub data set", id="path", select_on_focus=False
+        )
         self._list = RowList([Column(), Column()], id="entries", classes="-active")
         self._sample, self._remark = RowList(), Static()
         self._list.can_focus = self._sample.can_focus = self._sample.show_cursor = False
@@ -74,14 +81,16 @@ class Picker(Dialog[Source]):
         yield self._path
         yield self._list
         yield Panel("Preview", self._remark, self._sample, id="preview")
-        with Horizontal(id="extras"):
-            yield Static("Test data", classes="muted")
-            yield TextBox(placeholder="optional", id="test")
-            yield Static("Hub configuration", classes="muted")
-            yield TextBox(placeholder="optional", id="config")
+        for row in OPTIONS:
+            with Horizontal(classes="options"):
+                for name, (title, placeholder) in row.items():
+                    yield Static(title, classes="muted")
+                    yield TextBox(getattr(self._start, name, None) or "", placeholder, id=name, classes="option")
 
     def on_mount(self) -> None:
         self._typed()
+        if self._start:
+            self.query_one("#encoding").focus()
 
     def on_unmount(self) -> None:
         self._page.drop_work(LISTING)
@@ -113,9 +122,14 @@ class Picker(Dialog[Source]):
             self.answer(self._source(entry.data))
 
     def _source(self, data: str) -> Source:
-        test, config = (self.query_one(name, TextBox).value.strip() or None for name in ("#test", "#config"))
-        return Source(data, test=test, config=config)
+        options: dict[str, Any] = {
+            box.id or "": box.value.strip() or None for box in self.query(".option").results(TextBox)
+        }
+        if self._start and self._start.data == data:  # its columns may be others now
+            return replace(self._start, text=(), label=None, **options)
+        return Source(data, **options)
 
+    @on(TextBox.Changed, ".option")
     @on(RowList.Highlighted, "#entries")
     def _preview(self) -> None:
         entry = self._entries[self._list.cursor]

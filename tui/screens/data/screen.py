@@ -1,7 +1,7 @@
 """The Data screen."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from textual.content import Content
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
+from sentilab.backend.files import user_path
 from sentilab.backend.hub.cache import HubUnreachable
 from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, UnfitLabels
 from sentilab.backend.progress import Cancelled
@@ -20,6 +21,7 @@ from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.data.overview import Overview, health_report, label_bars
 from sentilab.tui.screens.data.tasks import check_health, find_rows, load_corpus, measure_lengths, preview_source
 from sentilab.tui.screens.data.texts import Texts
+from sentilab.tui.state import preferences
 from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
 from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.dialogs import Pick, TextDialog
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 
 OPENING, SEARCHING = "Opening the data", "Searching"
 WAYS_IN = key_hints(("o", "open a file, folder or hub data set"), ("d", "try the demo"))
+WAY_ON = key_hints(("f", "choose its encoding, delimiter or quote"))
 
 
 class DataScreen(Page):
@@ -61,10 +64,12 @@ class DataScreen(Page):
         Binding("h", "health", "Health", tooltip="See duplicates, overlap, and how the data was read"),
         Binding("c", "columns", "Columns", tooltip="Choose other columns for the text, label and group"),
         Binding("p", "trace", "Pipeline", tooltip="Follow the chosen row from raw text through a network"),
+        Binding("f", "format", "Format", tooltip="Choose another encoding, delimiter or quote"),
     ]
 
     corpus: "Corpus | None" = None  # the one on show
     health: "Health | None" = None
+    _failed: Source | None = None  # a file that could not be opened
     split = "train"
     label: int | None = None
     subset: ShowRows | None = None  # rows that another screen asked for
@@ -84,6 +89,8 @@ class DataScreen(Page):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "demo":
             return self.app.corpus is None
+        if action == "format":
+            return bool(self._failed or self.corpus)
         if action == "all_rows":
             return bool(self.corpus and (self.subset or self.label is not None or self._search_box.value))
         return bool(self.corpus) or action not in ("search", "next_split", "label", "health", "columns", "trace")
@@ -100,10 +107,14 @@ class DataScreen(Page):
     def action_demo(self) -> None:
         self.open(Source("demo"))
 
-    def action_pick(self) -> None:
+    def action_pick(self, start: Source | None = None) -> None:
         from sentilab.tui.screens.data.picker import Picker
 
-        self.app.push_screen(Picker(self), self.open)
+        self.app.push_screen(Picker(self, start), self.open)
+
+    def action_format(self) -> None:
+        self.action_pick(self._failed or self._corpus.source)
+        self._failed = None if self.corpus else self._failed
 
     def action_columns(self) -> None:
         corpus = self._corpus
@@ -139,7 +150,8 @@ class DataScreen(Page):
         self.app.push_screen(Pick(f"Which is the {split} split?", [Column()], [(name,) for name in names]), chosen)
 
     def _opened(self, corpus: "Corpus") -> None:
-        self.app.corpus, self.app.opening = corpus, None
+        self.app.corpus, self.app.opening, self._failed = corpus, None, None
+        preferences.remember(source=asdict(corpus.source))
 
     def _not_opened(self, source: Source, asked: bool, error: Exception) -> None:
         self.app.opening = None
@@ -151,13 +163,16 @@ class DataScreen(Page):
             self._say("No data is open")
             self._ask_splits(source, error.candidates)
             return
+        self._failed = source if user_path(source.data).exists() else None
+        self.refresh_bindings()
         headline = "The hub cannot be reached" if isinstance(error, HubUnreachable) else "The data cannot be opened"
         self._say(*(["No data is open"] if isinstance(error, Cancelled) else [headline, describe(error)]))
         if self.app.corpus or not self.is_current:
             self.show_error(error)
 
     def _say(self, headline: str, cause: str = "") -> None:
-        advice = Content("\n\n").join([safe(cause, multiline=True), WAYS_IN]) if cause else WAYS_IN
+        ways = Content("\n").join([WAY_ON, WAYS_IN]) if self._failed else WAYS_IN
+        advice = Content("\n\n").join([safe(cause, multiline=True), ways]) if cause else WAYS_IN
         self.query_one("#body > Empty", Empty).say(headline, advice)
 
     # Browsing
