@@ -92,7 +92,8 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """A text with nothing that the model knows gets the commonest label."""
-        answers = self._trained().target.decide(self.predict_proba(X))
+        with _as_value_errors():
+            answers, _ = self._trained().answers(_texts(X))
         return self.classes_[answers]
 
     def predict_proba(self, X: Any) -> np.ndarray:

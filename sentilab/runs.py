@@ -39,8 +39,7 @@ class Model(ExplainingMixin):
 
     def predict(self, texts: Iterable[str]) -> list[Label | None]:
         """Each text's label, or None if the model knows none of its tokens."""
-        predictions = self._classifier.predict(cell_texts(texts, "texts"))
-        answers = zip(self._classifier.target.decide(predictions.probabilities), predictions.has_evidence, strict=True)
+        answers = zip(*self._classifier.answers(cell_texts(texts, "texts")), strict=True)
         return [self.labels[answer] if has_evidence else None for answer, has_evidence in answers]
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:

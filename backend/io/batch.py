@@ -13,3 +13,7 @@ class TextBatch:
     columns: "pa.Table | None" = None  # the user's own
     first_row: int = 1  # its number in its file
     file: str | None = None  # if the source has several
+
+    def part(self, rows: slice) -> "TextBatch":
+        columns = None if self.columns is None else self.columns[rows]
+        return TextBatch(self.texts[rows], columns, self.first_row + rows.start, self.file)

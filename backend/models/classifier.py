@@ -1,7 +1,8 @@
 """A trained model with all that it needs to answer for raw text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -43,25 +44,40 @@ class Classifier:
         return self.target.labels
 
     def predict(self, texts: Texts, progress: Progress = silent) -> Predictions:
-        output = self.calibrated_output(texts, progress)
-        probabilities = np.where(
-            output.has_evidence[:, None], self.target.probabilities(output.logits), self.class_priors
-        )
-        if not np.isfinite(probabilities).all():
-            raise UserError("The model is damaged: its scores are not numbers. Train it again.")
-        return Predictions(probabilities, output.has_evidence, output.lengths)
+        rows = len(texts)
+        whole = Predictions(np.empty((rows, len(self.labels))), np.empty(rows, np.bool_), np.empty(rows, np.int64))
+        for block, part in self.predict_in_blocks(texts, progress):
+            for column, values in zip(vars(whole).values(), vars(part).values(), strict=True):
+                column[block] = values
+        return whole
+
+    def predict_in_blocks(self, texts: Texts, progress: Progress = silent) -> Iterator[tuple[slice, Predictions]]:
+        """For callers that need not hold every label's probability for every text."""
+        blocks = self.blocks(len(texts))
+
+        def report(number: int, stage: str, done: float | None) -> None:
+            progress(stage, None if done is None else (number + done) / len(blocks))
+
+        for number, block in enumerate(blocks):
+            output = self.calibrated_output(texts[block], partial(report, number))
+            probabilities = self.target.probabilities(output.logits)
+            probabilities[~output.has_evidence] = self.class_priors
+            if not np.isfinite(probabilities).all():
+                raise UserError("The model is damaged: its scores are not numbers. Train it again.")
+            yield block, Predictions(probabilities, output.has_evidence, output.lengths)
+
+    def answers(self, texts: Texts) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's answer, encoded as the target does, and whether there is evidence for it."""
+        parts = [(self.target.decide(p.probabilities), p.has_evidence) for _, p in self.predict_in_blocks(texts)]
+        codes, has_evidence = map(np.concatenate, zip(*parts, strict=True))
+        return codes, has_evidence
 
     def score(
         self, texts: Texts, y: np.ndarray, unknown_labels: Sequence[str] = (), progress: Progress = silent
     ) -> Scores:
         """Its answers beside the true ones. `y` numbers the labels that it does not know after its own."""
-        blocks, parts = self.blocks(len(texts)), list[Scores]()
-        for block in blocks:
-            answers = self.predict(
-                texts[block], lambda stage, done: progress(stage, done and (len(parts) + done) / len(blocks))
-            )
-            parts.append(self.target.score(y[block], answers.probabilities, answers.lengths, unknown_labels))
-        return Scores.joined(parts)
+        parts = self.predict_in_blocks(texts, progress)
+        return Scores.joined([self.target.score(y[at], p.probabilities, p.lengths, unknown_labels) for at, p in parts])
 
     def blocks(self, rows: int) -> list[slice]:
         """At least one, each small enough to hold a probability for every label."""

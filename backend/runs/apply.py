@@ -19,7 +19,10 @@ def with_answers(
     classifier: Classifier, batches: Iterable[TextBatch], nested: bool, explained: bool
 ) -> Iterator[pa.Table]:
     """Each table plus `label`, the probabilities and `row`. If `nested`, all probabilities are in one column."""
-    for batch, answers in ahead((batch, classifier.predict(batch.texts)) for batch in batches):
+    parts = (
+        (batch.part(rows), found) for batch in batches for rows, found in classifier.predict_in_blocks(batch.texts)
+    )
+    for batch, answers in ahead(parts):
         texts = batch.texts
         table = pa.table([arrays.strings(texts)], names=["text"]) if batch.columns is None else batch.columns
         new = _columns(classifier, answers, nested)

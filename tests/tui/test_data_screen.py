@@ -73,7 +73,7 @@ async def test_markup_and_escape_codes_in_a_review_label_and_path_are_text(tmp_p
         pilot.app.screen.query_one("#path").value = f"{tmp_path}/"
         await until(pilot, "open this")
         await settle(pilot)
-        await press(pilot, "down", "down")
+        await press(pilot, "down", "down", "down")  # past ../ and home/
         await until(pilot, NASTY_SHOWN)
         await press(pilot, "enter")
         for part in (NASTY_SHOWN, "Row 1 · [SPOILER] ␛[1m[/b]", "data [SPOILER]␛[1m.csv"):

@@ -133,7 +133,7 @@ def _print(
     names = {label: printable(label or "no evidence") for label in [None, *classifier.labels]}
     width = max(map(cell_width, names.values()))
     verdicts = {label: name + " " * (width - cell_width(name)) for label, name in names.items()}
-    for texts in batches:
+    for texts in (batch[block] for batch in batches for block in classifier.blocks(len(batch))):
         answers = _answers(classifier, texts, explain)
         reporter.clear()
         if as_json:

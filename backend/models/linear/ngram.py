@@ -20,7 +20,7 @@ from sentilab.backend.text.tokens import Tokens
 SHORT_TEXT = 50  # median tokens; up to here, words alone are too little evidence
 MOST_TOKENS_WITH_CHARACTERS = 2_000_000  # beyond, character n-grams take most of the time and add nothing
 SEARCHED_TOKENS = 12_000_000  # a sample of this size shows which n-grams are frequent
-MANY_ROWS = 20_000  # for two labels; from here, more passes add nothing
+FEW_ROWS, MANY_ROWS = 5000, 20_000  # from the latter, a second pass adds nothing for two labels
 SAMPLE_ROWS = 512  # that each point of a curve is measured on
 
 
@@ -75,9 +75,9 @@ def _features(config: NgramConfig, tokens: Tokens) -> _Features:
 
 def _epochs(task: Task[Tokens]) -> int:
     """The more labels, the less of the work Naive Bayes has done."""
-    if task.train_rows < MANY_ROWS * np.log2(task.label_count):
-        return 3
-    return 1 if task.label_count == 2 else 2
+    if task.label_count == 2:
+        return 3 if task.train_rows < MANY_ROWS else 1
+    return 5 if task.train_rows < FEW_ROWS else 3 if task.train_rows < MANY_ROWS * np.log2(task.label_count) else 2
 
 
 def _train(svms: list[Svm], epochs: int, task: Task[Tokens]) -> None:

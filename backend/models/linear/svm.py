@@ -14,6 +14,7 @@ from sentilab.backend.models.linear.weights import add_bag, find_places, total
 from sentilab.backend.text.ngrams import Bags
 
 BIAS_VARIANCE = 0.03  # of the bias's prior, whose mean is the best score for a text without n-grams
+RARITY_POWER = 0.6  # a rare label's rows cost more, or they would be too few to fit; calibration undoes the lean
 MOST_COLUMNS = 12  # that one row moves
 
 
@@ -25,7 +26,9 @@ class Svm:
         labels = weight_columns(max(2, self.weights.width))
         self.bias = (2 * np.bincount(y, row_weights, labels[-1] + 1)[labels] / row_weights.sum() - 1).astype(np.float32)
         self._own_columns = (y - labels[0]).astype(np.int32)  # -1 for the first of two labels
-        self._ridges = (0.5 / (c * row_weights)).astype(np.float32)  # what the loss adds to the dual's Hessian
+        totals = np.bincount(y, row_weights)
+        costs = c * row_weights * (totals.max() / totals[y]) ** RARITY_POWER
+        self._ridges = (0.5 / costs).astype(np.float32)  # what the loss adds to the dual's Hessian
         self._duals = np.zeros((len(y), min(len(labels), MOST_COLUMNS)), np.float32)
         self._columns = np.zeros(self._duals.shape, np.uint16)  # of each dual variable
         self._columns[:, 0] = self._own_columns.clip(min=0)
