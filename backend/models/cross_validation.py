@@ -20,10 +20,10 @@ def held_out_folds(task: Task[Any], config: Config) -> list[np.ndarray]:
 
     Folds are stratified, and a cluster stays whole. A label that would fall in one fold is in none: every fit needs it.
     """
-    folds = [np.arange(task.train_rows, len(task.examples))]
-    if len(folds[0]) < config.held_out_rows:
+    folds, wanted = [np.arange(task.train_rows, len(task.examples))], config.held_out_rows(len(task.examples))
+    if len(folds[0]) < wanted:
         numbers = _fold_numbers(task, config.fold_count)
-        while len(folds) <= config.fold_count and sum(map(len, folds)) < config.held_out_rows:
+        while len(folds) <= config.fold_count and sum(map(len, folds)) < wanted:
             folds.append(np.flatnonzero(numbers == len(folds) - 1))
     return [fold for fold in folds if len(fold)]
 

@@ -103,7 +103,8 @@ class Config:
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
     is_trainable: ClassVar[bool] = True
     has_feature_weights: ClassVar[bool] = False  # whether its model does, which can then be asked without loading it
-    enough_held_out: ClassVar[int] = 1500  # rows to calibrate on; fewer where a fit is costly
+    enough_held_out: ClassVar[int] = 600  # rows to calibrate on; these three are lower where a fit is costly
+    all_held_out_up_to: ClassVar[int] = 3000  # rows
     fold_count: ClassVar[int] = 5
 
     validation: float = setting(0.1, "Share of the training rows held out, if the data has no such split.", 0.0, 0.5)
@@ -115,10 +116,11 @@ class Config:
         """Whether validation rows change the model, and do not only judge it."""
         return self.calibrate
 
-    @property
-    def held_out_rows(self) -> int:
-        """How many it wants. Folds of the training rows make up for what the validation rows lack."""
-        return self.enough_held_out if self.calibrate and self.validation else 0
+    def held_out_rows(self, rows: int) -> int:
+        """How many of its rows it wants scores for. Folds make up for what the validation rows lack."""
+        if not (self.calibrate and self.validation):
+            return 0
+        return rows if rows <= self.all_held_out_up_to else self.enough_held_out
 
     @property
     def refits(self) -> bool:

@@ -11,7 +11,7 @@ from sentilab.backend.models.settings import SelfTrainingConfig, TokenConfig, se
 @dataclass(frozen=True, kw_only=True)
 class EnsembleConfig(TokenConfig, SelfTrainingConfig):
     uses_device = True
-    enough_held_out = RecurrentConfig.enough_held_out
+    enough_held_out, all_held_out_up_to = RecurrentConfig.enough_held_out, 0
 
     epochs: int | None = setting(None, "Passes of the recurrent member over its rows.", 1, 1000)
 

@@ -8,7 +8,7 @@ from sentilab.backend.models.settings import Config, setting
 @dataclass(frozen=True, kw_only=True)
 class TrainerConfig(Config):
     uses_device = True
-    enough_held_out = 300
+    enough_held_out, all_held_out_up_to = 300, 0
 
     epochs: int | None = setting(None, "Passes over the training rows.", 1, 1000)
     batch_size: int = setting(32, "Texts per step.", 1, 8192, flag="batch")
