@@ -199,7 +199,7 @@ def failure(error: Exception) -> Outcome:
 
 
 def explain(error: BaseException) -> str:
-    if any("gated" in f"{type(e).__name__} {e}".lower() for e in (error, error.__cause__)):
+    if any(isinstance(e, huggingface_hub.errors.GatedRepoError) for e in (error, error.__cause__)):
         return "It is gated. Ask for access on its page on the hub, and set HF_TOKEN to your access token."
     if any(isinstance(e, huggingface_hub.errors.RepositoryNotFoundError) for e in (error, error.__cause__)):
         return "The hub has no model of that name that you may read. Check the name, or set HF_TOKEN."

@@ -9,7 +9,7 @@ from sentilab.backend.errors import UserError
 ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874",
-    "iso8859-1", "iso8859-2", "iso8859-7", "iso8859-9", "koi8-r", "mac-roman",
+    "iso8859-1", "iso8859-2", "iso8859-7", "iso8859-9", "koi8-r", "cp866", "mac-roman",
     "cp932", "euc-jp", "gb18030", "big5", "cp949",
 )  # fmt: skip
 CONTEXT_BYTES, SAMPLE_BYTES = 160, 20_000
@@ -36,19 +36,21 @@ def telling_lines(blocks: Iterable[bytes]) -> list[bytes]:
     return [context, *telling] if telling else []
 
 
-def encoding_of(blocks: Iterable[bytes], origin: str) -> str:
-    """The name of a codec. The blocks must end where lines do."""
-    if not (lines := telling_lines(blocks)):
-        return "utf-8"
+def encoding_of(blocks: Iterable[bytes], origin: str, named: str | None = None, unless_unicode: bool = False) -> str:
+    """The name of a codec. The blocks must end where lines do. One that is `named` for many files may spare some."""
+    if (named and not unless_unicode) or not (lines := telling_lines(blocks)):
+        return named or "utf-8"
     import chardet
 
     sample = b"".join(lines)
     found = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS, prefer_superset=True)
-    if found["encoding"] is None:
+    encoding = codecs.lookup(found["encoding"]).name if found["encoding"] else ""
+    if encoding.startswith("utf"):
+        return encoding
+    if not (named or encoding):
         raise UserError(f"{origin} is a binary file, not text. If it is text, name its encoding with --encoding.")
-    if not (encoding := codecs.lookup(found["encoding"]).name).startswith("utf"):
-        _refuse_damaged_utf8(lines, origin)
-    return encoding
+    _refuse_damaged_utf8(lines, origin)
+    return named or encoding
 
 
 def _refuse_damaged_utf8(lines: list[bytes], origin: str) -> None:

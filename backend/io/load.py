@@ -43,7 +43,8 @@ def load(
             if part.split == "unlabelled" and builder.segments and not unlabelled:
                 continue
             expected = source.columns + (builder.columns.names if builder.columns else ())
-            rows = part.read(ReadOptions(progress, expected, source.layout, keep_columns=keep_columns))
+            is_further = builder.columns is not None
+            rows = part.read(ReadOptions(progress, expected, source.layout, is_further, keep_columns=keep_columns))
             training = part.split == "train" and not (single_label_ok or before)
             builder.add(part.split, rows, training, by_column=unsplit)
         builder.notes += found.notes

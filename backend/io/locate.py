@@ -158,11 +158,13 @@ def in_folder(
         used, parts = usable, [_text_files(split or "train", folder, [(folder, "")])]
     else:
         holds = f"holds {listed(path.name for path in inside)}" if inside else "is empty"
+        remedy = "Open" if isinstance(folder, Path) else "Unpack it, and open"
         raise UserError(
-            f"The folder {folder} {holds}. Open one file, a folder of train and test files, "
+            f"The folder {folder} {holds}. {remedy} one file, a folder of train and test files, "
             "or a folder with a folder of texts for each label."
         )
-    if others := [path.name for path in folders + usable if path not in used]:
+    used_names = {path.name for path in used}
+    if others := [path.name for path in folders + usable if path.name not in used_names]:
         notes.append(f"Not read in {folder.name}: {listed(others)}.")
     return parts
 

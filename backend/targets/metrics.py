@@ -111,11 +111,6 @@ class Scores:
         """Labels of these rows that the model was never taught. Their rows count as wrong."""
         return [self.labels[i] for i in np.flatnonzero(np.bincount(self.truth)) if i >= self.known]
 
-    @property
-    def never_answered(self) -> list[str]:
-        """Labels of these rows that the model knows, but gives to none of them."""
-        return [self.labels[i] for i in np.setdiff1d(self.truth, self.predicted).tolist() if i < self.known]
-
     @cached_property
     def confusion(self) -> Counter[tuple[int, int]]:
         """Rows by true and predicted label, for the pairs that occur."""

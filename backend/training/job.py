@@ -24,6 +24,8 @@ from sentilab.backend.training.recorder import Recorder
 from sentilab.backend.training.workspace import Workspace
 from sentilab.backend.wording import counted, listed
 
+FEW_TEST_ROWS = 5  # of a label
+
 
 def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -> None:
     spec, started = run.spec, time.monotonic()
@@ -80,7 +82,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         notes=[
             *trained.notes,
             *_notes(spec, corpus, scores, validation_overlap, overlap),
-            *_unanswered(spec, scores, trained.held_out),
+            *_label_notes(spec, scores, trained.held_out),
         ],
         training_rows=trained.training_rows,
         imbalance=corpus.splits["train"].imbalance,
@@ -107,12 +109,19 @@ def _unlabelled(corpus: Corpus, parts: Partition, spec: Spec) -> Split:
     return rows.take(~np.isin(codes[len(held) :], codes[: len(held)]))
 
 
-def _unanswered(spec: Spec, tested: Scores, held_out: Scores) -> Iterator[str]:
-    """The test rows tell; for a label that none of them has, the held-out rows do."""
-    in_test = {score.label for score in tested.per_label}
-    if labels := [*tested.never_answered, *(label for label in held_out.never_answered if label not in in_test)]:
+def _label_notes(spec: Spec, tested: Scores, held_out: Scores) -> Iterator[str]:
+    """On labels that the model never gives, or that its scores do not cover."""
+    codes = np.arange(tested.known)
+    test_rows = np.bincount(tested.truth, minlength=tested.known)[codes]
+    is_given = np.isin(codes, tested.predicted) | (np.isin(codes, held_out.predicted) & (test_rows < FEW_TEST_ROWS))
+    if len(tested) + len(held_out) >= 2 * tested.known and (unanswered := [tested.labels[i] for i in codes[~is_given]]):
         weights = "" if spec.config.class_weights else ", or --class-weights"
-        yield f"The model never predicted {listed(labels)}. More rows with such a label may help{weights}."
+        yield f"The model never predicted {listed(unanswered)}. More rows with such a label may help{weights}."
+    if len(tested) and (untested := [tested.labels[i] for i in codes[test_rows == 0]]):
+        yield f"No test row has {listed(untested)}, so the test scores say nothing about such texts."
+    if 0 < len(tested) < 4 * FEW_TEST_ROWS:
+        low, high = tested.interval
+        yield f"With {counted(len(tested), 'test row')}, the accuracy could be anywhere from {low:.0%} to {high:.0%}."
 
 
 def _notes(spec: Spec, corpus: Corpus, scores: Scores, in_validation: Overlap, in_test: Overlap) -> Iterator[str]:

@@ -27,7 +27,7 @@ def trained(tmp_path_factory):
     """A folder of runs: `ngram` and `lstm` on the demo, and `many` with 77 labels, some of which get confused."""
     folder = tmp_path_factory.mktemp("trained")
     rows = [(f"ask{n} thing{i}", f"a_long_name_for_topic_{n:02}") for n in range(76) for i in range(10)]
-    rows += [(f"ask3 thing1{i}", "a_long_name_for_topic_76") for i in range(5)]
+    rows += [(f"ask{n} thing{10 + n}", f"a_long_name_for_topic_{(76, 3)[n % 2]:02}") for n in range(20, 40)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENTILAB_HOME", str(folder))
         sentilab.train(write_rows(folder / "many.csv", rows), name="many")

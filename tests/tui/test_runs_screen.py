@@ -189,7 +189,7 @@ async def test_two_runs_are_compared_only_on_the_same_rows(runs):
         assert screen.query_one("#comparison RowList").count == differ
         table = screen.query_one("#differences RowList")
         settings = {row[0].plain: row[1:] for row in map(table.row, range(table.count))}
-        assert settings["model"] == ("ngram", "lstm") and settings["epochs"] == ("3", "2") and "seed" not in settings
+        assert settings["model"] == ("ngram", "lstm") and settings["epochs"] == ("auto", "2") and "seed" not in settings
         await look(pilot, "many", "Compare")
         assert "tested on different data" in shown(pilot) and "McNemar" not in shown(pilot)
 

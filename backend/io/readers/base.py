@@ -23,6 +23,7 @@ class ReadOptions:
     progress: Progress = silent
     columns: tuple[str, ...] = ()  # names that the user expects, which help to recognise a header
     layout: Layout = field(default_factory=Layout)
+    is_further: bool = False  # than a source's first file, so that the layout holds only where it fits
     streaming: bool = False  # for prediction: labels are optional, size has no limit, and all batches share a schema
     keep_columns: bool = False  # for an export: every column is kept, with the types of its values
 

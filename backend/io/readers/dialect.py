@@ -58,17 +58,20 @@ def sniff(file: TextFile) -> Dialect:
     """What the user said and, for the rest, what CleverCSV finds."""
     layout, sample = file.options.layout, file.head[:SAMPLE_CHARACTERS]
     sample = sample[: sample.rfind("\n") + 1] or sample
+    if file.options.is_further and (layout.delimiter or "") not in next(file.head_lines()):
+        layout = replace(layout, delimiter=None)
     marks = [layout.delimiter or ONE_COLUMN] if layout.delimiter is not None else [*DELIMITERS.values()]
     found = Detector().detect(sample.replace("\0", ""), delimiters=marks)
     delimiter = (found and found.delimiter) or next((mark for mark in marks if mark in sample), marks[0])
 
     # Apostrophes and backslashes are common in text. They count only where the file could not be read without them.
     mark, quote = re.escape(delimiter), '"'
-    if found and found.quotechar == "'" and re.search(rf"(?m)(^|{mark})'[^'\n]*{mark}[^'\n]*'({mark}|\r?$)", sample):
+    needs_single = re.search(rf"(?m)(^|{mark})'[^'\n]*({mark}[^'\n]*|'{mark}'[^'\n]*)'({mark}|\r?$)", sample)
+    if found and found.quotechar == "'" and needs_single:
         quote = "'"
-    if found and found.escapechar == "\\" and re.search(rf"(?<!\\)\\{quote}(?![{quote}\r\n{mark}])", sample):
-        quote = "\\" + quote
     quote = quote if layout.quote is None else layout.quote
+    needs_escape = len(quote) == 1 and re.search(rf"(?<!\\)\\{quote}(?![{quote}\r\n{mark}])", sample)
+    quote = "\\" + quote if found and found.escapechar == "\\" and needs_escape else quote
     dialect = Dialect(delimiter, quote[-1:], quote[:-1])
 
     spaces = [cell.startswith(" ") for _, row in dialect.sample(file, 100) for cell in row[1:] if cell]

@@ -129,6 +129,9 @@ def _is_table(value: Any) -> bool:
 
 
 def _as_object(record: Any) -> dict[str, Any]:
+    match record:
+        case [str(text), {"cats": cats}]:  # as spaCy's examples are written
+            return {"text": text, "cats": cats}
     if isinstance(record, list):
         return dict(zip(column_names([], len(record)), record, strict=True))
     return record if isinstance(record, dict) else {"text": record}

@@ -27,7 +27,7 @@ class TextFile:
     def __init__(self, content: Unpacked) -> None:
         self.content, self.name, self.suffix, self.options = content, content.name, content.suffix, content.options
         of_lines = takewhile(lambda block: len(block) <= MAX_ROW_BYTES, _whole_lines(content.blocks()))
-        self.encoding = self.options.layout.encoding or decoding.encoding_of(of_lines, self.name)
+        self.encoding = decoding.encoding_of(of_lines, self.name, self.options.layout.encoding, self.options.is_further)
         self.head = next(content.blocks(size=HEAD_BYTES), b"").decode(self.encoding, "ignore").removeprefix("\ufeff")
         if not self.head.strip():
             raise UserError(f"{self.name} is empty. Choose a file that holds texts.")

@@ -59,6 +59,7 @@ SAVED = {
     "pandas.json": json.dumps({name: dict(enumerate(values)) for name, values in COLUMNS.items()}),
     "pandas split.json": json.dumps({"columns": ["text", "label"], "index": [0, 1, 2, 3], "data": CELLS}),
     "pairs.json": json.dumps(CELLS),
+    "spacy.json": json.dumps([[text, {"cats": {"0": label == "0", "1": label == "1"}}] for text, label in ROWS]),
     "a.parquet": parquet(COLUMNS),
     "floats.parquet": parquet({**COLUMNS, "label": [1.0, 0.0, 1.0, 0.0]}),
     "categories.parquet": parquet(

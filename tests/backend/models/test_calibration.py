@@ -84,6 +84,15 @@ def test_one_common_word_after_long_texts_is_little_evidence(name):
     assert fitted(name, (texts, labels)).classifier.predict(["the"]).probabilities.max() < 0.62
 
 
+def test_a_perfect_score_that_misses_a_label_says_so():
+    texts, _ = topics(31, [1.0], 0)
+    result = sentilab.train(texts, ["rare"] + ["usual"] * 30).result
+    assert result.test_accuracy == 1
+    assert all(
+        part in " ".join(result.notes) for part in ("never predicted 'rare'", "No test row has 'rare'", "anywhere")
+    )
+
+
 def test_a_run_keeps_its_held_out_scores_and_names_a_label_that_it_never_predicts(tmp_path):
     texts, labels = topics(300, [0.5, 0.5], 0)
     names = ["odd" if row % 15 == 0 else "ab"[label] for row, label in enumerate(labels)]

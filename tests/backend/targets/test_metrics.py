@@ -22,7 +22,6 @@ def test_equal_to_the_libraries(pairs):
     np.testing.assert_allclose([(s.precision, s.recall, s.f1, s.rows) for s in ours.per_label], np.transpose(theirs))
     matrix = [[ours.confusion[a, b] for b in range(4)] for a in range(4)]
     assert matrix == metrics.confusion_matrix(truth, predicted, labels=range(4)).tolist()
-    assert ours.never_answered == ["abc"[code] for code in range(3) if code in truth and code not in predicted]
     wilson = binomtest(int(ours.right.sum()), len(pairs)).proportion_ci(method="wilson")
     assert ours.interval == pytest.approx(tuple(wilson), abs=1e-6)
     assert sum(group.rows for group in ours.by_length) == len(pairs)
