@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,14 @@ from pathlib import Path
 from sentilab.backend.cpus import usable_cpus
 
 SENTILAB = str(Path(sys.executable).with_name("sentilab"))
+# A process inherits its parent's peak memory, so a small one starts it.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print("\\n", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -29,18 +36,17 @@ def peer(name: str, *arguments: object) -> list[object]:
 
 
 def measure(command: list[object]) -> Measured:
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        started = time.perf_counter()
-        process = subprocess.Popen([*map(str, command)], stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, status
-        out.seek(0)
-        err.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{err.read().decode()[-2000:]}")
-        last = out.read().strip().rpartition(b"\n")[2]
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return Measured(seconds, megabytes, json.loads(last) if last.startswith(b"{") else {})
+    done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *map(str, command)], capture_output=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr.decode()[-2000:]}")
+    *lines, usage = done.stdout.strip().splitlines()
+    seconds, peak = map(float, usage.split())
+    last = next(filter(None, reversed(lines)), b"")
+    return Measured(seconds, megabytes(peak), json.loads(last) if last.startswith(b"{") else {})
+
+
+def megabytes(maxrss: float) -> float:
+    return maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def side_by_side(commands: dict[str, Callable[[int], list[object]]], repeats: int) -> dict[str, list[Measured]]:

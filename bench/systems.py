@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import resource
-import sys
 import tempfile
 import time
 import warnings
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.measure import megabytes
 from bench.peers.common import spaced
 
 
@@ -82,4 +82,4 @@ def _timed(system, texts, labels, test):
     started = time.perf_counter()
     predicted, confidence = system(texts, labels, test)
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Trial(predicted, confidence(), seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+    return Trial(predicted, confidence(), seconds, megabytes(peak))
