@@ -162,7 +162,7 @@ def test_a_label_only_in_the_test_split_counts_as_wrong_and_is_named(tmp_path):
     )
     trained = run_json("train", "demo", "--test", test)
     assert trained["test_accuracy"] == 0.75
-    assert "'mixed'" in trained["notes"][-1]
+    assert "Only the test split has 'mixed'" in " ".join(trained["notes"])
 
 
 def test_reproduce_exits_1_on_a_miss():
