@@ -8,7 +8,6 @@ from sentilab.backend.data.layout import Layout
 from sentilab.backend.files import user_path
 
 BUILT_IN = ("imdb", "demo")
-LAYOUT_FIELDS = ("header", "encoding", "delimiter", "quote")
 
 
 @dataclass(frozen=True)

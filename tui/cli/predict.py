@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sentilab.backend.cpus import ahead
-from sentilab.backend.data.source import LAYOUT_FIELDS, Source
+from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.io.batch import TextBatch
 from sentilab.backend.io.pipes import STANDARD_INPUT, arriving_lines, rereadable
@@ -116,7 +116,9 @@ def _rows(run: "Run", source: Source, progress: Progress, notes: list[str]) -> I
 
     known, trained_on = origin(run), run.spec.source
     if source.absolute().data == trained_on.data:
-        source = source.completed_by(Source(source.data, **{name: vars(trained_on)[name] for name in LAYOUT_FIELDS}))
+        source = source.completed_by(
+            Source(source.data, **{name: vars(trained_on)[name] for name in vars(source.layout)})
+        )
     return stream(source, known.text_columns if known else (), progress, notes.append)
 
 

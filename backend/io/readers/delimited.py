@@ -101,10 +101,11 @@ class _Body:
         for row in quotes.swallowed_rows(table, dialect.delimiter) if joins_lines else ():
             span = next(islice((span for span, cells in dialect.records(lines_of(block)) if cells), row, None))
             line = self.file.line_at(offset) + span.start
-            raise StrayQuotes(
-                f"{self.file.name}, line {line:,}: a quote opens here and closes on line {line + len(span) - 1:,}, "
-                f"which makes one text of {len(span):,} rows. Remove those quotes or, if it is so, use --quote double."
+            problem = (
+                f"a quote opens here and closes on line {line + len(span) - 1:,}, which makes one text of "
+                f"{len(span):,} rows. Remove those quotes or, if it is so, use --quote double."
             )
+            raise self.file.error(line, problem, StrayQuotes)
 
     @cached_property
     def _start(self) -> int:
@@ -140,11 +141,12 @@ class _Body:
             if is_filled(cells[width:]) or (len(cells) < self.needed and is_filled(cells)):
                 mark = self.dialect.name
                 remedy = f"Put quotes around a text that holds a {mark}" if len(cells) > width else "Complete it"
-                raise (StrayQuotes if self.dialect.quote else UserError)(
-                    f"{self.file.name}, line {self.file.line_at(offset) + span.start:,}: this row has "
-                    f"{counted(len(cells), 'cell')} where {width} are expected. {remedy} or, if another sign "
-                    "separates the cells, name it with --delimiter."
+                problem = (
+                    f"this row has {counted(len(cells), 'cell')} where {width} are expected. {remedy} or, if another "
+                    "sign separates the cells, name it with --delimiter."
                 )
+                kind = StrayQuotes if self.dialect.quote else UserError
+                raise self.file.error(self.file.line_at(offset) + span.start, problem, kind)
             if cells or width == 1:
                 yield (cells + [""] * width)[:width]
 

@@ -42,10 +42,11 @@ def whole_rows(file: textfile.TextFile, dialect: Dialect, start: int) -> Iterato
         if limit or (rest and not open_cell.fullmatch(rest, stop)):
             break
     if rest:
-        raise StrayQuotes(
-            f"{file.name}, line {file.line_at(offset + stop):,}: a cell opens with a quote but does not end with one"
-            f"{limit}. Close it, and double the quotes inside it. If quotes are only text, use --quote none."
+        problem = (
+            f"a cell opens with a quote but does not end with one{limit}. Close it, and double the quotes inside it. "
+            "If quotes are only text, use --quote none."
         )
+        raise file.error(file.line_at(offset + stop), problem, StrayQuotes)
 
 
 def _end(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> int:

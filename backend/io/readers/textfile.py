@@ -77,8 +77,8 @@ class TextFile:
         filled = (number for number, line in enumerate(self.lines(), 1) if not line.isspace())
         return f"line {next(islice(filled, row, None)):,}"
 
-    def error(self, line: int, problem: str) -> UserError:
-        return UserError(f"{self.name}, line {line:,}: {problem}")
+    def error(self, line: int, problem: str, kind: type[UserError] = UserError) -> UserError:
+        return kind(f"{self.name}, line {line:,}: {problem}")
 
     def too_long(self, offset: int) -> UserError:
         problem = f"this row is longer than the limit of {MAX_ROW_BYTES / 1e6:g} MB. Put each text on its own row."
