@@ -15,6 +15,15 @@ def user_path(name: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
+def home() -> Path:
+    """Where runs, journals and preferences are kept."""
+    if chosen := os.environ.get("SENTILAB_HOME"):
+        return user_path(chosen).absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("sentilab")
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.partial")

@@ -17,11 +17,19 @@ if TYPE_CHECKING:
     from textual.app import App
 
     from sentilab.estimator import TextClassifier
+    from sentilab.labelling import Labeller, labeller
     from sentilab.runs import Model, load, train
 
-__all__ = ["Model", "TextClassifier", "UserError", "app", "load", "train"]
+__all__ = ["Labeller", "Model", "TextClassifier", "UserError", "app", "labeller", "load", "train"]
 
-_MODULES = {"TextClassifier": "estimator", "Model": "runs", "load": "runs", "train": "runs"}
+_MODULES = {
+    "TextClassifier": "estimator",
+    "Model": "runs",
+    "load": "runs",
+    "train": "runs",
+    "Labeller": "labelling",
+    "labeller": "labelling",
+}
 
 
 def __getattr__(name: str) -> Any:

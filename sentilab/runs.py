@@ -80,6 +80,7 @@ def train(
     train_split: str | None = None,
     validation_split: str | None = None,
     test_split: str | None = None,
+    journal: bool = True,
     seed: int = SEED,
     device: str = "auto",
     **settings: Any,
@@ -100,6 +101,7 @@ def train(
 
     if labels is None and _is_name(data) and (test is None or _is_name(test)):
         source = replace(source, data=os.fspath(data), test=None if test is None else os.fspath(test))
+        source = source if journal else replace(source, journal=False)
     elif labels is None and memory.is_table(data) and source == columns:
         corpus = memory.from_tables(memory.to_tables(data, test), source)
     elif labels is not None and not _is_name(data) and test is None and source == Source(memory.TABLE):

@@ -20,6 +20,7 @@ from sentilab.tui.frame.help import Action, actions, help_text
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
 from sentilab.tui.state import preferences
+from sentilab.tui.state.labelling import LabellingOptions
 from sentilab.tui.state.navigation import SCREENS, Destination
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.state.shared import SharedState
@@ -56,9 +57,12 @@ class SentilabApp(SharedState, OrderedKeys):
         Binding("f3", "toggle_ascii", "ASCII", tooltip="Switch ASCII charts and frames on or off", show=False),
     ]
 
-    def __init__(self, source: Source | None = None, ascii_only: bool = False) -> None:
+    def __init__(
+        self, source: Source | None = None, ascii_only: bool = False, labelling: LabellingOptions | None = None
+    ) -> None:
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)  # or Textual would paint in greys
         self.set_reactive(SharedState.requested_source, source)
+        self.labelling, self._begins_labelling = labelling or self.labelling, labelling is not None
         self.animation_level = "none"
         encoding = getattr(sys.__stderr__, "encoding", None) or "utf-8"  # Textual draws on standard error
         self._ascii_filter = AsciiFilter(encoding)
@@ -89,6 +93,15 @@ class SentilabApp(SharedState, OrderedKeys):
         if destination and isinstance(page := self.screen, Page):
             page.call_later(page.catch_up)
             page.call_later(page.receive, destination)
+
+    def on_mount(self) -> None:
+        self.watch(self, "corpus", self._begin_labelling, init=False)
+
+    async def _begin_labelling(self) -> None:
+        """The Data screen comes first, since it asks about columns, and says why data does not open."""
+        if self._begins_labelling:
+            self._begins_labelling = False
+            await self.action_go("label")
 
     def watch_runs(self, before: tuple[RunInfo, ...], after: tuple[RunInfo, ...]) -> None:
         """Say how a run ended, unless the current screen shows that already."""

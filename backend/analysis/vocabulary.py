@@ -23,7 +23,10 @@ MOST_COUNTS = 20_000_000  # n-grams times labels, when looking for telling ones
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Of all rows that a model may learn from: the training split, less a test split that is cut from it."""
+    """Of all rows that a model may learn from: the training split, less a test split that is cut from it.
+
+    Before any row has a label, it is of all rows.
+    """
 
     corpus: Corpus
     tokenizer: str
@@ -93,13 +96,16 @@ class Matches:
 
     def text(self, row: int) -> tuple[str, list[tuple[int, int]]]:
         """A row's raw text, and the stretches of it that give the phrase."""
-        text = self.study.corpus.splits["train"].texts[row].as_py()
+        text = self.study.corpus.splits[self.study.corpus.main_split].texts[row].as_py()
         places, more = locate(text, self.study.tokenizer), self.phrase.count(" ")
         return text, [(places[at][0], places[at + more][1]) for at in self._starts[self._rows == row].tolist()]
 
 
 def study(corpus: Corpus, tokenizer: str = "default", progress: Progress = silent) -> Study:
     with announcing_compilation(progress):
+        if not corpus.labels:
+            tokens = tokenize(corpus.splits["unlabelled"].texts, tokenizer, progress)
+            return Study(corpus, tokenizer, np.arange(len(tokens)), tokens, *Vocabulary.counted(tokens), {}, {})
         parts, pool = partition(corpus, Config().validation, SEED), corpus.splits["train"]
         both = tokenize((parts.train + parts.validation).texts, tokenizer, progress)
         test = tokenize(parts.test.texts, tokenizer, lambda _, done: progress("Tokenising the test split", done))
@@ -130,6 +136,8 @@ def telling(found: Study, longest: int = 3, most: int = 100, progress: Progress 
 
     One that a single text has tells nothing. Rare ones are not counted at all, so that memory stays bounded.
     """
+    if len(found.labels) < 2:
+        return {}
     _, codes = np.unique(found.corpus.splits["train"].labels[found.rows], return_inverse=True)
     with announcing_compilation(progress):
         least = 2 + len(found.tokens.ids) * len(found.labels) // MOST_COUNTS

@@ -59,8 +59,10 @@ def plan(corpus: "Corpus", seed: int, device: str = "auto", progress: Progress =
     """Both runs get the same settings: enough epochs to learn, as far as a minute allows, and at least one."""
     import numpy as np
 
+    from sentilab.backend.io.load import check_learnable
     from sentilab.backend.text.tokenizer import tokenize
 
+    check_learnable(corpus)
     train = corpus.splits["train"]
     sample = train.take(np.random.default_rng(0).permutation(len(train))[:SAMPLE])
     lengths = tokenize(sample.texts, progress=progress).lengths

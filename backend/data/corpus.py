@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,11 @@ import pyarrow.compute as pc
 
 from sentilab.backend.cpus import in_parallel
 from sentilab.backend.data import arrays
+from sentilab.backend.data.edits import Edits
 from sentilab.backend.data.identity import text_hashes
 from sentilab.backend.data.source import Source
+from sentilab.backend.errors import UserError
+from sentilab.backend.wording import counted
 
 UNLABELLED = -1
 SPLITS = ("train", "validation", "test", "unlabelled")
@@ -55,6 +58,10 @@ class SourceFile:
     positions: range  # of its rows
     groups: pa.ChunkedArray  # each row's cell in the group column; null without one
     columns: pa.Table | None  # all of them, if they were asked for
+    path: str = ""
+    column_names: tuple[str, ...] = ()
+    text_columns: tuple[str, ...] = ()
+    label_column: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +69,37 @@ class Corpus:
     source: Source
     name: str  # short, for the status bar
     labels: tuple[str, ...]
-    splits: dict[str, Split]  # "train", and those of "validation", "test" and "unlabelled" that the source has
+    splits: dict[str, Split]  # those of SPLITS that have rows; "train" does if any row has a label
     files: tuple[SourceFile, ...]
-    notes: tuple[str, ...] = ()  # how the data was read: format, columns, merged labels
+    reading: tuple[str, ...] = ()  # notes on format, columns and merged labels
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     group_column: str | None = None
     label_type: str = "str"  # a key of `targets.base.LABEL_TYPES`
     blank_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # positions of such rows
     in_memory: bool = False  # whether it came from Python, and has no file to be read from again
+    homes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int8))  # by position: where in SPLITS it was given
+    stand_in: str | None = None  # the split that serves as "train", where there is none
+    edits: Edits | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.reading, *([self.edits.tally.sentence()] if self.edits and self.edits.tally else [])]
+        if self.labels and "unlabelled" in self.splits:
+            notes.append(f"Kept apart as unlabelled: {counted(len(self.splits['unlabelled']), 'row')} without a label.")
+        if self.stand_in:
+            notes.append(f"There is no train split, so the {self.stand_in} split serves as one.")
+        return tuple(notes)
+
+    @property
+    def extent(self) -> int:
+        """One more than the last position."""
+        return self.files[-1].positions.stop
+
+    @property
+    def main_split(self) -> str:
+        """The training split or, before any row has a label, that of all rows."""
+        return next(iter(self.splits))
 
     def signatures(self, rows: Split) -> np.ndarray:
         """What `leakage` needs to know of these rows. Each row's is computed once, when it is first asked for."""
@@ -97,7 +126,7 @@ class Corpus:
     def _signatures(self) -> np.ndarray:
         from sentilab.backend.data.signatures import TAILS
 
-        return np.zeros((self.files[-1].positions.stop, TAILS.stop), np.uint64)
+        return np.zeros((self.extent, TAILS.stop), np.uint64)
 
     def fingerprint(self, names: Sequence[str] = ("train", "validation", "test")) -> str:
         """A hash of some splits' texts and labels. It does not depend on the source or on how Arrow chunks them."""
@@ -110,6 +139,15 @@ class Corpus:
             return None
         groups = (text_hashes(arrays.as_text(file.groups)) for file in self.files if file.split != "unlabelled")
         return hashlib.sha256(np.concatenate(list(groups)).tobytes()).hexdigest()[:32]
+
+
+def with_training_split(corpus: Corpus) -> Corpus:
+    if not corpus.splits:
+        raise UserError(f"Every row of {corpus.name} has been dropped. Undo that, or add --no-journal.")
+    if corpus.main_split in ("train", "unlabelled"):
+        return replace(corpus, stand_in=None)
+    splits = {"train" if name == corpus.main_split else name: split for name, split in corpus.splits.items()}
+    return replace(corpus, splits=splits, stand_in=corpus.main_split)
 
 
 def _digest(split: Split) -> str:

@@ -1,5 +1,6 @@
 """What in a corpus could mislead a model or its scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
@@ -9,10 +10,17 @@ import pyarrow.compute as pc
 
 from sentilab.backend.data import UNBALANCED, leakage
 from sentilab.backend.data.arrays import is_blank
+from sentilab.backend.data.copies import Copies
 from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.wording import counted, listed, quoted
 
 RARE = 5  # a label with fewer training rows than this
+
+
+@dataclass(frozen=True)
+class Finding:
+    sentence: str
+    positions: np.ndarray  # of the rows to look at
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,7 @@ class Health:
     counts: dict[str, dict[str, int]]  # labelled split -> label -> rows
     labels: dict[str, int]  # label -> rows in all splits
     imbalance: float  # training rows of the largest label over those of the smallest
-    majority_label: str
+    majority_label: str | None
     majority_share: float  # of the training rows
     empty: dict[str, int]  # split -> texts that hold nothing but white space
     repeats: dict[str, int]  # labelled split -> rows that are a copy or near-copy of another in that split
@@ -29,11 +37,15 @@ class Health:
     overlap: dict[str, dict[str, int]]  # split -> earlier split -> rows with a copy or near-copy there
     group_overlap: dict[str, dict[str, int]]  # likewise: rows whose group also occurs there
     only_in_test: tuple[str, ...]  # labels
-    findings: list[str]  # all of the above that deserves attention, in plain sentences
+    findings: list[Finding]  # all of the above that deserves attention
 
     @property
     def unbalanced(self) -> bool:
         return self.imbalance >= UNBALANCED
+
+    @property
+    def sentences(self) -> list[str]:
+        return [finding.sentence for finding in self.findings]
 
 
 @dataclass(frozen=True)
@@ -45,77 +57,91 @@ class Histogram:
 
 
 def health(corpus: Corpus) -> Health:
-    labelled = {name: split for name, split in corpus.splits.items() if name != "unlabelled"}
-    counts = {name: np.bincount(split.labels, minlength=len(corpus.labels)) for name, split in labelled.items()}
-    train = counts["train"]
-
-    signatures = {name: corpus.signatures(split) for name, split in labelled.items()}
-    copies = {name: leakage.without_groups(found) for name, found in signatures.items()}
-    overlap: dict[str, dict[str, int]] = {}
-    group_overlap: dict[str, dict[str, int]] = {}
-    for earlier, later in combinations(labelled, 2):
-        overlap.setdefault(later, {})[earlier] = int(leakage.overlapping(copies[later], copies[earlier]).sum())
-        if corpus.group_column:
-            shared = leakage.sharing_a_group(signatures[later], signatures[earlier])
-            group_overlap.setdefault(later, {})[earlier] = int(shared.sum())
-
-    _, clusters = np.unique(leakage.clusters(np.concatenate(list(copies.values()))), return_inverse=True)
-    by_split = np.split(clusters, np.cumsum([*map(len, labelled.values())]))
-    labels, one_label = np.concatenate([split.labels for split in labelled.values()]), np.zeros(len(clusters), np.int32)
-    one_label[clusters] = labels
+    """Unlabelled rows are checked for copies only while no row has a label."""
+    checked = {name: rows for name, rows in corpus.splits.items() if name != "unlabelled" or not corpus.labels}
+    counts = {
+        name: np.bincount(rows.labels, minlength=len(corpus.labels)) for name, rows in checked.items() if corpus.labels
+    }
+    train = counts.get("train", np.zeros(0, np.int64))
+    copies = Copies.of(corpus, checked)
+    overlaps = {(later, earlier): copies.overlap(later, earlier) for earlier, later in combinations(checked, 2)}
+    shared_groups = {
+        (later, earlier): leakage.sharing_a_group(*(corpus.signatures(checked[name]) for name in (later, earlier)))
+        for later, earlier in overlaps
+        if corpus.group_column
+    }
 
     def by_label(rows: np.ndarray) -> dict[str, int]:
         return dict(zip(corpus.labels, rows.tolist(), strict=True))
 
+    def by_splits(masks: dict[tuple[str, str], np.ndarray]) -> dict[str, dict[str, int]]:
+        return {later: {b: int(mask.sum()) for (a, b), mask in masks.items() if a == later} for later, _ in masks}
+
     report = Health(
         rows={name: len(split) for name, split in corpus.splits.items()},
         counts={name: by_label(rows) for name, rows in counts.items()},
-        labels=by_label(np.sum(list(counts.values()), axis=0)),
-        imbalance=labelled["train"].imbalance,
-        majority_label=corpus.labels[train.argmax()],
-        majority_share=float(train.max() / train.sum()),
+        labels=by_label(sum(counts.values(), train * 0)),
+        imbalance=checked["train"].imbalance if counts else 1.0,
+        majority_label=corpus.labels[train.argmax()] if counts else None,
+        majority_share=float(train.max() / train.sum()) if counts else 0.0,
         empty={name: int(is_blank(split.texts).sum()) for name, split in corpus.splits.items()},
-        repeats={name: len(some) - _distinct(some) for name, some in zip(labelled, by_split, strict=False)},
-        conflicts=_distinct(clusters[one_label[clusters] != labels]),
-        overlap=overlap,
-        group_overlap=group_overlap,
+        repeats={name: len(copies.repeats(name)) for name in checked},
+        conflicts=len(np.unique(copies.cluster_of(copies.conflicts()))),
+        overlap=by_splits(overlaps),
+        group_overlap=by_splits(shared_groups),
         only_in_test=tuple(corpus.labels[i] for i in np.flatnonzero((train == 0) & (counts.get("test", 0) > 0))),
         findings=[],
     )
-    return replace(report, findings=_findings(report))
+    findings = [*_label_findings(corpus, report), *_row_findings(corpus, report, copies, shared_groups)]
+    return replace(report, findings=findings)
 
 
-def _distinct(numbers: np.ndarray) -> int:
-    return int(np.count_nonzero(np.bincount(numbers)))
+def _label_findings(corpus: Corpus, report: Health) -> Iterator[Finding]:
+    def having(split: str, labels: list[str]) -> np.ndarray:
+        rows, wanted = corpus.splits[split], set(labels)
+        return rows.positions[np.array([label in wanted for label in corpus.labels])[rows.labels]]
+
+    train = report.counts.get("train", {})
+    if report.unbalanced and report.majority_label:
+        yield Finding(
+            f"The labels are unbalanced, {report.imbalance:.1f} to 1: always answering {quoted(report.majority_label)} "
+            f"scores {report.majority_share:.1%}. Judge by macro-F1, and consider class weights.",
+            having("train", [min(filter(train.get, train), key=train.__getitem__)]),
+        )
+    if rare := [label for label, count in train.items() if 0 < count < RARE]:
+        yield Finding(f"Fewer than {RARE} training rows, too few to learn from: {listed(rare)}.", having("train", rare))
+    for split in ("validation", "test"):
+        if unseen := [label for label, count in report.counts.get(split, {}).items() if count and not train[label]]:
+            sentence = f"In the {split} split but not in train, so always counted as wrong: {listed(unseen)}."
+            yield Finding(sentence, having(split, unseen))
 
 
-def _findings(report: Health) -> list[str]:
+def _row_findings(
+    corpus: Corpus, report: Health, copies: Copies, shared_groups: dict[tuple[str, str], np.ndarray]
+) -> Iterator[Finding]:
     def rows(count: int, split: str, one: str, many: str) -> str:
         return f"{counted(count, f'{split} row')} {one if count == 1 else many}"
 
-    found = []
-    train = report.counts["train"]
-    if report.unbalanced:
-        found.append(
-            f"The labels are unbalanced, {report.imbalance:.1f} to 1: always answering {quoted(report.majority_label)} "
-            f"scores {report.majority_share:.1%}. Judge by macro-F1, and consider class weights."
-        )
-    if rare := [label for label, count in train.items() if 0 < count < RARE]:
-        found.append(f"Fewer than {RARE} training rows, too few to learn from: {listed(rare)}.")
-    for split in ("validation", "test"):
-        if unseen := [label for label, count in report.counts.get(split, {}).items() if count and not train[label]]:
-            found.append(f"In the {split} split but not in train, so always counted as wrong: {listed(unseen)}.")
     for later, shared in report.overlap.items():
-        found += [f"{rows(n, later, 'has', 'have')} a copy or near-copy in {s}." for s, n in shared.items() if n]
-    for later, shared in report.group_overlap.items():
-        found += [f"{rows(n, later, 'has', 'have')} a group that also occurs in {s}." for s, n in shared.items() if n]
-    found += [
-        f"{rows(n, s, 'repeats', 'repeat')} an earlier text, or nearly so." for s, n in report.repeats.items() if n
-    ]
+        for earlier, count in shared.items():
+            if count:  # dropping the earlier split's copies leaves the scores comparable
+                twins = corpus.splits[earlier].positions[copies.overlap(earlier, later)]
+                yield Finding(f"{rows(count, later, 'has', 'have')} a copy or near-copy in {earlier}.", twins)
+    for (later, earlier), mask in shared_groups.items():
+        if count := int(mask.sum()):
+            sentence = f"{rows(count, later, 'has', 'have')} a group that also occurs in {earlier}."
+            yield Finding(sentence, corpus.splits[later].positions[mask])
+    for name, count in report.repeats.items():
+        if count:
+            yield Finding(
+                f"{rows(count, name, 'repeats', 'repeat')} an earlier text, or nearly so.", copies.repeats(name)
+            )
     if report.conflicts:
         verb = "occurs" if report.conflicts == 1 else "occur"
-        found.append(f"{counted(report.conflicts, 'text')} {verb} under more than one label.")
-    return found + [f"{rows(n, s, 'has', 'have')} an empty text." for s, n in report.empty.items() if n]
+        yield Finding(f"{counted(report.conflicts, 'text')} {verb} under more than one label.", copies.conflicts())
+    for name, split in corpus.splits.items():
+        if count := report.empty[name]:
+            yield Finding(f"{rows(count, name, 'has', 'have')} an empty text.", split.positions[is_blank(split.texts)])
 
 
 def lengths(split: Split, unit: Literal["characters", "words"] = "characters") -> np.ndarray:

@@ -15,7 +15,7 @@ class Source:
     data: str  # `imdb`, `demo`, a hub name, a file or a folder
     test: str | None = None  # separate test data, named in the same way
     text: tuple[str, ...] = ()  # the text columns, to be joined; found by name and content if empty
-    label: str | None = None  # the label column; found likewise if None
+    label: str | None = None  # the label column; found likewise if None, and empty for none
     config: str | None = None  # a hub data set's configuration
     header: bool | None = None  # whether delimited text and sheets have one; told from their first rows if None
     group: str | None = None  # a column such as the author, whose rows stay on one side of a split
@@ -25,6 +25,7 @@ class Source:
     encoding: str | None = None  # these three as they were typed; see `Layout`
     delimiter: str | None = None
     quote: str | None = None
+    journal: bool | None = None  # False ignores what was decided while labelling
 
     @classmethod
     def stored(cls, values: dict[str, Any]) -> "Source":
@@ -37,7 +38,7 @@ class Source:
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the user named."""
-        return (*self.text, *(name for name in (self.label, self.group) if name is not None))
+        return (*self.text, *(name for name in (self.label, self.group) if name))
 
     @property
     def chosen_splits(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Why a model gave its answer for one text."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from sentilab.backend.text.tokens import ranges
 
 MOST_LABELS = 3  # the likeliest ones are explained
 MOST_PHRASES = 12
+EVIDENCE_CHARACTERS = 15_000
 TRACE_POINTS = 64
 TRACE_TOKENS = 12_000  # read in all for a trace, so that a long text gets fewer points
 
@@ -52,10 +54,7 @@ def explain(classifier: Classifier, text: str, by_value: bool = False) -> Explan
     likeliest = np.argsort(-probabilities, kind="stable")[:MOST_LABELS]
     directions = (np.arange(len(labels))[:, None] == likeliest) - 1 / len(labels)
     found = _attribute(model, text, directions * classifier.calibration.factors(output.lengths))
-    pushes = np.zeros((len(tokens), len(likeliest)))
-    np.add.at(
-        pushes, ranges(found.first, found.length), np.repeat(found.pushes / found.length[:, None], found.length, 0)
-    )
+    pushes = _by_token(found, len(tokens))
     scores = output.logits[0] @ directions
 
     def by_label(values: np.ndarray) -> ByLabel:
@@ -69,6 +68,19 @@ def explain(classifier: Classifier, text: str, by_value: bool = False) -> Explan
         [Word(**vars(token), pushes=by_label(push)) for token, push in zip(tokens, pushes, strict=True)],
         [Phrase(words, by_label(total)) for words, total in _strongest(found, _spaced(tokens))],
     )
+
+
+def evidence(classifier: Classifier, text: str, label: int, rival: int, count: int) -> list[str]:
+    """The words that speak most for one label against another, which the model need not know."""
+    if not isinstance(model := classifier.model, Explains):
+        return []
+    codes, text = np.arange(len(classifier.labels))[:, None], text[:EVIDENCE_CHARACTERS]
+    found, tokens = model.attribute(text, (codes == label) * 1.0 - (codes == rival)), model.tokens(text)
+    totals = Counter[str]()
+    for token, [push] in zip(tokens, _by_token(found, len(tokens)).tolist(), strict=True):
+        totals[token.token] += push
+    strongest = totals.most_common(count)
+    return [word for word, push in strongest if push > max(0, strongest[0][1] / 5)]
 
 
 def trace(classifier: Classifier, text: str) -> list[tuple[int, ByLabel]]:
@@ -97,6 +109,13 @@ def _attribute(model: Explains, text: str, directions: np.ndarray) -> Attributio
         return model.attribute(text, directions)
     found = model.attribute(text, directions[:, :1])  # of two labels, one's pushes are the opposite of the other's
     return Attribution(found.first, found.length, np.hstack([found.pushes, -found.pushes]))
+
+
+def _by_token(found: Attribution, tokens: int) -> np.ndarray:
+    """A run's push is shared by its tokens."""
+    pushes, shares = np.zeros((tokens, found.pushes.shape[1])), found.pushes / found.length[:, None]
+    np.add.at(pushes, ranges(found.first, found.length), np.repeat(shares, found.length, 0))
+    return pushes
 
 
 def _spaced(tokens: list[Token]) -> list[str]:

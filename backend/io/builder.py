@@ -13,9 +13,10 @@ from sentilab.backend.data.corpus import SPLITS, SourceFile, Split
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.io import labels, names
-from sentilab.backend.io.columns import Columns, choose, find_column, joined_text
+from sentilab.backend.io.columns import Columns, choose, find_column, joined_text, sign_before_labels
 from sentilab.backend.io.errors import UnfitLabels
 from sentilab.backend.io.labels import label_key
+from sentilab.backend.io.ledger import last_reading
 from sentilab.backend.io.readers.base import FileContent, declared_labels
 from sentilab.backend.targets.base import LABEL_TYPES
 from sentilab.backend.wording import counted, listed, quoted
@@ -48,6 +49,9 @@ class CorpusBuilder:
     source: Source
     columns: Columns | None = None  # those of the first file, which guide the reading of the others
     keep_columns: bool = False
+    labels_optional: bool = False
+    follows_journal: bool = False  # whether the columns that were last labelled go before a guess
+    was_labelled: bool = False  # whether a journal was found for some file
     start: int = 0  # the position of the next row
     files: list[SourceFile] = field(default_factory=list)
     group: str | None = None
@@ -69,21 +73,20 @@ class CorpusBuilder:
                 raise UserError(f"{rows.origin} has no rows of data. Choose a file that holds texts.")
             self.notes.append(f"{rows.origin} has no rows.")
             return
-        columns = self._columns(table, rows.origin)
+        columns = self._columns(table, rows)
         self.columns = self.columns or columns
         label = f"label from {quoted(columns.label)}" if columns.label else "no label column"
         how = f"{rows.format}; text from {' + '.join(map(quoted, columns.text))}, {label}"
         self.notes += [f"Read {counted(len(table), 'row')} of {rows.origin}: {how}.", *rows.notes]
         self.notes += _spilt(table, columns, rows)
 
-        texts, positions = joined_text(table, columns.text), self._add_file(split, table, rows)
+        texts, positions = joined_text(table, columns.text), self._add_file(split, table, rows, columns)
         given_unlabelled = split == "unlabelled" or rows.blank_is_unlabelled
         if columns.label is None:
-            blank = Split(texts, np.zeros(len(table), np.int32), positions)
-            self.segments.append(Segment(split, blank, [""], given_unlabelled))
-            return
-        codes, spellings = self._labels(table, columns.label, rows, training)
-        if split != "unlabelled":
+            codes, spellings = np.zeros(len(table), np.int32), [""]
+        else:
+            codes, spellings = self._labels(table, columns.label, rows, training)
+        if columns.label and split != "unlabelled":
             self.label_types &= _label_types(table, columns.label, rows)
         everything = Split(texts, codes, positions)
         keep = ~_not_data(everything, spellings, columns)
@@ -94,7 +97,7 @@ class CorpusBuilder:
             some = everything if mask.all() else everything.take(mask)
             self.segments.append(Segment(name, some, spellings, given_unlabelled or name == "unlabelled"))
 
-    def _add_file(self, split: str, table: pa.Table, rows: FileContent) -> np.ndarray:
+    def _add_file(self, split: str, table: pa.Table, rows: FileContent, columns: Columns) -> np.ndarray:
         """Note a file, and return the positions of its rows."""
         wanted, groups = self.source.group, pa.chunked_array([pa.nulls(len(table), pa.string())])
         if wanted is not None and (name := find_column(wanted, table.column_names)):
@@ -104,18 +107,37 @@ class CorpusBuilder:
                 f"{rows.origin} has no column {quoted(wanted)}. Choose from {listed(table.column_names, 20)}."
             )
         positions = range(self.start, self.start + len(table))
-        self.files.append(SourceFile(rows.origin, split, positions, groups, table if self.keep_columns else None))
+        kept, reading = table if self.keep_columns else None, (rows.path, columns.names, columns.text, columns.label)
+        self.files.append(SourceFile(rows.origin, split, positions, groups, kept, *reading))
         self.start = positions.stop
         return np.arange(positions.start, positions.stop)
 
-    def _columns(self, table: pa.Table, origin: str) -> Columns:
+    def _first_columns(self, table: pa.Table, rows: FileContent) -> Columns:
+        source, origin = self.source, rows.origin
+        group = source.group and find_column(source.group, table.column_names)
+        if group and group == choose(table, origin, source.text, source.label).label:
+            raise UserError(f"The column {quoted(group)} cannot be both label and group. Name another for one.")
+        found = choose(table, origin, source.text, source.label, source.group)
+        if self.labels_optional and source.label is None and not _may_hold_labels(table, found):
+            found = replace(found, label=None, label_candidates=())
+        is_unparted = table.num_columns == 1 and rows.header is not None and source.delimiter is None
+        if is_unparted and source.label is None and (sign := sign_before_labels(table[0])):
+            raise UserError(
+                f"{origin} has no column of labels, but {quoted(sign)} seems to set them apart. If so, name it with "
+                "--delimiter. If each line is only a text, add --delimiter none."
+            )
+        return found.settled(origin, labelled=True)
+
+    def _columns(self, table: pa.Table, rows: FileContent) -> Columns:
         """A further file is read by the columns of the first, as far as it has them."""
-        source, first = self.source, self.columns
+        if self.follows_journal and (last := last_reading(table, rows.path)):
+            self.was_labelled = True
+            if self.columns is None and self.source.label is None:
+                label = last.label_among(table.column_names) or ""
+                self.source = self.source.completed_by(Source("", text=tuple(last.text), label=label))
+        source, first, origin = self.source, self.columns, rows.origin
         if first is None:
-            group = source.group and find_column(source.group, table.column_names)
-            if group and group == choose(table, origin, source.text, source.label).label:
-                raise UserError(f"The column {quoted(group)} cannot be both label and group. Name another for one.")
-            return choose(table, origin, source.text, source.label, source.group).settled(origin, labelled=True)
+            return self._first_columns(table, rows)
 
         def shared(name: str | None) -> bool:
             if name is None or find_column(name, table.column_names) is None:
@@ -171,6 +193,16 @@ class CorpusBuilder:
             masks = {split: np.array([found == split for found in splits.values()])[codes] & keep for split in SPLITS}
             return {split: mask for split, mask in masks.items() if mask.any()}
         return {}
+
+
+def _may_hold_labels(table: pa.Table, found: Columns) -> bool:
+    """Whether any candidate does. One that is named like a label, or not at all, is refused later if it does not."""
+    return any(
+        names.is_label(name)
+        or names.is_positional(name)
+        or not _why_not_labels(name, *arrays.factorize(arrays.as_text(table[name])), training=True)
+        for name in found.label_candidates
+    )
 
 
 def _label_types(table: pa.Table, column: str, rows: FileContent) -> set[str]:

@@ -1,6 +1,7 @@
 """Finding the text and label columns, by name and by content."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,16 +35,13 @@ class Columns:
         """These columns, or the error that asks the user to choose."""
         if not self.text and not self.text_candidates:
             raise UserError(f"{origin} has no column of text among {listed(self.names)}. Name one with --text.")
-        if labelled and not self.label and not self.label_candidates:
-            raise UserError(
-                f"{origin} has no column of labels among {listed(self.names)}. Each text needs a label beside it, "
-                "after a comma, semicolon, tab or bar. If another sign stands between them, name it with --delimiter."
-            )
         asks = []
         if not self.text:
             asks.append(f"The text could be {self._offered(self.text_candidates)}: choose with --text.")
-        if labelled and not self.label:
-            asks.append(f"The label could be {self._offered(self.label_candidates)}: choose with --label.")
+        if labelled and not self.label and self.label_candidates:
+            asks.append(
+                f"The label could be {self._offered(self.label_candidates)}: choose with --label, or --no-label."
+            )
         if asks:
             message = " ".join([f"The columns of {origin} are ambiguous.", *asks])
             labels = (self.label,) if self.label else self.label_candidates
@@ -129,7 +127,7 @@ def find_column(wanted: str, columns: Sequence[str]) -> str | None:
 def choose(
     table: pa.Table, origin: str, text: Sequence[str] = (), label: str | None = None, group: str | None = None
 ) -> Columns:
-    """Take the columns that the user named, and look for the others."""
+    """Take the columns that the user named, and look for the others. An empty `label` says that there is none."""
     taken = None if group is None else find_column(group, table.column_names)
     columns = [
         _Column(name, cells) for name, cells in zip(table.column_names, table.columns, strict=True) if name != taken
@@ -143,13 +141,13 @@ def choose(
     if len(text) == 1 and find_column(text[0], table.column_names) is None:
         text = text[0].split(",")
     chosen_text = tuple(dict.fromkeys(map(named, text)))
-    chosen_label = None if label is None else named(label)
+    chosen_label = named(label) if label else None
     if chosen_label in chosen_text:
         raise UserError(f"The column {quoted(label or '')} cannot be both text and label. Choose another for one.")
 
     texts = chosen_text or _text_candidates([column for column in columns if column.name != chosen_label])
     chosen_text = chosen_text or (texts if len(texts) == 1 else ())
-    others = [column for column in columns if column.name not in chosen_text]
+    others = [column for column in columns if column.name not in chosen_text and label != ""]
     labels = (chosen_label,) if chosen_label else _label_candidates(others)
     if len(labels) == 1:
         chosen_label = labels[0]
@@ -191,6 +189,17 @@ def _label_candidates(columns: list[_Column]) -> tuple[str, ...]:
     varied = [column for column in usable if column.distinct > 1]
     found = plain or [column for column in known if column.could_be_label] or known + varied or usable
     return tuple(column.name for column in found)
+
+
+def sign_before_labels(texts: pa.ChunkedArray) -> str | None:
+    """A sign that parts nearly every text from one of a few words, as an unusual delimiter does."""
+    cells = _Column("", texts).cells
+    for pattern in (r"(?s).*\S ?(?P<sign>[^\w\s]) ?(?P<word>\w+)", r"(?s)(?P<word>\w+) ?(?P<sign>[^\w\s]).+"):
+        found = [match for cell in cells if (match := re.fullmatch(pattern, cell))]
+        for sign, count in Counter(match["sign"] for match in found).most_common(1):
+            if count >= 0.95 * len(cells) and 1 < len({match["word"] for match in found}) <= count / 4:
+                return sign
+    return None
 
 
 def joined_text(table: pa.Table, columns: Sequence[str]) -> pa.ChunkedArray:

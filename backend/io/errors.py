@@ -1,8 +1,10 @@
 """The data errors that an interface answers with a question rather than a message alone. Light to import."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError, describe
 from sentilab.backend.wording import listed
 
@@ -37,6 +39,12 @@ class UnfitLabels(UserError):
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause} {remedy}")
         self.cause = cause
+
+
+class NoLabels(UserError):
+    def __init__(self, cause: str, source: Source) -> None:
+        remedy = "If there are labels, name their column with --label, or the sign beside them with --delimiter."
+        super().__init__(f"{cause} {remedy} To label the texts, run: sentilab label {shlex.quote(source.data)}")
 
 
 @contextmanager

@@ -5,6 +5,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from sentilab.backend.data.arrays import strings
+from sentilab.backend.data.identity import text_hashes
 from sentilab.backend.io.names import MISSING, NUMBER
 from sentilab.backend.wording import listed, quoted
 
@@ -13,10 +17,15 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\xad"))
 
 def label_key(name: str) -> str:
     """The form under which spellings of a label merge: case, spaces, Unicode form, and 1 beside 1.0. Empty for none."""
-    return _tidy(unicodedata.normalize("NFKC", name).casefold())
+    return tidy(unicodedata.normalize("NFKC", name).casefold())
 
 
-def _tidy(name: str) -> str:
+def label_hashes(labels: Sequence[str]) -> np.ndarray:
+    """The same for all spellings of a label."""
+    return text_hashes(strings([*map(label_key, labels)]))
+
+
+def tidy(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", name.translate(_INVISIBLE)).split())
     if re.fullmatch(r"[-+]?\d([.,]\d+)?[eE]\+0\d", name):  # as numpy.savetxt writes every number
         name = str(float(name.replace(",", ".")))
@@ -55,7 +64,7 @@ def _is_decimal(spelling: str) -> bool:
     return bool(re.fullmatch(r"-?\d+,[05]0?", spelling.strip()))  # half stars, with a decimal comma
 
 
-def merge(spellings: Counter[str], declared: Iterable[str], tidy: bool) -> tuple[dict[str, str], list[str]]:
+def merge(spellings: Counter[str], declared: Iterable[str], tidied: bool) -> tuple[dict[str, str], list[str]]:
     """The name of each class by its key, and a note on each merger.
 
     A class takes its commonest spelling. Declared classes keep their order; others are sorted, numbers by value.
@@ -65,7 +74,7 @@ def merge(spellings: Counter[str], declared: Iterable[str], tidy: bool) -> tuple
         if key := label_key(spelling):
             classes.setdefault(key, []).append(spelling)
     order = [key for key in map(label_key, declared) if key in classes] + sorted(classes, key=_natural)
-    names = {key: _tidy(classes[key][0]) if tidy else classes[key][0] for key in order}
+    names = {key: tidy(classes[key][0]) if tidied else classes[key][0] for key in order}
     merged = [key for key in names if len(classes[key]) > 1]
     notes = [f"Merged {len(classes[key])} spellings of the label {_shown(names[key], classes[key])}." for key in merged]
     if len(notes) > 10:

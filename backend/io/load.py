@@ -3,19 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from sentilab.backend.data.corpus import SPLITS, UNLABELLED, Corpus, Split
+from sentilab.backend.data.corpus import SPLITS, UNLABELLED, Corpus, Split, with_training_split
+from sentilab.backend.data.edits import Entry
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
+from sentilab.backend.io import names
 from sentilab.backend.io.builder import CorpusBuilder, Segment
-from sentilab.backend.io.errors import UnfitLabels, reading_files
+from sentilab.backend.io.errors import AmbiguousColumns, NoLabels, UnfitLabels, reading_files
+from sentilab.backend.io.journal import all_journals
 from sentilab.backend.io.labels import label_key, merge, type_of
+from sentilab.backend.io.ledger import with_entries, with_journal
 from sentilab.backend.io.locate import SplitChoice, locate
 from sentilab.backend.io.readers.base import ReadOptions
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.wording import counted, listed
+from sentilab.backend.wording import listed
 
 
 def load(
@@ -23,29 +28,36 @@ def load(
     progress: Progress = silent,
     *,
     single_label_ok: bool = False,
+    labels_optional: bool = False,
     unlabelled: bool = True,
     keep_columns: bool = False,
     join_splits: bool = False,
+    entries: Sequence[Entry] | None = None,
 ) -> Corpus:
-    """`single_label_ok` is for data that is only scored. Without `unlabelled`, files of such rows stay unread.
+    """`single_label_ok` is for data that is only scored, and `labels_optional` for data that may yet be labelled.
 
+    Without `unlabelled`, files of such rows stay unread, unless a journal may label them.
     `keep_columns` is for exports. With `join_splits`, all of a hub data set's candidates for a split are read as one.
+    `entries` take the place of the journal's.
     """
 
     def read(data: str, splits: Sequence[str], before: CorpusBuilder | None) -> CorpusBuilder:
         chosen = {split: name for split, name in source.chosen_splits.items() if split in splits}
         found = locate(data, source.config, progress, SplitChoice(chosen, () if join_splits else splits))
-        builder = CorpusBuilder(found.name, source, keep_columns=keep_columns)
+        builder = CorpusBuilder(found.name, source, keep_columns=keep_columns, labels_optional=labels_optional)
+        builder.follows_journal = entries is None and source.journal is not False
+        builder.was_labelled = bool(entries)
         if before:
             builder.columns, builder.start = before.columns, before.start
         unsplit = all(part.split == "train" for part in found.parts)
         for part in found.parts:
-            if part.split == "unlabelled" and builder.segments and not unlabelled:
+            if part.split == "unlabelled" and builder.segments and not (unlabelled or _may_be_labelled(source)):
                 continue
             expected = source.columns + (builder.columns.names if builder.columns else ())
             is_further = builder.columns is not None
             rows = part.read(ReadOptions(progress, expected, source.layout, is_further, keep_columns=keep_columns))
             training = part.split == "train" and not (single_label_ok or before)
+            rows.path = str(part.paths[0].resolve() if isinstance(part.paths[0], Path) else part.paths[0])
             builder.add(part.split, rows, training, by_column=unsplit)
         builder.notes += found.notes
         return builder
@@ -56,9 +68,29 @@ def load(
             _use_as_test(builder, read(source.test, ("test",), builder))
         _unlabel_hidden_test(builder)
         corpus = to_corpus(builder)
-    if not single_label_ok:
-        check_learnable(corpus)
+        corpus = with_journal(corpus) if entries is None else with_entries(corpus, entries)
+    if not (labels_optional and ("unlabelled" in corpus.splits or corpus.edits)):
+        (check_labelled if single_label_ok else check_learnable)(corpus)
     return corpus
+
+
+def load_for_labelling(source: Source, labels: Sequence[str] = (), progress: Progress = silent) -> Corpus:
+    """A column that only looks like labels, such as a channel, is not taken for them if it has none of `labels`."""
+    may_guess, unlabelled = bool(labels) and source.label is None, replace(source, label="")
+    try:
+        corpus = load(source, progress, labels_optional=True)
+    except AmbiguousColumns as error:
+        if not may_guess or any(map(names.is_label, error.label_candidates)):
+            raise
+        return load(unlabelled, progress, labels_optional=True)
+    column, is_fitting = corpus.label_column, not {*map(label_key, labels)}.isdisjoint(map(label_key, corpus.labels))
+    if may_guess and column and not (is_fitting or corpus.edits or names.is_label(column)):
+        return load(unlabelled, progress, labels_optional=True)
+    return corpus
+
+
+def _may_be_labelled(source: Source) -> bool:
+    return source.journal is not False and any(journal.about.split == "unlabelled" for journal in all_journals())
 
 
 def _use_as_test(builder: CorpusBuilder, other: CorpusBuilder) -> None:
@@ -74,7 +106,7 @@ def _use_as_test(builder: CorpusBuilder, other: CorpusBuilder) -> None:
     builder.segments += [
         segment if segment.split == "unlabelled" else replace(segment, split="test") for segment in segments
     ]
-    if not builder.keys("test"):
+    if not builder.keys("test") and not other.was_labelled:
         raise UserError(f"{other.name} has no labels, so it cannot be the test split. Classify it with `predict`.")
 
 
@@ -92,16 +124,11 @@ def to_corpus(builder: CorpusBuilder, tidy_labels: bool = True) -> Corpus:
     spellings = sum((segment.counts for segment in builder.segments if segment.split != "unlabelled"), Counter[str]())
     classes, notes = merge(spellings, builder.declared, tidy_labels)
     splits, blank_labels = _gather(builder.segments, {key: code for code, key in enumerate(classes)})
-    if unlabelled := len(splits["unlabelled"]):
-        notes.append(f"Kept apart as unlabelled: {counted(unlabelled, 'row')} without a label.")
-
-    first = next((name for name in ("train", "validation", "test") if len(splits[name])), None)
-    if first is None or builder.columns is None:
-        raise UserError(f"No row of {builder.name} has a label. Add labels, or choose their column with --label.")
-    if first != "train":
-        splits["train"], splits[first] = splits[first], Split.empty()
-        notes.append(f"There is no train split, so the {first} split serves as one.")
-    return Corpus(
+    homes = np.zeros(builder.files[-1].positions.stop, np.int8)
+    for segment in builder.segments:
+        homes[segment.rows.positions] = SPLITS.index(segment.split)
+    assert builder.columns
+    corpus = Corpus(
         builder.source,
         builder.name,
         tuple(classes.values()),
@@ -113,7 +140,11 @@ def to_corpus(builder: CorpusBuilder, tidy_labels: bool = True) -> Corpus:
         builder.group,
         type_of(list(classes.values()), builder.label_types),
         blank_labels,
+        homes=homes,
     )
+    if not corpus.splits:
+        raise UserError(f"{builder.name} has no rows of data. Choose a file that holds texts.")
+    return with_training_split(corpus)
 
 
 def _gather(segments: list[Segment], codes: dict[str, int]) -> tuple[dict[str, Split], np.ndarray]:
@@ -134,7 +165,14 @@ def _gather(segments: list[Segment], codes: dict[str, int]) -> tuple[dict[str, S
     return splits, np.concatenate(blank_labels)
 
 
+def check_labelled(corpus: Corpus) -> None:
+    if "train" not in corpus.splits:
+        raise NoLabels(f"No row of {corpus.name} has a label.", corpus.source)
+
+
 def check_learnable(corpus: Corpus) -> None:
+    check_labelled(corpus)
+
     def labels_in(split: str) -> list[str]:
         counts = np.bincount(corpus.splits.get(split, Split.empty()).labels)
         return [corpus.labels[code] for code in np.flatnonzero(counts)]

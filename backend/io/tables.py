@@ -25,7 +25,13 @@ def with_places(table: pa.Table, rows: np.ndarray, files: list[str] | None, at: 
 
 
 def source_rows(corpus: Corpus, positions: np.ndarray) -> pa.Table:
-    """The rows at these positions with all their columns, after their places. The corpus must have kept those."""
+    """`own_columns`, after the rows' places."""
+    files, rows = corpus.places(positions)
+    return with_places(own_columns(corpus, positions), rows, files if len(corpus.files) > 1 else None, at=0)
+
+
+def own_columns(corpus: Corpus, positions: np.ndarray) -> pa.Table:
+    """The rows at these positions with all their columns. The corpus must have kept those."""
     tables, order = [], []
     for file in corpus.files:
         assert file.columns is not None
@@ -37,9 +43,8 @@ def source_rows(corpus: Corpus, positions: np.ndarray) -> pa.Table:
             order.append(inside)
     schema = common_schema(table.schema for table in tables)
     table = pa.concat_tables([conformed(table, schema) for table in tables])
-    table = table.take(np.argsort(np.concatenate(order)))
-    files, rows = corpus.places(positions)
-    return with_places(table, rows, files if len(corpus.files) > 1 else None, at=0)
+    places = np.argsort(np.concatenate(order))
+    return pa.Table.from_arrays([arrays.take(column, places) for column in table.columns], schema=schema)
 
 
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:

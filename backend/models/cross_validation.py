@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sentilab.backend.cpus import in_parallel
 from sentilab.backend.data.identity import scrambled
 from sentilab.backend.models.base import Output
 from sentilab.backend.models.settings import Config
@@ -21,9 +22,10 @@ def held_out_folds(task: Task[Any], config: Config) -> list[np.ndarray]:
     Folds are stratified, and a cluster stays whole. A label that would fall in one fold is in none: every fit needs it.
     """
     folds, wanted = [np.arange(task.train_rows, len(task.examples))], config.held_out_rows(len(task.examples))
+    wanted, count = len(task.examples) if task.fold_count else wanted, task.fold_count or config.fold_count
     if len(folds[0]) < wanted:
-        numbers = _fold_numbers(task, config.fold_count)
-        while len(folds) <= config.fold_count and sum(map(len, folds)) < wanted:
+        numbers = _fold_numbers(task, count)
+        while len(folds) <= count and sum(map(len, folds)) < wanted:
             folds.append(np.flatnonzero(numbers == len(folds) - 1))
     return [fold for fold in folds if len(fold)]
 
@@ -58,20 +60,29 @@ def fit_and_validate(
     def trained_without(fold: np.ndarray) -> FittedModel:
         return fit(tuned, without(task, fold, callbacks.next_fit())).model
 
-    outputs = []
-    for fold in folds:
+    def output_for(fold: np.ndarray) -> Output:
+        if fold[0] < task.train_rows and first.held_out_output:
+            return first.held_out_output(fold)
         model = trained_without(fold) if fold[0] < task.train_rows else first.validation_model
-        outputs.append(predict(model, task.examples.take(fold).inputs, callbacks.progress))
+        return predict(model, task.examples.take(fold).inputs, callbacks.progress)
+
+    outputs: list[Output] = []
+    for output in (in_parallel if first.held_out_output and crosses else map)(output_for, folds):
+        outputs.append(output)
+        if first.held_out_output and crosses:
+            task.callbacks.progress("Cross-validating", len(outputs) / len(folds))
     final = trained_without(np.zeros(0, np.int64)) if refits else first.model
     learnt_all = refits or first.before_refit is not None or not len(task.validation)
     held_out = HeldOut.of(folds, outputs, task.label_count, learnt_all)
-    return replace(first, model=final, before_refit=first.validation_model, held_out=held_out)
+    return replace(first, model=final, before_refit=first.validation_model, held_out=held_out, held_out_output=None)
 
 
 def without(task: Task[Any], fold: np.ndarray, callbacks: Callbacks) -> Task[Any]:
     """The task with only the other rows, all of them for training."""
     examples = task.examples.take(np.setdiff1d(np.arange(len(task.examples)), fold))
-    return replace(task, examples=examples, train_rows=len(examples), callbacks=callbacks, cache={}, refit=False)
+    return replace(
+        task, examples=examples, train_rows=len(examples), callbacks=callbacks, cache={}, refit=False, fold_count=None
+    )
 
 
 class Quiet(Callbacks):

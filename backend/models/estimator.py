@@ -58,6 +58,7 @@ class Estimator:
         cache: dict[Any, Any] | None = None,
         cache_folder: Path | None = None,
         texts_to_score: int = 0,
+        fold_count: int | None = None,
     ) -> Trained:
         """The last `validation_rows` of the examples are for validation; without a number, it holds some out itself.
 
@@ -80,6 +81,7 @@ class Estimator:
         task = Task(
             target, examples, train_rows, unlabelled, refit, self.seed, self.device, callbacks,
             cache={} if cache is None else cache, cache_folder=cache_folder, texts_to_score=texts_to_score,
+            fold_count=fold_count,
         )  # fmt: skip
         return finished(config, task, fit_and_validate(family_of(config).fit, config, task))
 

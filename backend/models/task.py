@@ -105,6 +105,7 @@ class Task(Generic[Inputs]):
     cache: dict[Any, Any] = field(default_factory=dict)  # for features that other fits on the same rows can use
     cache_folder: Path | None = None  # for what later processes can use; without one, nothing about the rows is written
     texts_to_score: int = 0  # by the finished model, which a time limit must allow for
+    fold_count: int | None = None  # if every row must get a held-out score, from so many folds
 
     @cached_property
     def train(self) -> Examples[Inputs]:
@@ -171,6 +172,7 @@ class Fit(Generic[FittedModel]):
     held_out: HeldOut | None = None  # if the family has validated by itself
     config: Config | None = None  # of the model, if a search chose it
     leaderboard: tuple[Candidate, ...] = ()
+    held_out_output: Callable[[np.ndarray], Output] | None = None  # for a fold, if that is quicker than a new fit
 
     @property
     def validation_model(self) -> FittedModel:

@@ -13,11 +13,15 @@ from sentilab.backend.data.identity import text_hashes
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.evaluation.overlap import USUAL_OVERLAP, Overlap
+from sentilab.backend.evaluation.relabelling import Relabelling
+from sentilab.backend.io.journal import all_journals
 from sentilab.backend.io.labels import label_key
 from sentilab.backend.io.load import load
 from sentilab.backend.io.names import is_positional
+from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.runs import saved
+from sentilab.backend.runs import origin, saved
+from sentilab.backend.runs.relabelled import relabelling
 from sentilab.backend.runs.rows import RowRecord, ScoredRows, known_record
 from sentilab.backend.runs.run import Run
 from sentilab.backend.targets.metrics import Scores
@@ -31,6 +35,7 @@ class Evaluation:
     which: str  # the rows, in words
     overlap: Overlap | None  # of the first run's scores; None if it cannot be told
     notes: list[str]  # what bears on the honesty of the scores
+    relabelling: Relabelling | None  # of the first run's scores
 
 
 def test_overlap(run: Run, progress: Progress = silent) -> Overlap | None:
@@ -78,11 +83,31 @@ def evaluate(
         else:
             which = "the unseen rows"
             notes.append(f"Left out {counted(int(seen.sum()), 'row')} with a copy or group among the training rows.")
-    scores = [_scores(run, rows, corpus.labels, corpus.name, renames or {}, progress) for run in runs]
+    classifiers = [saved.load_model(run) for run in runs]
+    scores = [_scores(*pair, rows, corpus, renames or {}, progress) for pair in zip(runs, classifiers, strict=True)]
+    are_test_rows = "test" in corpus.splits or len(rows) < len(hashes)
+    relabelled = None if renames else relabelling(classifiers[0], corpus, rows, scores[0], are_test_rows)
+    notes += [cause.sentence() for cause in (corpus.edits and corpus.edits.tally, relabelled) if cause]
     overlap = Overlap.of(overlaps, scores[0].right) if records else None
     return Evaluation(
-        scores, ScoredRows(corpus, rows, np.arange(len(rows))), f"{which} of {corpus.name}", overlap, notes
+        scores, ScoredRows(corpus, rows, np.arange(len(rows))), f"{which} of {corpus.name}", overlap, notes, relabelled
     )
+
+
+def is_behind_the_journal(run: Run, progress: Progress = silent) -> bool:
+    """Whether more has been decided about its data since it began. If that is gone, there is no telling."""
+    known, source = origin.origin(run), run.spec.source
+    since = [journal for journal in all_journals() if journal.path.stat().st_mtime >= run.spec.created - 2]
+    if source.journal is False or not (known and any(j.about.text == known.text_columns for j in since)):
+        return False
+    with suppress(UserError):
+        edits = None if origin.keeps_data(run) else load(source, progress, unlabelled=False).edits
+        used, present = (
+            {e["id"] for e in entries if "skip" not in e}
+            for entries in (origin.decisions(run), edits.entries if edits else ())
+        )
+        return used != present
+    return False
 
 
 def _open(source: Source, run: Run, progress: Progress, keep_columns: bool) -> Corpus:
@@ -92,7 +117,7 @@ def _open(source: Source, run: Run, progress: Progress, keep_columns: bool) -> C
     if same:
         test_split = None if trained_on.test else trained_on.test_split
         source = source.completed_by(
-            replace(trained_on, test=None, text=(), label=None, group=None, test_split=test_split)
+            replace(trained_on, test=None, text=(), label=None, group=None, journal=None, test_split=test_split)
         )
     named = source.completed_by(Source(source.data, text=trained_on.text, label=trained_on.label))
     by_position = any(name.isdigit() or is_positional(name) for name in trained_on.columns)
@@ -131,19 +156,24 @@ def _records(runs: Sequence[Run], corpus: Corpus, progress: Progress) -> tuple[l
 
 
 def _scores(
-    run: Run, rows: Split, names: tuple[str, ...], data: str, renames: dict[str, str], progress: Progress
+    run: Run, classifier: Classifier, rows: Split, corpus: Corpus, renames: dict[str, str], progress: Progress
 ) -> Scores:
-    classifier = saved.load_model(run)
-    labels, codes = _match(classifier.labels, names, renames)
+    """Labels that have been renamed or merged since the run count under their present names."""
+    present = [*map(corpus.edits.present_name, classifier.labels)] if corpus.edits else classifier.labels
+    labels, codes = _match(present, corpus.labels, renames)
     truth = codes[rows.labels]
     if not renames and _named_otherwise(truth, len(classifier.labels)):
         strange = [labels[code] for code in np.flatnonzero(np.bincount(truth)) if code >= len(classifier.labels)]
         raise UserError(
-            f"The labels of {data} include {listed(strange)}, but run '{run.name}' answers "
+            f"The labels of {corpus.name} include {listed(strange)}, but run '{run.name}' answers "
             f"{listed(classifier.labels)}. Say which is which, as in: --map '{strange[0]}={classifier.labels[0]}'"
         )
     with announcing_compilation(progress):
-        return classifier.score(rows.texts, truth, labels[len(classifier.labels) :], progress)
+        scores = classifier.score(rows.texts, truth, labels[len(classifier.labels) :], progress)
+    last = {name: code for code, name in enumerate(present)}
+    return replace(
+        scores, labels=labels, likeliest=np.array([last[name] for name in present], np.int32)[scores.likeliest]
+    )
 
 
 def _named_otherwise(truth: np.ndarray, known: int) -> bool:

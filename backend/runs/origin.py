@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from sentilab.backend.data.edits import Entry
 from sentilab.backend.errors import UserError
 from sentilab.backend.files import atomic, write_json
 from sentilab.backend.progress import Progress, silent
@@ -15,7 +16,7 @@ from sentilab.backend.runs.run import ORIGIN, Run
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
 
-KEPT_LISTS, KEPT_TABLES = "data.jsonl", "data-*.parquet"
+KEPT_LISTS, KEPT_TABLES, DECISIONS = "data.jsonl", "data-*.parquet", "decisions.json"
 # Format 1 took any legacy encoding for Windows-1252, and trusted more quotes. Its runs get the rows that they had.
 FORMAT_1_READINGS: list[dict[str, Any]] = [{}, {"encoding": "windows-1252"}, {"quote": "double"}]
 
@@ -49,6 +50,14 @@ def settings(run: Run) -> dict[str, Any]:
 def label_column(run: Run) -> str | None:
     known = origin(run)
     return known.label_column if known else run.spec.source.label
+
+
+def decisions(run: Run) -> list[Entry]:
+    """The journal's entries when the run began."""
+    if not (run.folder / DECISIONS).exists():
+        return []
+    with run.reading(DECISIONS):
+        return json.loads((run.folder / DECISIONS).read_bytes())
 
 
 def keeps_data(run: Run) -> bool:
@@ -86,11 +95,13 @@ def open_data(run: Run, progress: Progress = silent, keep_columns: bool = False)
     if paths := list(run.folder.glob(KEPT_TABLES)):
         with run.reading(KEPT_TABLES):
             return memory.from_tables({p.stem.removeprefix("data-"): pq.read_table(p) for p in paths}, spec.source)
+    entries = decisions(run)
     is_format_1, known = spec.split_method == "position", origin(run)
     read = partial(
         load,
         progress=progress,
-        unlabelled=spec.config.reads_unlabelled,
+        unlabelled=spec.config.reads_unlabelled or bool(entries),
+        entries=entries,
         keep_columns=keep_columns,
         join_splits=is_format_1,
     )

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sentilab.backend.data import arrays, leakage
+from sentilab.backend.data import leakage
 from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.data.identity import match_rows, text_hashes
 from sentilab.backend.data.splits import Partition, partition
 from sentilab.backend.errors import UserError
-from sentilab.backend.io.labels import label_key
+from sentilab.backend.io.labels import label_hashes
 from sentilab.backend.models import storage
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import origin, saved
@@ -49,6 +49,11 @@ class ScoredRows:
 
     def text(self, score: int) -> str | None:
         return None if self.indices[score] < 0 else self.rows.texts[int(self.indices[score])].as_py()
+
+    def identities(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of some scores' rows, and the hashes of their texts; -1 and 0 for those that are gone."""
+        is_there, rows = self.indices[scores] >= 0, self.rows.take(self.indices[scores].clip(min=0))
+        return np.where(is_there, rows.positions, -1), text_hashes(rows.texts) * is_there
 
     def place(self, score: int) -> str:
         """Where the user finds a row that is still there."""
@@ -89,11 +94,6 @@ def test_rows(run: Run, progress: Progress = silent, keep_columns: bool = False)
     if indices.max() < 0:
         raise origin.changed(run)
     return ScoredRows(corpus, rows, indices, int(((labels != new_labels[indices]) & (indices >= 0)).sum()))
-
-
-def label_hashes(labels: list[str]) -> np.ndarray:
-    """The same for all spellings of a label."""
-    return text_hashes(arrays.strings([*map(label_key, labels)]))
 
 
 def _has_record(run: Run) -> bool:

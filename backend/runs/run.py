@@ -16,6 +16,7 @@ from sentilab.backend.data import UNBALANCED
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import Damaged, UserError, describe
 from sentilab.backend.evaluation.overlap import Overlap
+from sentilab.backend.evaluation.relabelling import Relabelling
 from sentilab.backend.files import FORMAT, write_json
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.registry import FAMILIES, NGRAM, family_of
@@ -85,6 +86,8 @@ class Result:
     imbalance: float | None = None  # training rows of the largest label over those of the smallest; unknown in format 1
     overlap_rows: int | None = None  # test rows with a copy or their group among those; unknown in format 1
     accuracy_without_overlap: float | None = None
+    journal: dict[str, int] = field(default_factory=dict)  # the `Tally` of the decisions that it used
+    relabelling: Relabelling | None = None
     leaderboard: list[Candidate] = field(default_factory=list)  # of `auto`
     checksums: dict[str, Checksum] = field(default_factory=dict, repr=False)  # by file; none in format 1
 
@@ -100,6 +103,15 @@ class Result:
         if self.overlap_rows is None:
             return None
         return Overlap(self.overlap_rows, self.rows["test"], self.accuracy_without_overlap)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the test accuracy may be too high."""
+        causes = [
+            self.overlap if self.overlap and self.overlap.is_large else None,
+            self.relabelling if self.relabelling and self.relabelling.has_raised_the_score else None,
+        ]
+        return [cause.sentence() for cause in causes if cause]
 
     def advice(self, config: Config) -> list[str]:
         """On how to read the scores, and to better them."""
@@ -144,7 +156,9 @@ class Run:
             return None
         with self.reading("result.json"):
             stored = self.json("result.json")
-            return Result(**{**stored, "leaderboard": [Candidate(**entry) for entry in stored.get("leaderboard", ())]})
+            leaderboard = [Candidate(**entry) for entry in stored.get("leaderboard", ())]
+            relabelling = Relabelling(**stored["relabelling"]) if stored.get("relabelling") else None
+            return Result(**{**stored, "leaderboard": leaderboard, "relabelling": relabelling})
 
     def state(self) -> State:
         owned = locks.is_held(self.folder / "lock")  # first: an owner writes its last state before it lets go

@@ -7,11 +7,11 @@ import numpy as np
 from sentilab.backend.data.identity import match_rows
 from sentilab.backend.errors import UserError
 from sentilab.backend.evaluation.overlap import USUAL_OVERLAP
-from sentilab.backend.io.labels import label_key
+from sentilab.backend.io.labels import label_hashes, label_key
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import saved
 from sentilab.backend.runs.origin import label_column, origin
-from sentilab.backend.runs.rows import RowRecord, label_hashes, record
+from sentilab.backend.runs.rows import RowRecord, record
 from sentilab.backend.runs.run import Run
 from sentilab.backend.targets.metrics import Scores
 from sentilab.backend.wording import counted

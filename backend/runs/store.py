@@ -9,18 +9,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.files import user_path, write_json
+from sentilab.backend.files import home, user_path, write_json
 from sentilab.backend.runs.run import Run, Spec
 
 NAME = re.compile(r"\w[\w.+ -]{0,59}(?<![ .])")
-
-
-def home() -> Path:
-    if chosen := os.environ.get("SENTILAB_HOME"):
-        return user_path(chosen).absolute()
-    from platformdirs import user_data_path
-
-    return user_data_path("sentilab")
 
 
 def runs_folder() -> Path:

@@ -28,6 +28,12 @@ class Bags:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def take(self, rows: np.ndarray) -> "Bags":
+        offsets = offsets_of(np.diff(self.offsets)[rows])
+        nodes = np.empty(offsets[-1], np.int32)
+        _copy_rows(self.nodes, self.offsets, rows, nodes)
+        return Bags(nodes, offsets)
+
     def totals(
         self,
         labels: np.ndarray,
@@ -243,6 +249,15 @@ def _collect(
         for node in nodes[offsets[row] : np.int64(at)]:
             seen[np.uint32(node + 1)] = 0
         offsets[row + 1] = at
+
+
+@kernel
+def _copy_rows(nodes: np.ndarray, offsets: np.ndarray, rows: np.ndarray, copied: np.ndarray) -> None:
+    at = np.uint64(0)
+    for row in rows:
+        for node in nodes[offsets[row] : offsets[row + 1]]:
+            copied[at] = node
+            at += np.uint64(1)
 
 
 @kernel

@@ -9,14 +9,17 @@ import numpy as np
 from sentilab.backend.compiled import announcing_compilation
 from sentilab.backend.data import arrays, leakage
 from sentilab.backend.data.corpus import Corpus, Split
+from sentilab.backend.data.edits import Tally
 from sentilab.backend.data.splits import Partition
 from sentilab.backend.evaluation.overlap import Overlap
-from sentilab.backend.files import write_json
+from sentilab.backend.evaluation.relabelling import Relabelling
+from sentilab.backend.files import home, write_json
 from sentilab.backend.models.estimator import Estimator
 from sentilab.backend.models.settings import SelfTrainingConfig
 from sentilab.backend.models.task import Examples
-from sentilab.backend.runs import checksums, origin, saved, store
+from sentilab.backend.runs import checksums, origin, saved
 from sentilab.backend.runs.held_out import HeldOutRecord
+from sentilab.backend.runs.relabelled import relabelling
 from sentilab.backend.runs.rows import RowRecord
 from sentilab.backend.runs.run import CHECKPOINT, HELD_OUT, MODEL, ROWS, SCORES, Result, Run, Spec
 from sentilab.backend.targets.metrics import Scores
@@ -48,7 +51,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
             unlabelled=_unlabelled(corpus, parts, spec).texts,
             callbacks=recorder,
             cache=cache,
-            cache_folder=store.home(),
+            cache_folder=home(),
             texts_to_score=len(parts.test),
         )
         train_seconds = recorder.seconds
@@ -59,6 +62,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
             lambda _, done: recorder.progress("Scoring the test split", done),
         )
         record = RowRecord.of(corpus, parts)
+        relabelled = relabelling(trained.classifier, corpus, parts.test, scores, are_test_rows=True)
 
     recorder.note("Saving", None)
     trained.classifier.save(run.folder)
@@ -82,12 +86,15 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         notes=[
             *trained.notes,
             *_notes(spec, corpus, scores, validation_overlap, overlap),
+            *_journal_notes(corpus, parts.test, relabelled),
             *_label_notes(spec, scores, trained.held_out),
         ],
         training_rows=trained.training_rows,
         imbalance=corpus.splits["train"].imbalance,
         overlap_rows=overlap.rows,
         accuracy_without_overlap=overlap.accuracy_of_others,
+        journal=asdict(corpus.edits.tally if corpus.edits else Tally()),
+        relabelling=relabelled,
         leaderboard=list(trained.leaderboard),
         checksums={file: checksums.of_file(run.folder / file) for file in (MODEL, SCORES, HELD_OUT, ROWS)},
     )
@@ -107,6 +114,15 @@ def _unlabelled(corpus: Corpus, parts: Partition, spec: Spec) -> Split:
         return rows.take(~leakage.overlapping(corpus.signatures(rows), corpus.signatures(held)))
     codes, _ = arrays.factorize((held + rows).texts)
     return rows.take(~np.isin(codes[len(held) :], codes[: len(held)]))
+
+
+def _journal_notes(corpus: Corpus, test: Split, relabelled: Relabelling | None) -> Iterator[str]:
+    if corpus.edits and corpus.edits.tally:
+        yield corpus.edits.tally.sentence()
+        if 2 * np.isin(test.positions, corpus.edits.labelled).sum() > len(test) and "unlabelled" in corpus.splits:
+            yield "Labelling asks for hard texts first, so these test rows may be harder than new ones."
+    if relabelled:
+        yield relabelled.sentence()
 
 
 def _label_notes(spec: Spec, tested: Scores, held_out: Scores) -> Iterator[str]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sentilab.backend.errors import UserError
+from sentilab.backend.files import write_json
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import origin, store
 from sentilab.backend.runs.run import RESUMABLE, Run, Spec
@@ -60,15 +61,21 @@ def start(
 
     `corpus` is their data, if it is open already.
     """
-    from sentilab.backend.io.load import load
+    from sentilab.backend.io.ledger import with_journal
+    from sentilab.backend.io.load import check_learnable, load
 
     devices.device_for(specs[0].config, specs[0].device)
-    corpus = corpus or load(specs[0].source, progress, unlabelled=any(spec.config.reads_unlabelled for spec in specs))
+    if corpus:
+        check_learnable(corpus := with_journal(corpus))  # another terminal may have labelled more
+    else:
+        corpus = load(specs[0].source, progress, unlabelled=any(spec.config.reads_unlabelled for spec in specs))
     source = corpus.source if corpus.in_memory else corpus.source.absolute()
 
     def keep_data(run: Run) -> None:
         if corpus.in_memory:
             origin.keep_data(run, corpus)
+        elif corpus.edits:
+            write_json(run.folder / origin.DECISIONS, corpus.edits.entries)
 
     return Launch([store.create(replace(spec, source=source), name, keep_data) for spec in specs], corpus)
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from sentilab.backend.files import home
 from sentilab.backend.runs import locks
-from sentilab.backend.runs.store import home
 from sentilab.backend.training.devices import Device
 
 

@@ -13,7 +13,21 @@ from sentilab.backend.cpus import tune_libraries
 from sentilab.backend.errors import UserError, describe
 from sentilab.tui.plain import printable
 
-COMMANDS = ("open", "inspect", "vocab", "train", "resume", "import", "runs", "eval", "predict", "cells", "reproduce")
+COMMANDS = (
+    "open",
+    "label",
+    "audit",
+    "inspect",
+    "vocab",
+    "train",
+    "resume",
+    "import",
+    "runs",
+    "eval",
+    "predict",
+    "cells",
+    "reproduce",
+)
 
 
 class Commands(click.Group):

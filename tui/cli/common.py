@@ -32,10 +32,11 @@ def layout_options(command: Command) -> Command:
     return command
 
 
-_READING_OPTIONS = [  # one for each field of a Source, but for its data
+_READING_OPTIONS = [  # for the fields of a Source
     click.option("--test", metavar="DATA", help="Separate test data."),
     text_option,
     click.option("--label", metavar="COLUMN", help="The label column."),
+    click.option("--no-label", is_flag=True, help="No column holds labels, whatever it looks like."),
     click.option(
         "--group", metavar="COLUMN", help="Keep rows that share this column, such as the author, on one side."
     ),
@@ -45,6 +46,7 @@ _READING_OPTIONS = [  # one for each field of a Source, but for its data
         click.option(f"--{split}-split", metavar="NAME", help=f"The {split} split, where the data has several.")
         for split in ("train", "validation", "test")
     ),
+    click.option("--no-journal", is_flag=True, help="Ignore what was decided on the Label screen."),
 ]
 
 
@@ -53,11 +55,15 @@ def data_options(required: bool = True, default: str | None = None) -> Callable[
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def with_source(data: str | None, **options: Any) -> None:
+        def with_source(data: str | None, no_label: bool, no_journal: bool, **options: Any) -> None:
+            if no_label and options["label"]:
+                raise click.UsageError("Give --label or --no-label, not both.")
+            options |= {"journal": False if no_journal else None} | ({"label": ""} if no_label else {})
             reading = {field.name: options.pop(field.name) for field in fields(Source) if field.name != "data"}
             data = default if data is None else data
             if data is None and (given := [name for name, value in reading.items() if value not in (None, ())]):
-                raise click.UsageError(f"--{given[0].replace('_', '-')} says how to read DATA. Give that too.")
+                flag = "no-journal" if no_journal else "no-label" if no_label else given[0].replace("_", "-")
+                raise click.UsageError(f"--{flag} says how to read DATA. Give that too.")
             command(source=None if data is None else Source(data, **reading), **options)
 
         decorated: Command = with_source

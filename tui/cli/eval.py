@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sentilab.backend.data.edits import Tally
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.wording import counted
@@ -62,16 +63,21 @@ def command(
     run = runs[0]
     writing = output(mistakes, [source] if source else [], runs, force, raw) if mistakes is not None else nullcontext()
     with writing as writer, Reporter() as progress:
+        if not source and run.finished().rows["test"] and evaluate.is_behind_the_journal(run, progress):
+            source = run.spec.source
         if source:
             found = evaluate.evaluate(runs, source, mapping, progress, keep_columns=bool(mistakes))
             scores, which, overlap, notes = found.scores[0], found.which, found.overlap, found.notes
             compared: Sequence[Scores] = found.scores
+            relabelled, tally = found.relabelling, edits.tally if (edits := found.rows.corpus.edits) else Tally()
         else:
             scores, which, notes = saved.load_scores(run), "its test split", []
             overlap = evaluate.test_overlap(run, progress)
+            relabelled, tally = run.finished().relabelling, Tally(**run.finished().journal)
+            notes = [cause.sentence() for cause in (tally, relabelled) if cause]
             if against:
                 shared = shared_rows(run, runs[1], progress)
-                compared, notes = shared.scores, shared.notes
+                compared, notes = shared.scores, notes + shared.notes
         if writer:
             scored = found.rows if source else rows.test_rows(run, progress, keep_columns=True)
             writer.write(mistakes_table(scores, scored))
@@ -92,6 +98,8 @@ def command(
         "notes": notes,
         "overlap_rows": overlap and overlap.rows,
         "accuracy_without_overlap": overlap and overlap.accuracy_of_others,
+        "journal": asdict(tally),
+        "relabelling": relabelled and asdict(relabelled),
         **_facts(scores),
     }
     if against:

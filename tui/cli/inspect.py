@@ -1,10 +1,12 @@
 """`sentilab inspect`: how the data was read, and what is in it."""
 
+import shlex
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
+from sentilab.backend.data.edits import Tally
 from sentilab.backend.data.source import Source
 from sentilab.tui.cli.common import data_options, json_option, say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
@@ -25,7 +27,7 @@ def command(source: Source, as_json: bool) -> None:
     from sentilab.backend.io.load import load
 
     with Reporter() as progress:
-        corpus = load(source, progress)
+        corpus = load(source, progress, labels_optional=True)
         report = health(corpus)
     rows = sum(report.rows.values())
     if as_json:
@@ -38,18 +40,23 @@ def command(source: Source, as_json: bool) -> None:
                 "text_columns": corpus.text_columns,
                 "label_column": corpus.label_column,
                 "group_column": corpus.group_column,
-                "health": {key: value for key, value in asdict(report).items() if key not in ("rows", "labels")},
+                "health": {key: value for key, value in vars(report).items() if key not in ("rows", "labels")}
+                | {"findings": report.sentences},
+                "journal": asdict(corpus.edits.tally if corpus.edits else Tally()),
                 "notes": corpus.notes,
             }
         )
         return
 
     say(f"{printable(corpus.name)}: {rows:,} rows, {len(corpus.labels):,} labels\n")
-    _say_labels(report)
+    if corpus.labels:
+        _say_labels(report)
+    else:
+        say(f"To label the texts, run: sentilab label {shlex.quote(source.data)}")
     notes = list(corpus.notes)
-    if "test" not in corpus.splits:
+    if corpus.labels and "test" not in corpus.splits:
         notes.append("There is no test split, so training holds out about a fifth of the rows.")
-    for title, lines in [("Reading", notes), ("Health", report.findings or ["Nothing stands out."])]:
+    for title, lines in [("Reading", notes), ("Health", report.sentences or ["Nothing stands out."])]:
         say(f"\n{title}")
         for line in lines:
             say(f"  {printable(line)}")

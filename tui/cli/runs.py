@@ -49,6 +49,6 @@ def _describe(run: "Run") -> dict[str, Any]:
         result = run.result()
         facts |= {"model": run.spec.model, "data": run.spec.source.name, "created": run.spec.created}
         facts |= {"label_column": label_column(run), **(result.figures() if result else {})}
-        if result and result.overlap and result.overlap.is_large:
-            facts["warning"] = result.overlap.sentence()
+        if result and result.warnings:
+            facts["warning"] = " ".join(result.warnings)
     return facts

@@ -25,7 +25,7 @@ def command(source: Source, tokenizer: str, top: int, telling: bool, as_json: bo
     from sentilab.backend.io.load import load
 
     with Reporter() as progress:
-        study = vocabulary.study(load(source, progress, unlabelled=False), tokenizer, progress)
+        study = vocabulary.study(load(source, progress, labels_optional=True, unlabelled=False), tokenizer, progress)
         ranked = vocabulary.telling(study, most=top, progress=progress) if telling else {}
     by_label, words, counts = {label: ranked[label][:top] for label in ranked}, study.vocabulary.words, study.counts
     frequent = dict(zip(words[:top], counts[:top].tolist(), strict=True))

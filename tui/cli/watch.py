@@ -71,6 +71,8 @@ def report(run: "Run", as_json: bool) -> None:
     if as_json:
         if result.overlap and result.overlap.rows:
             say(result.overlap.sentence(), err=True)
+        if result.relabelling:
+            say(result.relabelling.sentence(), err=True)
         for line in advice:
             say(line, err=True)
         say_json({"run": run.name, "folder": str(run.folder), "model": run.spec.model, **result.figures()})

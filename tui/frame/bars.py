@@ -39,7 +39,7 @@ class TabBar(_FrameBar):
     def draw(self, width: int, height: int) -> list[Content]:
         titles = [(str(number), name.title(), f"app.go('{name}')") for number, name in enumerate(SCREENS, 1)]
         row = tabs(titles, self._current.title(), "bold reverse $primary")
-        return _spread(row, safe("sentilab" if width > 70 else "", "bold $primary"), width)
+        return _spread(row, safe("sentilab" if width > row.cell_length + 9 else "", "bold $primary"), width)
 
 
 class StatusBar(_FrameBar):

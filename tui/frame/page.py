@@ -31,7 +31,7 @@ class Page(Screen[None]):
 
     - Write `compose_body`, and a docstring whose first paragraph is the screen's help text.
     - BINDINGS feed the footer (`description`, in order, as many as fit), help and the palette (`tooltip`: a sentence
-      of up to 60 characters). Taken: 1-6 ? / q j k esc tab f2 f3. `check_action` hides a key that has no use now.
+      of up to 60 characters). Taken: 1-7 ? / q j k esc tab f2 f3. `check_action` hides a key that has no use now.
     - The screen has the class -narrow (under 110 columns) or -wide, and -short (under 34 lines) or -tall. Write
       DEFAULT_CSS as `MyScreen.-narrow #x {...}`. The frame leaves 21 lines of 24.
     - `<name>_changed` is called for each of SHARED_STATE (see `SharedState`) when the screen is first shown and

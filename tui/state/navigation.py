@@ -3,13 +3,19 @@
 `app.navigate(ClassifyText(run, text))` switches to Classify, and passes the destination to its `receive`.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
 
+from sentilab.backend.data.source import Source
 from sentilab.backend.runs.run import Run, Spec
 
-SCREENS = ("data", "vocab", "train", "cells", "classify", "runs")
+if TYPE_CHECKING:
+    import numpy as np
+
+    from sentilab.backend.data.corpus import Corpus
+
+SCREENS = ("data", "vocab", "train", "cells", "classify", "runs", "label")
 
 
 class Destination:
@@ -26,6 +32,24 @@ class ShowRows(Destination):
     title: str  # what the rows have in common, such as: hold "not worth"
     split: str
     rows: Sequence[int]  # positions in the split; a NumPy array will do
+
+
+@dataclass(frozen=True)
+class ReviewRows(Destination):
+    """Queue some rows, to fix, confirm or drop. Their data is opened if need be."""
+
+    screen = "label"
+    title: str
+    source: Source
+    positions: "Sequence[int] | np.ndarray"
+    start: int = 0
+    hashes: "np.ndarray | None" = None  # of their texts, unless the positions are those of the open corpus
+    suggestions: Callable[[int], Sequence[str]] = field(default=lambda at: ())
+
+    def is_of(self, corpus: "Corpus") -> bool:
+        ours, theirs = self.source, corpus.source
+        same_label = ours.label is None or (ours.label or None) in (theirs.label, corpus.label_column)
+        return same_label and (ours.data, ours.config, ours.test) == (theirs.data, theirs.config, theirs.test)
 
 
 @dataclass(frozen=True)

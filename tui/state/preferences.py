@@ -5,8 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from sentilab.backend.data.source import Source
-from sentilab.backend.files import user_path, write_json
-from sentilab.backend.runs.store import home
+from sentilab.backend.files import home, user_path, write_json
 
 
 def read() -> dict[str, Any]:

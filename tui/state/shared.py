@@ -11,6 +11,7 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.runs.run import Run
 from sentilab.tui.plain import printable
 from sentilab.tui.state.jobs import BackgroundJobs
+from sentilab.tui.state.labelling import LabellingOptions
 from sentilab.tui.state.navigation import Destination
 from sentilab.tui.state.run_info import LogSnapshot, RunInfo, still_there
 from sentilab.tui.state.watcher import Watcher
@@ -37,7 +38,7 @@ class SharedState(App[None]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.jobs = BackgroundJobs()
+        self.jobs, self.labelling = BackgroundJobs(), LabellingOptions()
         self._wanted: RunInfo | Run | None = None  # a Run until the watcher has seen it
         self.watcher = Watcher(
             on_runs=lambda runs: self.call_later(self._take_runs, runs),

@@ -47,6 +47,7 @@ class FileContent:
     header: bool | None = None  # whether it has one; None for formats that always name their columns
     holds_strings: Callable[[str], bool] = lambda column: False  # whether the format says so, as of "1" in JSON
     blank_is_unlabelled: bool = False  # whether the source sets its rows without a label apart by name
+    path: str = ""
 
 
 def check_width(origin: str, columns: int) -> None:

@@ -96,10 +96,20 @@ def _is_table(file: TextFile, dialect: Dialect) -> bool:
         prose = any(" " in cell.strip() for cell in grid[header]) and any(c.startswith(" ") for c in grid[header])
         if not prose or (share >= 0.9 and len(grid) > 5):
             return True
-    if dialect.delimiter == "\t" or not file.options.streaming:
-        return share > 0.5
     rows = [row for row in grid if len(row) == width]
+    if dialect.delimiter == "\t" or not file.options.streaming:
+        return share > 0.5 and (dialect.delimiter == "\t" or not _are_clauses(rows))
     return share >= 0.8 and bool(dialect.quote) and _are_cells(rows, file.suffix == ".csv")
+
+
+def _are_clauses(rows: Grid) -> bool:
+    """Whether a space follows each delimiter, and no column has the repeats or single words of labels."""
+    if not all(cell.startswith(" ") for row in rows for cell in row[1:]):
+        return False
+    return all(
+        len(set(column)) > max(2, 0.75 * len(column)) and 5 * sum(" " in cell.strip() for cell in column) > len(column)
+        for column in zip(*rows, strict=True)
+    )
 
 
 def _are_cells(rows: Grid, expected: bool) -> bool:

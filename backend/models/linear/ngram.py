@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from sentilab.backend.cpus import in_parallel
-from sentilab.backend.models.base import Arrays, Texts, prefixed
+from sentilab.backend.models.base import Arrays, Output, Texts, prefixed
 from sentilab.backend.models.linear.config import NgramConfig
 from sentilab.backend.models.linear.counts import is_small, least_count
 from sentilab.backend.models.linear.model import LinearModel, to_logits, weight_columns
@@ -14,7 +14,7 @@ from sentilab.backend.models.linear.prior import naive_bayes_prior
 from sentilab.backend.models.linear.svm import Svm
 from sentilab.backend.models.task import Fit, Task
 from sentilab.backend.models.tokenized import tokenized
-from sentilab.backend.text.ngrams import Ngrams
+from sentilab.backend.text.ngrams import Bags, Ngrams
 from sentilab.backend.text.tokens import Tokens
 
 SHORT_TEXT = 50  # median tokens; up to here, words alone are too little evidence
@@ -51,16 +51,29 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
     )
     bags = ngrams.bags(examples.inputs, progress=task.callbacks.progress)
 
-    def svm_for(size: int) -> Svm:
-        prior = naive_bayes_prior(ngrams, bags, examples[:size], task.label_count, features.least_count)
-        return Svm(bags, examples.y[:size], weights[:size], prior, config.c)
+    def svm_on(its_bags: Bags, rows: np.ndarray) -> Svm:
+        """The first of the bags are those of the rows."""
+        y, own_weights = examples.y[rows], None if examples.weights is None else examples.weights[rows]
+        prior = naive_bayes_prior(ngrams, its_bags, y, own_weights, task.label_count, features.least_count)
+        return Svm(its_bags, y, weights[rows], prior, config.c)
 
-    svms = list(in_parallel(svm_for, sizes))
-    _train(svms, config.epochs or _epochs(task), task)
+    def held_out_output(fold: np.ndarray) -> Output:
+        """An n-gram that only the fold has gets no weight, as if it were unknown."""
+        rows = np.setdiff1d(np.arange(len(examples)), fold, assume_unique=True)
+        svm = svm_on(bags.take(np.append(rows, fold)), rows)
+        for epoch in range(epochs):
+            svm.update(np.random.default_rng([task.seed, epoch]).permutation(len(rows)))
+        lengths = examples.inputs.lengths[fold]
+        return Output(to_logits(svm.scores(np.arange(len(rows), len(examples)))), lengths > 0, lengths)
+
+    svms = list(in_parallel(lambda size: svm_on(bags, np.arange(size)), sizes))
+    _train(svms, epochs := config.epochs or _epochs(task), task)
     models = [LinearModel(config.tokenizer, ngrams, svm.weights, svm.bias, norm=svm.prior.norm) for svm in svms]
     or_characters = f" or {features.characters} characters" if features.characters else ""
     size_note = f"{len(ngrams):,} n-grams of up to {features.words} tokens{or_characters}."
-    return Fit(models[-1], (size_note,), before_refit=models[0] if len(models) > 1 else None)
+    return Fit(
+        models[-1], (size_note,), before_refit=models[0] if len(models) > 1 else None, held_out_output=held_out_output
+    )
 
 
 def _features(config: NgramConfig, tokens: Tokens) -> _Features:

@@ -17,9 +17,7 @@ from sentilab.backend.models.linear.counts import document_frequencies, smoothed
 from sentilab.backend.models.linear.label_counts import label_counts
 from sentilab.backend.models.linear.model import LEAST_NORM_FLOOR, Norm, to_logits
 from sentilab.backend.models.linear.weights import Weights
-from sentilab.backend.models.task import Examples
 from sentilab.backend.text.ngrams import Bags, Ngrams
-from sentilab.backend.text.tokens import Tokens
 
 SMOOTHING = 3
 CHARACTER_SCALE = 0.3  # a word has many character n-grams, so each counts less
@@ -37,25 +35,27 @@ class Prior:
     norm: Norm
 
 
-def naive_bayes_prior(ngrams: Ngrams, bags: Bags, train: Examples[Tokens], label_count: int, least_count: int) -> Prior:
-    """From the first `len(train)` of the bags. An n-gram that too few of those have gets no weight."""
-    rows, row_weights = np.arange(len(train)), train.row_weights
-    counts = label_counts(bags, train.y, row_weights, len(ngrams), label_count)
-    frequencies = counts.ngram_sums() if train.weights is None else document_frequencies(bags, len(ngrams), rows)
-    totals = np.bincount(train.y, row_weights * np.diff(bags.offsets[: len(train) + 1]), label_count)
+def naive_bayes_prior(
+    ngrams: Ngrams, bags: Bags, y: np.ndarray, weights: np.ndarray | None, label_count: int, least_count: int
+) -> Prior:
+    """From the first `len(y)` of the bags. An n-gram that too few of those have gets no weight."""
+    rows, row_weights = np.arange(len(y)), np.ones(len(y), np.float32) if weights is None else weights
+    counts = label_counts(bags, y, row_weights, len(ngrams), label_count)
+    frequencies = counts.ngram_sums() if weights is None else document_frequencies(bags, len(ngrams), rows)
+    totals = np.bincount(y, row_weights * np.diff(bags.offsets[: len(y) + 1]), label_count)
     means = smoothed_ratios(counts, totals, SMOOTHING)
-    idf = np.log((1 + len(train)) / (1 + frequencies.astype(np.float32))) + 1
+    idf = np.log((1 + len(y)) / (1 + frequencies.astype(np.float32))) + 1
     scales = _scales(ngrams, OVERLAP if least_count == 1 else 1.0)
     means.values[...] *= means.by_ngram(scales * (frequencies >= least_count) * idf**IDF_POWER)
     variances = means.like(np.abs(means.values))
 
     mean_variances = variances.ngram_sums() / variances.width
-    usual_mass = float(mean_variances @ frequencies) / len(train)
+    usual_mass = float(mean_variances @ frequencies) / len(y)
     norm = Norm(mean_variances, max(NORM_FLOOR * usual_mass, LEAST_NORM_FLOOR))
 
-    sample = rows[:: 1 + len(train) // SAMPLE_ROWS]
+    sample = rows[:: 1 + len(y) // SAMPLE_ROWS]
     logits = to_logits(means.bag_sums(bags, sample) * norm.inverses(bags, sample)) * (2 if label_count == 2 else 1)
-    own_score = np.sqrt(np.mean(logits[np.arange(len(sample)), train.y[sample]] ** 2))
+    own_score = np.sqrt(np.mean(logits[np.arange(len(sample)), y[sample]] ** 2))
     # With many labels, counts are few, and a rare n-gram's ratio mostly recalls the row that it came from.
     means.values[...] *= START_SCORE / np.log2(label_count) / max(1e-6, own_score)
     return Prior(means, variances, norm)

@@ -32,7 +32,7 @@ LONG = {
 # report, and so still obeys signals, until the file `release` exists.
 HELD = """
 import time
-from sentilab.backend.runs.store import home
+from sentilab.backend.files import home
 from sentilab.backend.training import recorder
 from sentilab.tui.cli import main
 

@@ -61,7 +61,7 @@ class ClassifyScreen(Page):
     """
     AUTO_FOCUS = ""  # the box takes the keys on arrival, but not again after each dialog
     BINDINGS = [
-        Binding("escape", "leave", "Leave box", tooltip="Leave the text box, so that 1 to 6, ? and q work"),
+        Binding("escape", "leave", "Leave box", tooltip="Leave the text box, so that 1 to 7, ? and q work"),
         Binding("escape", "back", show=False),
         Binding("enter,i", "type", "Type", tooltip="Go back into the text box"),
         Binding("ctrl+r,r", "random", "Random", tooltip="Take a random text from the run's test split"),

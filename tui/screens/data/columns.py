@@ -30,6 +30,7 @@ class ColumnQuestion(Dialog[Source]):
         Binding("t", "text", show=False),
         Binding("a", "add_text", show=False),
         Binding("l", "label", show=False),
+        Binding("n", "no_label", show=False),
         Binding("g", "group", show=False),
         Binding("h", "header", show=False),
     ]
@@ -47,7 +48,9 @@ class ColumnQuestion(Dialog[Source]):
     def compose_body(self) -> ComposeResult:
         yield Static("Which columns hold the text and the label? A ? marks another candidate.", classes="message")
         yield self._list
-        yield Static(key_hints(("t", "use as the text"), ("a", "add to the text"), ("l", "use as the label")))
+        yield Static(
+            key_hints(("t", "use as the text"), ("a", "add to the text"), ("l", "use as the label"), ("n", "no label"))
+        )
         yield Static(key_hints(("g", "group by it: rows of one author, say, stay on one side of a split")))
         if self._preview.header is not None:
             yield Static(
@@ -86,6 +89,10 @@ class ColumnQuestion(Dialog[Source]):
         self._label, self._text = self._column, [name for name in self._text if name != self._column]
         self._list.refresh()
 
+    def action_no_label(self) -> None:
+        self._label = None
+        self._list.refresh()
+
     def action_group(self) -> None:
         if self._column not in (self._label, *self._text):
             self._group = None if self._group == self._column else self._column
@@ -97,9 +104,8 @@ class ColumnQuestion(Dialog[Source]):
 
     @on(RowList.Selected)
     def _accept(self) -> None:
-        if self._text and self._label:
+        if self._text:
             group = None if self._group in (self._label, *self._text) else self._group
-            self.answer(replace(self._source, text=tuple(self._text), label=self._label, group=group))
+            self.answer(replace(self._source, text=tuple(self._text), label=self._label or "", group=group))
         else:
-            missing = "the label with l" if self._text else "the text with t"
-            self.query_one(".problem", Static).update(f"First mark {missing}.")
+            self.query_one(".problem", Static).update("First mark the text with t.")

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.content import Content
 
 from sentilab.backend.wording import counted
 from sentilab.tui.plain import percent
@@ -12,7 +11,7 @@ from sentilab.tui.widgets.bars import Bar, Bars
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.panel import Panel
-from sentilab.tui.widgets.text import key_hints, muted, safe
+from sentilab.tui.widgets.text import key_hints, safe
 from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
@@ -28,13 +27,6 @@ def label_bars(health: "Health | None", split: str) -> list[Bar]:
         Bar(label, count / most, f"{count:,} {percent(count / total, 0):>4}", series_colour(position))
         for position, (label, count) in enumerate(counts.items())
     ]
-
-
-def health_report(corpus: "Corpus", health: "Health | None") -> Content:
-    findings = (health.findings or ["Nothing stands out."]) if health else ["Checking…"]
-    mark = safe("! ", "bold $warning") if health and health.findings else Content()
-    lines = [mark + safe(finding) for finding in findings]
-    return Content("\n").join([*lines, Content(), safe("How it was read", "bold"), *map(muted, corpus.notes)])
 
 
 class Overview(Horizontal):
@@ -67,7 +59,8 @@ class Overview(Horizontal):
         remark = (
             "this split has none" if split == "unlabelled" else "unbalanced" if health and health.unbalanced else ""
         )
-        self.query_one("#labels", Panel).retitle(f"{len(corpus.labels):,} labels", remark)
+        hint = remark if corpus.labels else key_hints(("7", "labels the texts"))
+        self.query_one("#labels", Panel).retitle(counted(len(corpus.labels), "label"), hint)
 
     def show_lengths(self, histogram: "Histogram | None") -> None:
         chart = self.query_one(Chart)

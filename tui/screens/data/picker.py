@@ -155,7 +155,9 @@ class Picker(Dialog[Source]):
             title = f"{name} ({roles[name]})" if name in roles else name
             needed = max(safe(cell[:40]).cell_length for cell in (title, *(row[at] for row in preview.rows)))
             columns.append(Column(title, None if name in preview.text_candidates else min(needed, 16)))
-        note = "" if preview.text and preview.label else "; you will be asked about its columns"
+        note = "" if preview.label_candidates else "; no labels"
+        if not preview.text or (preview.label_candidates and not preview.label):
+            note = "; you will be asked about its columns"
         self._remark.update(safe(preview.format + note))
         self._sample.set_rows([[row[at] for at, _ in shown] for row in preview.rows], columns=columns)
         self._sample.display = True

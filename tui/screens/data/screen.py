@@ -18,13 +18,14 @@ from sentilab.backend.hub.cache import HubUnreachable
 from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, UnfitLabels
 from sentilab.backend.progress import Cancelled
 from sentilab.tui.frame.page import Page
-from sentilab.tui.screens.data.overview import Overview, health_report, label_bars
+from sentilab.tui.screens.data.health import HealthDialog, health_report
+from sentilab.tui.screens.data.overview import Overview, label_bars
 from sentilab.tui.screens.data.tasks import check_health, find_rows, load_corpus, measure_lengths, preview_source
 from sentilab.tui.screens.data.texts import Texts
 from sentilab.tui.state import preferences
-from sentilab.tui.state.navigation import Destination, ShowRows, TraceRow
+from sentilab.tui.state.navigation import Destination, ReviewRows, ShowRows, TraceRow
 from sentilab.tui.widgets.bars import bar
-from sentilab.tui.widgets.dialogs import Pick, TextDialog
+from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.reader import Reader
@@ -33,7 +34,7 @@ from sentilab.tui.widgets.text import key_hints, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
-    from sentilab.backend.data.health import Health
+    from sentilab.backend.data.health import Finding, Health
     from sentilab.backend.io.preview import Preview
 
 OPENING, SEARCHING = "Opening the data", "Searching"
@@ -43,7 +44,7 @@ WAY_ON = key_hints(("f", "choose its encoding, delimiter or quote"))
 
 class DataScreen(Page):
     """Open a data set and look through it: its splits, the balance of its labels, the lengths of its texts, and
-    whatever in it could mislead a model. Then press 3 to train on it."""
+    whatever in it could mislead a model. Then press 3 to train on it, or 7 to label it."""
 
     DEFAULT_CSS = """
     DataScreen #browser { display: none; }
@@ -63,6 +64,7 @@ class DataScreen(Page):
         Binding("l", "label", "Label", tooltip="See all labels, and list the rows of one"),
         Binding("h", "health", "Health", tooltip="See duplicates, overlap, and how the data was read"),
         Binding("c", "columns", "Columns", tooltip="Choose other columns for the text, label and group"),
+        Binding("e", "edit", "Edit", tooltip="Fix or drop the listed rows on the Label screen"),
         Binding("p", "trace", "Pipeline", tooltip="Follow the chosen row from raw text through a network"),
         Binding("f", "format", "Format", tooltip="Choose another encoding, delimiter or quote"),
     ]
@@ -93,7 +95,15 @@ class DataScreen(Page):
             return bool(self._failed or self.corpus)
         if action == "all_rows":
             return bool(self.corpus and (self.subset or self.label is not None or self._search_box.value))
-        return bool(self.corpus) or action not in ("search", "next_split", "label", "health", "columns", "trace")
+        return bool(self.corpus) or action not in (
+            "search",
+            "next_split",
+            "label",
+            "health",
+            "columns",
+            "trace",
+            "edit",
+        )
 
     # Opening
 
@@ -102,7 +112,12 @@ class DataScreen(Page):
         if source:
             self.app.opening = source
             self._say(f"Opening {source.data}")
-            self.work(OPENING, partial(load_corpus, source), self._opened, partial(self._not_opened, source, asked))
+            self.work(
+                OPENING,
+                partial(load_corpus, source, self.app.labelling.labels),
+                self._opened,
+                partial(self._not_opened, source, asked),
+            )
 
     def action_demo(self) -> None:
         self.open(Source("demo"))
@@ -119,7 +134,7 @@ class DataScreen(Page):
     def action_columns(self) -> None:
         corpus = self._corpus
         self._ask_columns(
-            replace(corpus.source, text=corpus.text_columns, label=corpus.label_column, group=corpus.group_column)
+            replace(corpus.source, text=corpus.text_columns, label=corpus.label_column or "", group=corpus.group_column)
         )
 
     def _ask_columns(self, source: Source, problem: str = "") -> None:
@@ -189,7 +204,7 @@ class DataScreen(Page):
     def corpus_changed(self) -> None:
         if not (corpus := self.app.corpus):
             return
-        self.corpus, self.health, self.split = corpus, None, "train"
+        self.corpus, self.health, self.split = corpus, None, corpus.main_split
         self.query_one("#body > Empty").display, self.query_one("#browser").display = False, True
         self.set_focus(self.query_one("#rows"))
         self._show_split()
@@ -234,9 +249,17 @@ class DataScreen(Page):
         if (row := self.query_one(Texts).chosen) is not None:
             self.app.navigate(TraceRow(self.split, row))
 
+    def action_edit(self) -> None:
+        if positions := self.query_one(Texts).positions():
+            self.app.navigate(ReviewRows("From Data", self._corpus.source, *positions))
+
     def action_health(self) -> None:
-        if self.health:
-            self.app.push_screen(TextDialog(f"Health of {self._corpus.name}", health_report(self._corpus, self.health)))
+        def review(at: int | None) -> None:
+            if at is not None and health:
+                self.app.navigate(ReviewRows("Health", self._corpus.source, health.findings[at].positions))
+
+        if health := self.health:
+            self.app.push_screen(HealthDialog(self._corpus, health), review)
         else:  # still at work, or cancelled
             self._check(then=self.action_health)
 

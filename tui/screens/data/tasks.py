@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from sentilab.backend.io.preview import Preview
 
 
-def load_corpus(source: Source, progress: Progress) -> "Corpus":
-    from sentilab.backend.io.load import load
+def load_corpus(source: Source, labels: Sequence[str], progress: Progress) -> "Corpus":
+    from sentilab.backend.io.load import load_for_labelling
 
-    return load(source.absolute(), progress)
+    return load_for_labelling(source.absolute(), labels, progress)
 
 
 def preview_source(source: Source, progress: Progress) -> "Preview":

@@ -17,6 +17,8 @@ from sentilab.tui.widgets.text import LONGEST_ROW, marked, muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from sentilab.backend.data.corpus import Corpus
 
 LEAD = 12  # characters that a row shows before its first match
@@ -58,6 +60,11 @@ class Texts(Horizontal):
         """The row under the cursor, as a position in its split."""
         rows = self.query_one(RowList)
         return int(self._rows[rows.cursor]) if rows.count else None
+
+    def positions(self) -> "tuple[np.ndarray, int] | None":
+        """Those of the listed rows in their source, and the cursor's place among them."""
+        rows = self.query_one(RowList)
+        return (self._split.positions[self._rows], rows.cursor) if rows.count else None
 
     @on(RowList.Highlighted)
     def _read(self, event: RowList.Highlighted) -> None:

@@ -1,20 +1,14 @@
 """What the Runs screen does to files, each after a question: rename, delete and export."""
 
-from functools import partial
-from pathlib import Path
-
-from sentilab.backend.data.source import Source
-from sentilab.backend.errors import OutputExists, UserError
+from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Run
-from sentilab.backend.wording import counted
+from sentilab.tui.frame.exporting import export_table
 from sentilab.tui.frame.page import Page
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.dialogs import Confirm, Prompt
-
-EXPORTING = "Exporting the mistakes"
 
 
 def rename(page: Page, info: RunInfo) -> None:
@@ -39,21 +33,14 @@ def delete(page: Page, info: RunInfo) -> None:
 
 
 def export_mistakes(page: Page, info: RunInfo) -> None:
-    def write(name: str | None, force: bool = False) -> None:
-        if name and name.strip():
-            reads = [page.app.corpus.source] if page.app.corpus else []
-            task = partial(_write, info, name.strip(), reads, force)
-            page.work(EXPORTING, task, page.app.notify, partial(failed, name))
+    def table(progress: Progress) -> object:
+        from sentilab.backend.runs.mistakes import mistakes_table
+        from sentilab.backend.runs.rows import test_rows
 
-    def failed(name: str, error: Exception) -> None:
-        if isinstance(error, OutputExists):
-            question = Confirm("Export", f"{name} exists already. Replace it?", "Replace it", "Keep it")
-            page.app.push_screen(question, lambda yes: write(name, force=True) if yes else None)
-        else:
-            page.show_error(error)
+        return mistakes_table(run_cache.scores(info), test_rows(info.run, progress, keep_columns=True))
 
-    message = "Write all mistakes, the most confident first, to a .csv, .tsv, .xlsx, .jsonl or .parquet file:"
-    page.app.push_screen(Prompt("Export", message, f"{info.run.name}-mistakes.csv"), write)
+    what = "Write all mistakes, the most confident first,"
+    export_table(page, what, f"{info.run.name}-mistakes.csv", "mistake", table, [info.run])
 
 
 def _unchanged(page: Page, info: RunInfo) -> Run:
@@ -61,14 +48,3 @@ def _unchanged(page: Page, info: RunInfo) -> Run:
     if not any(now.run == info.run and now.created == info.created for now in page.app.runs):
         raise UserError(f"Run '{info.run.name}' was renamed or deleted meanwhile.")
     return info.run
-
-
-def _write(info: RunInfo, name: str, reads: list[Source], force: bool, progress: Progress) -> str:
-    from sentilab.backend.runs.mistakes import mistakes_table
-    from sentilab.backend.runs.outputs import open_output
-    from sentilab.backend.runs.rows import test_rows
-
-    with open_output(name, reads, [info.run], force) as writer:
-        writer.write(mistakes_table(run_cache.scores(info), test_rows(info.run, progress, keep_columns=True)))
-    done = f"Wrote {counted(writer.rows, 'mistake')} to {Path(name).expanduser().absolute()}."
-    return f"{done} {writer.guard_note} An .xlsx file keeps texts exact." if writer.guarded_cells else done

@@ -47,6 +47,9 @@ class ScoresView(RunView):
                 ("overlap training", safe(counted(overlap.rows, "row"), style)),
                 ("on the others", safe(percent(overlap.accuracy_of_others, 2), style)),
             ]
+        if changed := result.relabelling:
+            style = "$warning" if changed.has_raised_the_score else ""
+            leaked.append(("before relabelling", safe(percent(changed.accuracy_as_given, 2), style)))
         pairs: Pairs = [
             ("accuracy", safe(percent(scores.accuracy, 2), "bold $success")),
             *leaked,

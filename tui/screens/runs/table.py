@@ -134,6 +134,6 @@ class RunTable(Panel):
             else ""
             for field in self._fields
         ]
-        if info.result and info.result.overlap and info.result.overlap.is_large:
+        if info.result and info.result.warnings:
             cells[self._fields.index(ACCURACY)] = safe(f"! {percent(info.result.test_accuracy, 2)}", "$warning")
         return [safe("●" if info in self.marked else "", "$accent"), *cells]

@@ -1,12 +1,13 @@
 """A list of test rows with their texts, for the Mistakes and Compare views."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from textual import on
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
 
@@ -15,7 +16,7 @@ from sentilab.backend.progress import Cancelled
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import percent
 from sentilab.tui.state import run_cache
-from sentilab.tui.state.navigation import ClassifyText
+from sentilab.tui.state.navigation import ClassifyText, ReviewRows
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
@@ -48,6 +49,9 @@ class TextList(Container):
     .-wide MistakesView TextList > Reader { width: 1fr; height: 1fr; }
     """
     SCOPED_CSS = False
+
+    KEYS_TITLE = "Mistakes"
+    BINDINGS = [Binding("f", "fix", "Fix", tooltip="Fix, confirm or drop these rows on the Label screen")]
 
     listing: Listing | None = None
     _texts: "ScoredRows | None" = None
@@ -118,7 +122,23 @@ class TextList(Container):
         reader.border_subtitle = None
         if self._texts and text is not None:
             place = self._texts.place(self._test_row(row))
-            reader.border_subtitle = muted(f"{place}  ") + key_hints(("enter", "explains it"))
+            reader.border_subtitle = muted(f"{place}  ") + key_hints(("enter", "explain"), ("f", "fix"), between="  ")
+
+    def action_fix(self) -> None:
+        if not (self.listing and self._texts):
+            self.notify(self._why_not, severity="warning")
+        elif self._texts.corpus.in_memory:
+            self.notify("This run's data came from Python, so there is no file to label.", severity="warning")
+        else:
+            listing, (info, scores) = self.listing, self.listing.runs[0]
+            test_rows = listing.rows if listing.shared is None else listing.shared[listing.rows]
+
+            def suggestions(at: int) -> list[str]:
+                return [scores.labels[code] for code in scores.likeliest[listing.rows[at]]]
+
+            positions, hashes = self._texts.identities(test_rows)
+            source, start = replace(info.run.spec.source, journal=None), self.query_one(RowList).cursor
+            cast(Page, self.screen).app.navigate(ReviewRows("Mistakes", source, positions, start, hashes, suggestions))
 
     @on(RowList.Selected)
     def _explain(self, event: RowList.Selected) -> None:

@@ -160,8 +160,8 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
         figures(("trained in", duration(result.train_seconds))) + "  " + details,
     ]
     lines += [] if brief else [leaderboard(result.leaderboard)]
-    warning = result.overlap.sentence() if result.overlap and result.overlap.is_large else ""
-    lines += [safe(warning, "$warning"), *(muted(note) for note in result.notes if not brief and note != warning)]
+    lines += [safe(warning, "$warning") for warning in result.warnings]
+    lines += [muted(note) for note in result.notes if not brief and note not in result.warnings]
     lines += [safe(advice, "$warning") for advice in result.advice(spec.config)]
     return Content("\n").join([*filter(None, lines), key_hints(("5", "classify a text"), ("6", "see its mistakes"))])
 

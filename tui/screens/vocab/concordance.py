@@ -86,7 +86,8 @@ class Concordance(Container):
     def _in_full(self) -> tuple[Content, Content]:
         assert self.matches and self.row is not None
         text, places = self.matches.text(self.row)
-        return marked(text, places, multiline=True), row_title(self.matches.study.corpus, "train", self.row)
+        corpus = self.matches.study.corpus
+        return marked(text, places, multiline=True), row_title(corpus, corpus.main_split, self.row)
 
     @on(RowList.Highlighted)
     def _preview(self, event: RowList.Highlighted) -> None:
@@ -116,4 +117,4 @@ def _row(matches: "Matches", lead: int, index: int) -> TableRow:
         before = muted("…") + before
     after = marked(text[first : first + LONGEST_ROW], [(start - first, end - first) for start, end in places])
     shown = before.pad_left(lead - before.cell_length) + after
-    return muted(f"{row + 1:,}"), _label(matches.study.corpus, "train", row), shown
+    return muted(f"{row + 1:,}"), _label(matches.study.corpus, matches.study.corpus.main_split, row), shown

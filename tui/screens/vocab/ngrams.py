@@ -124,6 +124,8 @@ class NgramsView(VocabView):
         counts = max([6, *(len(f"{max(ngram.inside, ngram.outside):,}") for ngram in ngrams)])
         columns = [Column("N-gram"), Column("Ratio", 5, True), Column("Texts", counts, True)]
         rows.empty = "" if label is None else self._empty
+        if self.study and len(self.study.labels) < 2:
+            rows.empty = "This needs two labels. 7 opens the Label screen."
         rows.set_rows(
             [(n.text, f"{n.ratio:.2f}", f"{n.inside:,}", muted(f"{n.outside:,}")) for n in ngrams],
             columns=[*columns, Column("Others", counts, True)],

@@ -166,7 +166,7 @@ class PipelineView(VocabView):
 
 def _unseen_split(corpus: "Corpus") -> str:
     """Test texts have tokens that the vocabulary lacks."""
-    return "test" if len(corpus.splits.get("test", ())) else "train"
+    return "test" if len(corpus.splits.get("test", ())) else corpus.main_split
 
 
 def _config(model: str) -> RecurrentConfig:

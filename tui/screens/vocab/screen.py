@@ -129,14 +129,15 @@ class VocabScreen(Page):
 
     def action_trace(self) -> None:
         rows = [concordance.row for concordance in self.view.query(Concordance) if concordance.has_focus_within]
-        if rows and rows[0] is not None:
-            self.receive(TraceRow("train", rows[0]))
+        if rows and rows[0] is not None and self.study:
+            self.receive(TraceRow(self.study.corpus.main_split, rows[0]))
         else:
             self.action_view("pipeline")
 
     def action_to_data(self) -> None:
         if matches := self.view.query_one(Concordance).matches:
-            self.app.navigate(ShowRows(f"with “{matches.phrase}”", "train", matches.rows))  # type: ignore[arg-type]
+            split = matches.study.corpus.main_split
+            self.app.navigate(ShowRows(f"with “{matches.phrase}”", split, matches.rows))  # type: ignore[arg-type]
 
     def action_tokenizer(self) -> None:
         def chosen(index: int | None) -> None:

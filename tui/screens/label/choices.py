@@ -1,0 +1,153 @@
+"""The labels to choose from: on single keys, or by typing a part of a name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.message import Message
+
+from sentilab.tui.widgets.inputs import TextBox
+from sentilab.tui.widgets.lines import Lines
+from sentilab.tui.widgets.panel import Panel
+from sentilab.tui.widgets.text import fit, key_hints, muted, safe
+
+KEYS = "asdfghjkl"
+
+
+@dataclass(frozen=True)
+class Offer:
+    labels: Sequence[str] = ()
+    suggestions: Sequence[str] = ()  # the likeliest first
+    present: str | None = None  # the row's label
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.casefold()) or [name.casefold()]
+
+
+class _List(Lines):
+    entries: Sequence[tuple[str, Content, Content]] = ()  # a key, a name and a remark
+    advice = Content()
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        return [
+            safe(f"{key:<2}", "bold $accent") + fit(name, width - 2 - remark.cell_length) + remark
+            for key, name, remark in self.entries
+        ] or list(self.advice.split())
+
+
+class Choices(Panel):
+    """A few labels keep their keys. Of many, the likeliest get them."""
+
+    DEFAULT_CSS = "Choices { height: auto; } Choices TextBox { display: none; }"
+    BINDINGS = [
+        Binding("down", "move(1)", show=False),
+        Binding("up", "move(-1)", show=False),
+        Binding("escape", "stop_typing", show=False),
+    ]
+
+    @dataclass
+    class Chosen(Message):
+        label: str  # perhaps a new one
+
+    offer, room, heading = Offer(), 5, ""
+    listed: Sequence[str] = ()
+    _cursor = 0
+
+    def compose(self) -> ComposeResult:
+        self.box, self._list = TextBox(placeholder="Part of a name, or a new label"), _List()
+        yield self.box
+        yield self._list
+
+    def show(self, offer: Offer, room: int) -> None:
+        self.offer, self.room = offer, room
+        self._fill()
+
+    def press(self, key: str) -> None:
+        if KEYS.index(key) < len(self.listed):
+            self.post_message(self.Chosen(self.listed[KEYS.index(key)]))
+
+    def start_typing(self) -> None:
+        self.box.display, self.box.value, self._cursor = True, "", 0
+        self.screen.set_focus(self.box)
+        self._fill()
+
+    def action_stop_typing(self) -> None:
+        self.box.display = False
+        if self.box.has_focus or self.screen.focused is self.box:
+            self.screen.set_focus(next(iter(self.screen.focus_chain), None))
+        self._fill()
+
+    def action_move(self, by: int) -> None:
+        self._cursor = (self._cursor + by) % max(1, len(self._matches()))
+        self._fill()
+
+    def on_descendant_blur(self) -> None:
+        if self.screen.focused is not self.box:
+            self.action_stop_typing()
+
+    def on_click(self, event: events.Click) -> None:
+        if (at := event.get_content_offset(self._list)) and event.widget is self._list and at.y < len(self.listed):
+            self._choose(self.listed[at.y])
+
+    @on(TextBox.Changed)
+    def _typed(self) -> None:
+        self._cursor = 0
+        self._fill()
+
+    @on(TextBox.Submitted)
+    def _submitted(self, event: TextBox.Submitted) -> None:
+        event.stop()
+        if matches := self._matches():
+            self._choose(matches[min(self._cursor, len(matches) - 1)])
+
+    def _choose(self, label: str) -> None:
+        self.action_stop_typing()
+        self.post_message(self.Chosen(label))
+
+    def _matches(self) -> list[str]:
+        """The labels with every typed word: an exact name, then the suggested ones. A new name comes last."""
+        typed, offer = self.box.value.strip(), self.offer
+        parts = _words(typed) if typed else []
+        found = [n for n in dict.fromkeys([*offer.suggestions, *offer.labels]) if all(p in n.casefold() for p in parts)]
+        found.sort(key=lambda name: (name.casefold() != typed.casefold(), _words(name) != parts))
+        return found + [typed] * bool(typed and all(name.casefold() != typed.casefold() for name in found))
+
+    def _fill(self) -> None:
+        offer = self.offer
+        if self.box.display:
+            first = max(0, self._cursor - self.room + 2)
+            self.listed = self._matches()[first : first + self.room - 1]
+            keys = ["▸" if first + at == self._cursor else "" for at in range(len(self.listed))]
+        else:
+            likeliest = list(
+                dict.fromkeys([*offer.suggestions[:1], *filter(None, [offer.present]), *offer.suggestions])
+            )
+            self.listed = offer.labels if len(offer.labels) <= len(KEYS) else likeliest[: self.room]
+            keys = list(KEYS)
+        self._list.entries = [(key, *self._entry(name)) for key, name in zip(keys, self.listed, strict=False)]
+        self._list.advice = self._advice()
+        self._list.redraw()
+        hidden = 0 if self.box.display else len(offer.labels) - len(self.listed)
+        self.retitle(self.heading, key_hints(("t", f"{hidden:,} more")) if hidden and self.listed else "")
+
+    def _entry(self, name: str) -> tuple[Content, Content]:
+        offer = self.offer
+        remarks = {
+            "now": name == offer.present,
+            "suggested": name in offer.suggestions[:1],
+            "new label": name not in offer.labels,
+        }
+        remark = ", ".join(text for text, holds in remarks.items() if holds)
+        return safe(name, "bold $primary" if remarks["suggested"] else ""), muted(f" {remark}" if remark else "")
+
+    def _advice(self) -> Content:
+        if self.box.display:
+            return muted("Type the first label's name.")
+        if self.offer.labels:
+            return key_hints(("t", "finds a label by its name"))
+        return key_hints(("m", "names the labels"), ("t", "gives this text a new label"), between="\n")
