@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -39,6 +40,12 @@ def tune_libraries() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # on a busy machine, OpenMP's long default spin is ruinous
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy gets no large jobs, and its idle threads spin too
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch: an LSTM's workspace is new each step
+
+
+def give_way() -> None:
+    """Let this thread, and those that it starts, yield to the interface. Only Linux has a priority for each thread."""
+    if sys.platform == "linux":
+        os.nice(10)
 
 
 def ahead(items: Iterable[Item]) -> Iterator[Item]:

@@ -1,5 +1,7 @@
 """Small data sets and models, made in memory."""
 
+import csv
+
 import numpy as np
 import pyarrow as pa
 
@@ -53,3 +55,9 @@ def fitted(name, train, validation=((), ()), labels="ab", device="cpu", **change
     examples = Examples(texts, np.array([*train[1], *validation[1]], np.int32))
     estimator = Estimator(PRESETS[name].config.changed(changes), device=device)
     return estimator.fit(SingleLabel(list(labels)), examples, len(validation[0]))
+
+
+def write_table(path, **columns):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+    return path

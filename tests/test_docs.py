@@ -16,7 +16,9 @@ from sentilab.backend.runs import store
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These install, or need a terminal, another machine, a GPU or many minutes.
-NOT_HERE = re.compile(r"^(make|pip|git|ssh|python -m bench|sentilab open)\b|^sentilab( +#|$)|--device[ =]cuda")
+NOT_HERE = re.compile(
+    r"^(make|pip|git|ssh|python -m bench|sentilab open|sentilab label(?!.*--out))\b|^sentilab( +#|$)|--device[ =]cuda"
+)
 DEMO = [line.split("\t") for line in (ROOT / "backend/io/demo.tsv").read_text().splitlines()]  # with its header
 
 

@@ -72,7 +72,7 @@ def pipeline(found: Study, texts: Sequence[str], config: RecurrentConfig) -> Pip
     """The first text is the subject, and the others share its batch. Tokenizer and vocabulary are the study's."""
     texts = [text[: min(MOST_CHARACTERS, MOST_TOKENS // len(texts))] for text in texts]  # so that they make one batch
     vocabulary = Vocabulary(found.vocabulary.words[: config.vocabulary]) if config.vocabulary else found.vocabulary
-    network = Network(config, len(vocabulary), len(found.labels))
+    network = Network(config, len(vocabulary), max(2, len(found.labels)))
     model, tokens = RecurrentModel(found.tokenizer, config, vocabulary, network), tokenize(texts, found.tokenizer)
     [(order, batch)] = model.loader(tokens)(len(texts), None)
     padded, lengths, owners = batch.ids[batch.places()], batch.lengths, batch.owners

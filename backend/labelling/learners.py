@@ -3,6 +3,7 @@
 Both work on a pool's texts, which they know by their places in it. Both also learn from the labels' names.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,6 @@ import pyarrow as pa
 
 from sentilab.backend.data import arrays
 from sentilab.backend.files import home
-from sentilab.backend.io.names import words
 from sentilab.backend.models.encoder import pretrained, vector_cache
 from sentilab.backend.models.encoder.config import EmbedConfig
 from sentilab.backend.models.encoder.preparation import prepared
@@ -58,7 +58,7 @@ class Lesson:
     @property
     def names(self) -> list[str]:
         """As a text would have them: `card_arrival` is `card arrival`."""
-        return [" ".join(words(label)) or label for label in self.target.labels]
+        return [re.sub(r"[-_/]|(?<=[a-z])(?=[A-Z])", " ", label) for label in self.target.labels]
 
 
 class Learner(Protocol):

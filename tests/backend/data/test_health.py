@@ -18,7 +18,7 @@ def test_health(opened, write):
     report = health(opened(TRAIN, test=write(TEST.replace("\x1b[2J[/b]", "other"), "test.csv")))
     assert report.counts == {"train": {"neg": 1, "other": 0, "pos": 5}, "test": {"neg": 0, "other": 1, "pos": 1}}
     assert (report.imbalance, report.majority_label, report.majority_share) == (5, "pos", 5 / 6)
-    assert report.findings == [
+    assert report.sentences == [
         "The labels are unbalanced, 5.0 to 1: always answering 'pos' scores 83.3%. "
         "Judge by macro-F1, and consider class weights.",
         "Fewer than 5 training rows, too few to learn from: 'neg'.",
@@ -39,7 +39,7 @@ def test_near_copies_and_groups_are_found(opened, write):
 
 
 def test_sound_data_has_no_findings(opened):
-    assert health(opened("text,label\n" + "".join(f"text {n},{n % 2}\n" for n in range(10)))).findings == []
+    assert health(opened("text,label\n" + "".join(f"text {n},{n % 2}\n" for n in range(10)))).sentences == []
 
 
 def test_inspect_command(write):

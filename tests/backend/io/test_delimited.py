@@ -162,7 +162,7 @@ def test_windows_1252_far_down(opened, pairs):
         ('text,label\n"a, b",pos\n"never closed,neg\n"c, d",pos\n', "line 3: .*quote"),
         ('label,text\npos,"a, b"\nneg,"cut, short\npos,lost\n', "line 3: .*quote"),
         ('a 5" one\t1\n"b\t0\nc\t1\nd\te\t0\nf\t1\n', "line 4: .*3 cells"),
-        ("one text\nanother text\n", "no column of labels"),
+        ("one text\nanother text\n", "has a label"),
     ],
     ids=lambda value: value if len(value) < 20 and isinstance(value, str) else "",
 )

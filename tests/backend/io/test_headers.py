@@ -38,7 +38,7 @@ def test_the_index_of_an_unlabelled_file_is_no_label(write, tmp_path, pairs, hea
     assert (corpus.labels, [*corpus.splits]) == (("0", "1"), ["train", "unlabelled"])
     assert pairs(corpus, "unlabelled") == [(text, None) for text in TEXTS]
     assert [text for batch in stream(Source(test)) for text in batch.texts] == TEXTS
-    with pytest.raises(UserError, match="no column of labels"):
+    with pytest.raises(UserError, match="has a label"):
         load(Source(test), single_label_ok=True)
 
 

@@ -34,7 +34,7 @@ from sentilab.tui.widgets.text import key_hints, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
-    from sentilab.backend.data.health import Finding, Health
+    from sentilab.backend.data.health import Health
     from sentilab.backend.io.preview import Preview
 
 OPENING, SEARCHING = "Opening the data", "Searching"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from sentilab.backend.cpus import give_way
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.tui.frame.page import Page
@@ -66,6 +67,7 @@ class Coach:
 
     def _read_on(self) -> None:
         def read(progress: Progress) -> float:
+            give_way()
             progress(READING, self._read)
             return self._labeller.advisor.read_on(now)
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 OPENING, QUEUEING, EXPLAINING = "Reading the journal", "Filling the queue", "Looking at the row"
 JUDGES = {"ngram": "takes seconds", "embed": "sharper, but reads every text with an encoder"}
+VARYING = ("undo", "type", "accept", "keep", "move", "judge")  # actions that tell whether the usable keys have changed
 NEAREST, SECONDS_BETWEEN_LOOKS = 40, 2.0
 
 
@@ -87,6 +88,7 @@ class LabelScreen(Page):
     queue = LABEL
     review: Review | None = None  # None in the Label queue, and while another is being filled
     _sent: ReviewRows | None = None  # until its data is open
+    _usable: list[bool] = []
     _judge = next(iter(JUDGES))
 
     def compose_body(self) -> ComposeResult:
@@ -445,7 +447,9 @@ class LabelScreen(Page):
             header.show([fit(tabs, self.size.width - 2 - where.cell_length) + where])
             del self._recent[10:]
             self.query_one("#recent", Remarks).show(list(self._recent))
-        self.refresh_bindings()
+        if (usable := [self.check_action(action, ()) for action in VARYING]) != self._usable:
+            self._usable = usable
+            self.refresh_bindings()  # not for every key: it takes a few milliseconds
 
 
 def _open(corpus: "Corpus", labels: Sequence[str], progress: Progress) -> "Labeller":

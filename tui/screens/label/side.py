@@ -26,13 +26,15 @@ class Side(Vertical):
 
     def compose(self) -> ComposeResult:
         yield Panel("Labels", Bars(), id="counts")
-        yield Chart("Learning curve, %", x_label="labels", empty="After about 45 labels")
+        yield Chart("Learning curve, %", x_label="labels", empty="It needs about 45 labels")
         yield Static(id="verdict")
+
+    def on_resize(self) -> None:
+        self.query_one(Bars).styles.max_height = max(2, self.size.height // 2 - 2)
 
     def show_counts(self, counts: dict[str, int]) -> None:
         most = max(1, max(counts.values(), default=0))
         bars = [Bar(name, n / most, f"{n:,}", series_colour(at)) for at, (name, n) in enumerate(counts.items())]
-        self.query_one(Bars).styles.max_height = max(2, self.size.height // 2 - 2)
         self.query_one(Bars).show(sorted(bars, key=lambda bar: -bar.fraction) if len(bars) > 9 else bars)
         unused = sum(not count for count in counts.values())
         self.query_one("#counts", Panel).retitle(counted(len(counts), "label"), f"{unused:,} unused" if unused else "")
