@@ -1,14 +1,12 @@
 """Inputs that find weak spots: keywords in noise, thousands of labels, rare labels, few rows and very many."""
 
-import argparse
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from bench.grid import calibration_error, splits
-from bench.measure import SENTILAB, hardware, measure, print_table, scratch_home
+from bench.measure import SENTILAB, measure, print_table, run_parts
 from bench.systems import ngram, scikit_learn, trial
 from sentilab import TextClassifier
 
@@ -81,14 +79,5 @@ def sizes(data, work):
     print_table("The command on large inputs", ["input", "model", "accuracy", "whole process", "peak memory"], *rows)
 
 
-PARTS = {part.__name__: part for part in (keywords, weights, few, sizes)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m bench.extremes", description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--only", choices=PARTS, action="append")
-    options = parser.parse_args()
-    print(hardware())
-    with scratch_home() as home:
-        for name in options.only or PARTS:
-            PARTS[name](options.data, Path(home))
+    run_parts("extremes", __doc__, keywords, weights, few, sizes)

@@ -22,7 +22,7 @@ FIGURES = {"accuracy": ".3f", "macro-F1": ".3f", "calibration error": ".3f", "se
 
 def splits(path):
     parts = partition(load(Source(str(path)), unlabelled=False), 0.0, 0)
-    return [pd.DataFrame({"text": s.texts.to_pylist(), "label": s.labels}) for s in (parts.train, parts.test)]
+    return [pd.DataFrame({"text": s.texts.to_pylist(), "label": parts.y(s)}) for s in (parts.train, parts.test)]
 
 
 def thinned(rows, skew, seed):

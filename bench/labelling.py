@@ -1,12 +1,10 @@
 """Labelling and the audit: labels saved, wrong labels found, and the time from a key to the next text."""
 
-import argparse
 import json
 import shutil
 import statistics
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import average_precision_score
@@ -15,7 +13,7 @@ import sentilab
 from bench import terminals
 from bench.extremes import with_keywords
 from bench.grid import splits
-from bench.measure import SENTILAB, hardware, median, peer, print_table, scratch_home, side_by_side
+from bench.measure import SENTILAB, median, peer, print_table, run_parts, side_by_side
 from sentilab.backend.data.source import Source
 from sentilab.backend.io import journal
 from sentilab.backend.io.load import load
@@ -122,14 +120,5 @@ def keys(data, work):
     print_table("From a key to the next text", ["rows", "encoder", "first text", "median", "95th percentile"], *rows)
 
 
-PARTS = {part.__name__: part for part in (choice, audit, speed, keys)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m bench.labelling", description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--only", choices=PARTS, action="append")
-    options = parser.parse_args()
-    print(hardware())
-    with scratch_home() as home:
-        for name in options.only or PARTS:
-            PARTS[name](options.data, Path(home))
+    run_parts("labelling", __doc__, choice, audit, speed, keys)

@@ -1,5 +1,6 @@
 """Timing whole processes."""
 
+import argparse
 import json
 import os
 import platform
@@ -67,6 +68,21 @@ def scratch_home() -> tempfile.TemporaryDirectory:
     folder = tempfile.TemporaryDirectory(prefix="sentilab-bench-")
     os.environ["SENTILAB_HOME"] = folder.name
     return folder
+
+
+def run_parts(module: str, about: str | None, *parts: Callable[[Path, Path], None]) -> None:
+    """The command line of a benchmark. Each part gets the data's folder, and a new home to work in."""
+    by_name, parser = (
+        {part.__name__: part for part in parts},
+        argparse.ArgumentParser(f"python -m bench.{module}", description=about),
+    )
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("--only", choices=by_name, action="append")
+    options = parser.parse_args()
+    print(hardware())
+    for name in options.only or by_name:
+        with scratch_home() as home:
+            by_name[name](options.data, Path(home))
 
 
 def hardware() -> str:

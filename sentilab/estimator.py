@@ -1,12 +1,14 @@
 """`TextClassifier`: every model as a scikit-learn estimator."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_matrix, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
@@ -21,8 +23,8 @@ from sentilab.backend.models.registry import DEFAULT_MODEL, FAMILIES, PRESETS, f
 from sentilab.backend.models.settings import SEED, checked_seed
 from sentilab.backend.models.task import Examples
 from sentilab.backend.runs import outputs, saved, store
-from sentilab.backend.targets.base import label_type_of
-from sentilab.backend.targets.single_label import SingleLabel
+from sentilab.backend.targets.base import label_type_of, marked, padded, values_of, without_repeats
+from sentilab.backend.targets.kinds import target_for
 from sentilab.backend.training.devices import device_for
 from sentilab.backend.wording import counted
 from sentilab.explaining import ExplainingMixin
@@ -71,14 +73,18 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
         with _as_value_errors():
             config = preset(self.model).config.changed(self._settings)
             estimator = Estimator(config, checked_seed(self.seed), device_for(config, self.device).id)
-            texts, labels = pa.chunked_array([arrays.strings(_texts(X))]), _labels(y)
+            texts, labels = pa.chunked_array([arrays.strings(_texts(X))]), _label_sets(y) or _labels(y)
             weights, cells = _weights(sample_weight), None if groups is None else _texts(groups, "groups")
             for what, column in {"label": labels, "weight": weights, "group": cells}.items():
                 if column is not None and len(column) != len(texts):
                     raise UserError(f"Got {counted(len(texts), 'text')} but {counted(len(column), what)}.")
 
             rows = np.arange(len(texts)) if weights is None else np.flatnonzero(weights)
-            texts, (classes, codes) = arrays.take(texts, rows), np.unique(labels[rows], return_inverse=True)
+            texts = arrays.take(texts, rows)
+            if isinstance(labels, _LabelSets):
+                classes, codes = labels.classes, labels.y[rows]
+            else:
+                classes, codes = np.unique(labels[rows], return_inverse=True)
             examples = Examples(
                 texts,
                 codes.astype(np.int32),
@@ -86,15 +92,33 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
                 None if cells is None else clusters_of(texts, pa.chunked_array([arrays.strings(cells).take(rows)])),
             )
             values = arrays.cell_values(classes, "labels")
-            target = SingleLabel([*map(arrays.cell_text, values)], label_type_of(values))
+            target = target_for(codes, [*map(arrays.cell_text, values)], label_type_of(values))
             self.classifier_, self.classes_ = estimator.fit(target, examples, refit=config.refits).classifier, classes
+            self._answers_in_lists = isinstance(labels, _LabelSets) and labels.were_lists
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """A text with nothing that the model knows gets the commonest label."""
+    def predict(self, X: Any) -> Any:
+        """A text with nothing that the model knows gets the commonest label.
+
+        With several labels, the answer has the form that `fit` was given: a 0/1 matrix, or a list for each text.
+        """
         with _as_value_errors():
             answers, _ = self._trained().answers(_texts(X))
-        return self.classes_[answers]
+        if answers.ndim == 1:
+            return self.classes_[answers]
+        return (
+            values_of(answers, self.classes_.tolist())
+            if self._answers_in_lists
+            else marked(answers, len(self.classes_)).astype(int)
+        )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of texts that get exactly their labels."""
+        if not self._trained().target.exclusive and self._answers_in_lists:
+            return float(
+                np.average([{*a} == {*b} for a, b in zip(self.predict(X), y, strict=True)], weights=sample_weight)
+            )
+        return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row for each text, and a column for each of `classes_`."""
@@ -125,11 +149,13 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
         model = min(differences, key=lambda name: len(differences[name]))
         loaded = cls(model, **options, **differences[model])  # type: ignore[arg-type]
         loaded.classifier_, loaded.classes_ = classifier, np.array(classifier.target.values)
+        loaded._answers_in_lists = classifier.target.values != list(range(len(classifier.labels)))
         return loaded
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        tags.classifier_tags.multi_label = True
         return tags
 
     def _trained(self) -> Classifier:
@@ -162,12 +188,43 @@ def _texts(values: Any, what: str = "texts") -> list[str]:
     return [*map(arrays.cell_text, cells)]
 
 
+@dataclass(frozen=True)
+class _LabelSets:
+    classes: np.ndarray
+    y: np.ndarray
+    were_lists: bool  # as opposed to a 0/1 matrix
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+def _label_sets(y: Any) -> _LabelSets | None:
+    """None where each text has one label."""
+    if len(getattr(y, "shape", ())) < 2:
+        rows = arrays.cell_values(y, "labels")
+        if not rows or not all(isinstance(row, list | tuple | set | frozenset) for row in rows):
+            return None
+        lists = cast(list[Collection[Any]], rows)
+        flat = [label for row in lists for label in row]
+        is_matrix = len({*map(len, lists)}) == 1 and len(lists[0]) > 1 and all(label in (0, 1) for label in flat)
+        if not is_matrix:
+            classes, codes = np.unique(_labels(flat), return_inverse=True)
+            return _LabelSets(classes, without_repeats(padded(codes, np.array([*map(len, lists)]))), were_lists=True)
+    elif y.shape[1] == 1:
+        return None
+    matrix = csr_matrix(y if issparse(y) else np.asarray(y) != 0, copy=True)
+    matrix.eliminate_zeros()
+    if not np.isin(matrix.data if issparse(y) else np.asarray(y), (0, 1)).all():
+        raise UserError("A matrix of labels holds 0 and 1, with a column for each label.")
+    return _LabelSets(np.arange(matrix.shape[1]), padded(matrix.indices, np.diff(matrix.indptr)), were_lists=False)
+
+
 def _labels(y: Any) -> np.ndarray:
     values = arrays.cell_values(_column(y), "labels")
     if missing := [row for row, value in enumerate(values) if value != "" and not arrays.cell_text(value)]:
         raise UserError(f"The label at position {missing[0]} is missing. Leave out the rows without one.")
     if any(isinstance(value, list | tuple | set | dict) for value in values):
-        raise UserError("Give one label for each text.")
+        raise UserError("Give one label for each text, or a list of labels for each.")
     if len({isinstance(value, str) for value in values}) > 1:
         raise UserError("The labels mix strings and numbers. Give them all one type.")
     labels = np.array(values, object if values and isinstance(values[0], str) else None)

@@ -5,14 +5,13 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from sentilab.backend.data.arrays import cell_text, cell_texts
 from sentilab.backend.data.corpus import UNLABELLED
-from sentilab.backend.data.source import Source
+from sentilab.backend.data.source import Source, joined_columns
 from sentilab.backend.errors import UserError
 from sentilab.backend.hub.cache import HubUnreachable
 from sentilab.backend.io.load import load_for_labelling
@@ -30,6 +29,9 @@ class Item:
     suggestions: list[str]  # the likeliest first
 
 
+Rows = int | Item | Iterable[int | Item]
+
+
 class Labeller:
     """Every decision is in the data's journal when its call returns. The app and `train` see it there."""
 
@@ -38,7 +40,7 @@ class Labeller:
         self._encoder = encoder  # until it has been opened
 
     def __repr__(self) -> str:
-        done, name = sum(self.counts().values()), self._decisions.given.name
+        done, name = self._decisions.labelled, self._decisions.given.name
         return f"<sentilab.Labeller of {name!r}: {done:,} of {len(self._decisions.rows):,} rows labelled>"
 
     @property
@@ -59,7 +61,7 @@ class Labeller:
         self._labeller.ledger.catch_up()
         return [*map(self._item, self._labeller.matching(query, self._labeller.among(labelled=False)).tolist())]
 
-    def nearest(self, row: int, count: int = 20) -> list[Item]:
+    def nearest(self, row: int | Item, count: int = 20) -> list[Item]:
         """The unlabelled rows that are most like this one."""
         now, [known] = self._ready(), self._rows(row)
         return [*map(self._item, self._labeller.advisor.nearest(now, known, now.codes == UNLABELLED, count).tolist())]
@@ -68,16 +70,18 @@ class Labeller:
         """Accuracy on random rows by the number of labels, in `points`, and whether more of them `pays`."""
         return self._labeller.advisor.curve(self._ready())
 
-    def assign(self, rows: int | Iterable[int], label: object) -> None:
-        """Give one row, or several, a label. A row that has one already counts as checked."""
-        found = self._rows(rows)
-        self._labeller.assign(found, cell_text(label), checked=bool((self._decisions.codes[found] >= 0).all()))
+    def assign(self, rows: Rows, label: object) -> None:
+        """Give one row, or several, a label or a list of labels. A row that had one already counts as checked."""
+        found, labels = self._rows(rows), label if isinstance(label, list | tuple | set | frozenset) else [label]
+        self._labeller.assign(
+            found, cell_texts(labels, "labels"), checked=bool((self._decisions.codes[found] >= 0).all())
+        )
 
-    def skip(self, rows: int | Iterable[int]) -> None:
+    def skip(self, rows: Rows) -> None:
         """They come again only when no others are left."""
         self._labeller.skip(self._rows(rows))
 
-    def drop(self, rows: int | Iterable[int]) -> None:
+    def drop(self, rows: Rows) -> None:
         """Leave rows out of training and of exports."""
         self._labeller.drop(self._rows(rows))
 
@@ -115,13 +119,16 @@ class Labeller:
 
     def _item(self, row: int) -> Item:
         return Item(
-            int(self._decisions.rows.positions[row]) + 1, self._labeller.text(row), self._labeller.suggestions(row)
+            int(self._decisions.rows.positions[row]) + 1,
+            self._labeller.text(row),
+            [*self._labeller.suggestion(row).ranked],
         )
 
-    def _rows(self, numbers: int | Iterable[int]) -> np.ndarray:
+    def _rows(self, numbers: Rows) -> np.ndarray:
         given = list(numbers) if isinstance(numbers, Iterable) and not isinstance(numbers, str) else [numbers]
+        given = [one.row if isinstance(one, Item) else one for one in given]
         rows = self._decisions.at_positions(
-            np.array([n - 1 if isinstance(n, Integral) and abs(n) < 2**62 else -1 for n in given], np.int64)
+            np.array([n - 1 if isinstance(n, int | np.integer) and abs(n) < 2**62 else -1 for n in given], np.int64)
         )
         if (rows < 0).any():
             raise UserError(f"There is no row {given[int(rows.argmin())]!r}. Rows count from 1, as in an item's `row`.")
@@ -134,20 +141,23 @@ def labeller(
     *,
     encoder: str | os.PathLike[str] | None = AUTO,
     text: str | int | Sequence[str | int] = (),
-    label: str | int | None = None,
+    label: str | int | Sequence[str | int] | None = None,
+    several: bool = False,
     **reading: Any,
 ) -> Labeller:
     """Label a file, a folder or a hub data set, which is never written to. `labels` are added to those that it has.
 
-    `encoder` is a hub name, a folder, or None for n-grams alone. The other keywords are those of `train`.
+    `encoder` is a hub name, a folder, or None for n-grams alone. With `several`, a text can have any number of
+    labels. The other keywords are those of `train`.
     """
     if not isinstance(data, str | os.PathLike):
         raise UserError("Give the name of a file, a folder or a hub data set. Save a data frame or a list first.")
     if unknown := reading.keys() - vars(Source("")).keys():
         raise UserError(f"labeller has no keyword '{min(unknown)}'.")
     columns, names = tuple(map(str, [text] if isinstance(text, str | int) else text)), cell_texts(labels, "labels")
-    source = Source(os.fspath(data), text=columns, label=None if label is None else str(label), **reading)
+    source = Source(os.fspath(data), text=columns, label=joined_columns(label), **reading)
     opened = backend.Labeller(load_for_labelling(source.absolute(), names))
-    for name in names:
-        opened.add(name)
+    opened.begin_with(names)
+    if several:
+        opened.allow_several()
     return Labeller(opened, None if encoder in (None, "none") else os.fspath(encoder or AUTO))

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from sentilab.backend.data.arrays import cell_texts
-from sentilab.backend.data.source import Source
+from sentilab.backend.data.source import Source, joined_columns
 from sentilab.backend.errors import UserError
 from sentilab.backend.io import memory
 from sentilab.backend.models.classifier import Classifier
@@ -20,7 +20,7 @@ from sentilab.backend.runs import store
 from sentilab.backend.runs.held_out import HeldOutRecord
 from sentilab.backend.runs.run import Run, Spec
 from sentilab.backend.runs.saved import load_model
-from sentilab.backend.targets.base import Label
+from sentilab.backend.targets.base import NONE, values_of
 from sentilab.backend.training import launch
 from sentilab.explaining import ExplainingMixin
 
@@ -37,10 +37,11 @@ class Model(ExplainingMixin):
     def __repr__(self) -> str:
         return f"<sentilab.Model {self.name!r} with {len(self.labels)} labels>"
 
-    def predict(self, texts: Iterable[str]) -> list[Label | None]:
-        """Each text's label, or None if the model knows none of its tokens."""
-        answers = zip(*self._classifier.answers(cell_texts(texts, "texts")), strict=True)
-        return [self.labels[answer] if has_evidence else None for answer, has_evidence in answers]
+    def predict(self, texts: Iterable[str]) -> list[Any]:
+        """Each text's label, or None if the model knows none of its tokens. With several labels, a list of them."""
+        answers, has_evidence = self._classifier.answers(cell_texts(texts, "texts"))
+        answers[~has_evidence] = NONE
+        return values_of(answers, self.labels)
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, and a column for each label."""
@@ -70,7 +71,8 @@ def train(
     name: str | None = None,
     test: Any = None,
     text: str | int | Sequence[str | int] = (),
-    label: str | int | None = None,
+    label: str | int | Sequence[str | int] | None = None,
+    tags: str | None = None,
     group: str | int | None = None,
     config: str | None = None,
     header: bool | None = None,
@@ -93,7 +95,8 @@ def train(
     columns = Source(
         memory.TABLE,
         text=tuple(map(str, [text] if isinstance(text, str | int) else text)),
-        label=None if label is None else str(label),
+        label=joined_columns(label),
+        tags=tags,
         group=None if group is None else str(group),
     )
     source = replace(columns, config=config, header=header, encoding=encoding, delimiter=delimiter, quote=quote)

@@ -61,3 +61,17 @@ def write_table(path, **columns):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
     return path
+
+
+def tagged(count, shares, seed):
+    """Texts with a word or two of each of their labels, and a 0/1 matrix of those."""
+    rng = np.random.default_rng(seed)
+    marks = rng.random((count, len(shares))) < shares
+    own = lambda row: [f"t{label}w{rng.integers(3)}" for label in np.flatnonzero(row) for _ in range(2)]  # noqa: E731
+    return [
+        " ".join(rng.permutation([*own(row), *(f"w{n}" for n in rng.integers(40, size=6))])) for row in marks
+    ], marks
+
+
+def tag_lists(marks):
+    return [[f"tag{label}" for label in np.flatnonzero(row)] for row in marks]

@@ -111,7 +111,7 @@ class SentilabApp(SharedState, OrderedKeys):
             if info.run not in were_live or any(page.shows_run(info.run) for page in pages):
                 continue
             if info.result:
-                self.notify(f"{info.run.name} is done: test accuracy {percent(info.result.test_accuracy)}.")
+                self.notify(f"{info.run.name} is done: test {info.result.metric} {percent(info.result.test_score)}.")
             elif info.state.status in ("failed", "interrupted"):
                 self.notify(
                     info.state.message, title=f"{info.run.name} {info.state.status}", severity="error", timeout=12

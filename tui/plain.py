@@ -19,6 +19,14 @@ def printable(text: object, *, multiline: bool = False) -> str:
     return str(text).translate(_UNSAFE_BUT_NEWLINE if multiline else _UNSAFE)
 
 
+def capitalised(name: str) -> str:
+    return name[:1].upper() + name[1:]
+
+
+def label_list(names: Sequence[str]) -> str:
+    return ", ".join(names) or "(none)"
+
+
 def percent(fraction: float | None, digits: int = 1) -> str:
     return "-" if fraction is None else f"{fraction:.{digits}%}"
 

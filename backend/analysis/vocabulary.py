@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from sentilab.backend.compiled import announcing_compilation
 from sentilab.backend.data.corpus import Corpus
 from sentilab.backend.data.splits import partition
-from sentilab.backend.models.linear.counts import log_count_ratios
+from sentilab.backend.models.linear.counts import document_frequencies, log_count_ratios
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.progress import Progress, silent
+from sentilab.backend.targets.base import NONE
 from sentilab.backend.text.ngrams import Ngrams
 from sentilab.backend.text.tokenizer import locate, tokenize
 from sentilab.backend.text.tokens import Tokens
@@ -117,7 +118,7 @@ def study(corpus: Corpus, tokenizer: str = "default", progress: Progress = silen
     vocabulary, counts = Vocabulary.counted(tokens)
     held = {"validation": (Vocabulary.of(train), validation), "test": (vocabulary, test)}
     unknown = {name: float((known.encode(t) == UNKNOWN).mean()) for name, (known, t) in held.items() if len(t.ids)}
-    texts = np.bincount(pool.labels[rows], minlength=len(corpus.labels)).tolist()
+    texts = corpus.label_counts(replace(pool, labels=pool.labels[rows])).tolist()
     labels = {label: count for label, count in zip(corpus.labels, texts, strict=True) if count}
     return Study(corpus, tokenizer, rows, tokens, vocabulary, counts, unknown, labels)
 
@@ -138,14 +139,19 @@ def telling(found: Study, longest: int = 3, most: int = 100, progress: Progress 
     """
     if len(found.labels) < 2:
         return {}
-    _, codes = np.unique(found.corpus.splits["train"].labels[found.rows], return_inverse=True)
+    numbers = np.cumsum([label in found.labels for label in found.corpus.labels]) - 1
+    codes = np.append(numbers, NONE)[found.corpus.y(found.corpus.splits["train"])[found.rows]]
     with announcing_compilation(progress):
         least = 2 + len(found.tokens.ids) * len(found.labels) // MOST_COUNTS
         ngrams = Ngrams.of(found.tokens, longest, least_count=least, progress=progress)
         bags = ngrams.bags(found.tokens, progress=progress)
         totals = bags.totals(codes.astype(np.int32), (len(ngrams), len(found.labels)))
 
-    ratios, texts, by_label = log_count_ratios(totals), totals.sum(axis=1), dict[str, list[Telling]]()
+    ratios, texts, by_label = (
+        log_count_ratios(totals),
+        document_frequencies(bags, len(ngrams), np.arange(len(bags))),
+        dict[str, list[Telling]](),
+    )
     for label, ratio, inside in zip(found.labels, ratios.T, totals.T, strict=True):
         progress("Ranking n-grams", len(by_label) / len(found.labels))
         # Smoothing alone can lift a ratio above 0, so the plain share of texts must be the higher one too.

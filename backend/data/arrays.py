@@ -25,7 +25,9 @@ def cell_text(value: object) -> str:
         return cell_text(value.tolist())
     if value is None or (value != value) is not False:  # NaN, and pandas' NA
         return ""
-    if isinstance(value, bool | list | dict):
+    if isinstance(value, set | frozenset):
+        return cell_text(sorted(value, key=str))
+    if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, bytes):
         return value.decode(errors="replace")

@@ -15,6 +15,7 @@ from sentilab.backend.data.edits import Edits
 from sentilab.backend.data.identity import text_hashes
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
+from sentilab.backend.targets.base import NONE, in_slots
 from sentilab.backend.wording import counted
 
 UNLABELLED = -1
@@ -24,7 +25,7 @@ SPLITS = ("train", "validation", "test", "unlabelled")
 @dataclass(frozen=True)
 class Split:
     texts: pa.ChunkedArray  # strings, never null
-    labels: np.ndarray  # int32 positions in `Corpus.labels`, or UNLABELLED
+    labels: np.ndarray  # int32 positions in `Corpus.labels` or, if it has those, in `Corpus.sets`; or UNLABELLED
     positions: np.ndarray  # among the source's rows, which are counted from 0 through all of its files
 
     @classmethod
@@ -37,12 +38,6 @@ class Split:
     def __add__(self, other: "Split") -> "Split":
         texts = pa.chunked_array(self.texts.chunks + other.texts.chunks, self.texts.type)
         return Split(texts, np.append(self.labels, other.labels), np.append(self.positions, other.positions))
-
-    @property
-    def imbalance(self) -> float:
-        """The rows of the largest label over those of the smallest."""
-        counts = np.bincount(self.labels)
-        return float(counts.max() / counts[counts > 0].min())
 
     def take(self, rows: np.ndarray | list[int] | range) -> "Split":
         """The rows with these numbers, in this order, or those that a boolean mask selects."""
@@ -81,10 +76,41 @@ class Corpus:
     homes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int8))  # by position: where in SPLITS it was given
     stand_in: str | None = None  # the split that serves as "train", where there is none
     edits: Edits | None = None
+    sets: np.ndarray | None = None  # [set, slot]: the labels that occur together, where a text can have several
+
+    def y(self, rows: Split) -> np.ndarray:
+        """The labels of some rows, as a target encodes them."""
+        if self.sets is None:
+            return rows.labels
+        return np.vstack([self.sets, np.full_like(self.sets[:1], NONE)])[rows.labels]
+
+    def labels_of(self, code: int) -> list[int]:
+        """For one of a split's `labels`."""
+        if code == UNLABELLED or self.sets is None:
+            return [] if code == UNLABELLED else [code]
+        return [label for label in self.sets[code].tolist() if label != NONE]
+
+    def label_counts(self, rows: Split) -> np.ndarray:
+        y = self.y(rows)
+        return np.bincount(y[y != NONE], minlength=len(self.labels))
+
+    def having(self, rows: Split, labels: Sequence[int]) -> np.ndarray:
+        """A mask of the rows with any of these labels."""
+        return np.isin(in_slots(self.y(rows)), labels).sum(axis=1) > 0
+
+    @property
+    def imbalance(self) -> float | None:
+        """The training rows of the largest label over those of the smallest, where a text has one."""
+        if self.sets is not None or "train" not in self.splits:
+            return None
+        counts = self.label_counts(self.splits["train"])
+        return float(counts.max() / counts[counts > 0].min())
 
     @property
     def notes(self) -> tuple[str, ...]:
         notes = [*self.reading, *([self.edits.tally.sentence()] if self.edits and self.edits.tally else [])]
+        if self.sets is not None:
+            notes.append("A text can have several labels.")
         if self.labels and "unlabelled" in self.splits:
             notes.append(f"Kept apart as unlabelled: {counted(len(self.splits['unlabelled']), 'row')} without a label.")
         if self.stand_in:
@@ -132,7 +158,8 @@ class Corpus:
         """A hash of some splits' texts and labels. It does not depend on the source or on how Arrow chunks them."""
         present = [name for name in names if name in self.splits]
         digests = in_parallel(_digest, [self.splits[name] for name in present])
-        return hashlib.sha256(ascii([list(self.labels), present, list(digests)]).encode()).hexdigest()[:32]
+        sets = [] if self.sets is None else [hashlib.sha256(self.sets.tobytes()).hexdigest()]
+        return hashlib.sha256(ascii([list(self.labels), present, list(digests), *sets]).encode()).hexdigest()[:32]
 
     def group_fingerprint(self) -> str | None:
         if self.group_column is None:

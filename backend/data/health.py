@@ -1,5 +1,6 @@
 """What in a corpus could mislead a model or its scores."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -14,6 +15,7 @@ from sentilab.backend.data.copies import Copies
 from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.wording import counted, listed, quoted
 
+MOST_PAIRS = 2000
 RARE = 5  # a label with fewer training rows than this
 
 
@@ -37,6 +39,7 @@ class Health:
     overlap: dict[str, dict[str, int]]  # split -> earlier split -> rows with a copy or near-copy there
     group_overlap: dict[str, dict[str, int]]  # likewise: rows whose group also occurs there
     only_in_test: tuple[str, ...]  # labels
+    pairs: list[tuple[str, str, int]]  # labels that share training rows, and how many; the commonest first
     findings: list[Finding]  # all of the above that deserves attention
 
     @property
@@ -59,9 +62,7 @@ class Histogram:
 def health(corpus: Corpus) -> Health:
     """Unlabelled rows are checked for copies only while no row has a label."""
     checked = {name: rows for name, rows in corpus.splits.items() if name != "unlabelled" or not corpus.labels}
-    counts = {
-        name: np.bincount(rows.labels, minlength=len(corpus.labels)) for name, rows in checked.items() if corpus.labels
-    }
+    counts = {name: corpus.label_counts(rows) for name, rows in checked.items() if corpus.labels}
     train = counts.get("train", np.zeros(0, np.int64))
     copies = Copies.of(corpus, checked)
     overlaps = {(later, earlier): copies.overlap(later, earlier) for earlier, later in combinations(checked, 2)}
@@ -81,25 +82,36 @@ def health(corpus: Corpus) -> Health:
         rows={name: len(split) for name, split in corpus.splits.items()},
         counts={name: by_label(rows) for name, rows in counts.items()},
         labels=by_label(sum(counts.values(), train * 0)),
-        imbalance=checked["train"].imbalance if counts else 1.0,
+        imbalance=corpus.imbalance or 1.0,
         majority_label=corpus.labels[train.argmax()] if counts else None,
-        majority_share=float(train.max() / train.sum()) if counts else 0.0,
+        majority_share=float(train.max() / len(checked["train"])) if counts else 0.0,
         empty={name: int(is_blank(split.texts).sum()) for name, split in corpus.splits.items()},
         repeats={name: len(copies.repeats(name)) for name in checked},
         conflicts=len(np.unique(copies.cluster_of(copies.conflicts()))),
         overlap=by_splits(overlaps),
         group_overlap=by_splits(shared_groups),
         only_in_test=tuple(corpus.labels[i] for i in np.flatnonzero((train == 0) & (counts.get("test", 0) > 0))),
+        pairs=_pairs(corpus),
         findings=[],
     )
     findings = [*_label_findings(corpus, report), *_row_findings(corpus, report, copies, shared_groups)]
     return replace(report, findings=findings)
 
 
+def _pairs(corpus: Corpus) -> list[tuple[str, str, int]]:
+    shared = Counter[tuple[int, int]]()
+    if corpus.sets is not None and "train" in corpus.splits:
+        for code, count in enumerate(np.bincount(corpus.splits["train"].labels).tolist()):
+            shared.update(dict.fromkeys(combinations(corpus.labels_of(code), 2), count))
+    return [(corpus.labels[a], corpus.labels[b], count) for (a, b), count in (+shared).most_common(MOST_PAIRS)]
+
+
 def _label_findings(corpus: Corpus, report: Health) -> Iterator[Finding]:
     def having(split: str, labels: list[str]) -> np.ndarray:
         rows, wanted = corpus.splits[split], set(labels)
-        return rows.positions[np.array([label in wanted for label in corpus.labels])[rows.labels]]
+        return rows.positions[
+            corpus.having(rows, [code for code, label in enumerate(corpus.labels) if label in wanted])
+        ]
 
     train = report.counts.get("train", {})
     if report.unbalanced and report.majority_label:

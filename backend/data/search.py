@@ -8,9 +8,9 @@ from sentilab.backend.data.corpus import Split
 MAX_QUERY = 10_000  # characters of a query that count; Arrow's matcher fails on patterns far longer
 
 
-def find(split: Split, query: str, label: int | None = None) -> np.ndarray:
-    """The numbers of the rows that have `label` and contain `query`, literally but in any case. Releases the GIL."""
-    wanted = np.ones(len(split), np.bool_) if label is None else split.labels == label
+def find(split: Split, query: str, among: np.ndarray | None = None) -> np.ndarray:
+    """The numbers of the rows within a mask that contain `query`, literally but in any case. Releases the GIL."""
+    wanted = np.ones(len(split), np.bool_) if among is None else among.copy()
     if query:
         pattern = query[:MAX_QUERY].encode(errors="replace")
         wanted &= np.asarray(pc.match_substring(split.texts, pattern, ignore_case=True))

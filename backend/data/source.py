@@ -1,5 +1,6 @@
 """The recipe for opening a data set. It is light to import, and a run stores it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from sentilab.backend.data.layout import Layout
 from sentilab.backend.files import user_path
 
 BUILT_IN = ("imdb", "demo")
+FLAG_JOINER = " + "  # between label columns that each hold 1 or 0
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Source:
     encoding: str | None = None  # these three as they were typed; see `Layout`
     delimiter: str | None = None
     quote: str | None = None
+    tags: str | None = None  # the sign between a cell's labels, as it was typed; "none" for one label
     journal: bool | None = None  # False ignores what was decided while labelling
 
     @classmethod
@@ -38,7 +41,7 @@ class Source:
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the user named."""
-        return (*self.text, *(name for name in (self.label, self.group) if name))
+        return (*self.text, *(name for name in (*(self.label or "").split(FLAG_JOINER), self.group) if name))
 
     @property
     def chosen_splits(self) -> dict[str, str]:
@@ -61,6 +64,13 @@ class Source:
     def absolute(self) -> "Source":
         """The same source, valid from any working directory."""
         return replace(self, data=_absolute(self.data), test=self.test and _absolute(self.test))
+
+
+def joined_columns(label: str | int | Sequence[str | int] | None) -> str | None:
+    """A `Source.label`, from the name or position of one column or of several."""
+    if label is None or isinstance(label, str | int):
+        return None if label is None else str(label)
+    return FLAG_JOINER.join(map(str, label)) or None
 
 
 def _absolute(name: str) -> str:

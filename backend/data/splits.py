@@ -1,6 +1,6 @@
 """The rows that a run trains, validates and tests on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,8 +9,8 @@ from sentilab.backend.data import leakage, splits_by_position
 from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.data.identity import scrambled
 from sentilab.backend.errors import UserError
-from sentilab.backend.targets.base import LABEL_TYPES, Target
-from sentilab.backend.targets.single_label import SingleLabel
+from sentilab.backend.targets.base import LABEL_TYPES, NONE, Target
+from sentilab.backend.targets.kinds import target_for
 
 TEST_SHARE = 0.2
 TEST_SEED = -1  # The same for every run, so that runs on one data set compare.
@@ -27,6 +27,17 @@ class Partition:
     test: Split
     indices: dict[str, np.ndarray]  # in the corpus's training split, of the parts that come from it
     clusters: np.ndarray | None  # for each row of `train`: a key that it shares with its near-copies and its group
+    answers: np.ndarray  # for each of the corpus's codes, its labels in the numbering here
+
+    def y(self, rows: Split) -> np.ndarray:
+        return self.answers[rows.labels]
+
+    def learnable(self, rows: Split) -> tuple[Split, np.ndarray]:
+        """With their `y`. A label that training lacks is left out, and so is its row if a text has only one."""
+        y, known = self.y(rows), len(self.target.labels)
+        if self.target.exclusive:
+            return (rows, y) if (y < known).all() else (rows.take(y < known), y[y < known])
+        return rows, -np.sort(-np.where(y < known, y, NONE))
 
     @property
     def labels(self) -> list[str]:
@@ -40,7 +51,10 @@ def partition(corpus: Corpus, validation: float, seed: int, method: Method = "co
     splits = {name: corpus.splits.get(name, Split.empty()) for name in ("train", "validation", "test")}
     pool, untested = splits["train"], splits["train"] + splits["validation"]
     labels, known = _ordered_labels(corpus, method)
-    target = SingleLabel(labels[:known], corpus.label_type if method == "content" else "str")
+    positions = {label: code for code, label in enumerate(labels)}
+    codes = np.array([*(positions[label] for label in corpus.labels), NONE], np.int32)
+    answers = codes[:-1] if corpus.sets is None else codes[corpus.sets]
+    target = target_for(answers, labels[:known], corpus.label_type if method == "content" else "str")
     if method == "content":
         keys = leakage.clusters_for_splitting(corpus.signatures(untested), untested.texts)
     else:
@@ -50,25 +64,24 @@ def partition(corpus: Corpus, validation: float, seed: int, method: Method = "co
     indices, rows = {}, np.arange(len(pool))
     for name, share, its_seed in [("test", TEST_SHARE, TEST_SEED), ("validation", validation, seed)]:
         if share and not len(splits[name]):
-            held = choose(keys[rows], target.strata(pool.labels[rows]), share, its_seed, keys[len(pool) :])
+            held = choose(keys[rows], target.strata(corpus.y(pool)[rows]), share, its_seed, keys[len(pool) :])
             indices[name], rows = rows[held], rows[~held]
     if indices:
         splits |= {name: pool.take(some) for name, some in {**indices, "train": rows}.items()}
 
-    positions = {label: code for code, label in enumerate(labels)}
-    codes = np.array([positions[label] for label in corpus.labels], np.int32)
     return Partition(
         target,
         labels[known:],
-        **{name: replace(split, labels=codes[split.labels]) for name, split in splits.items()},
+        **splits,
         indices={**indices, "train": rows},
         clusters=keys[rows] if method == "content" else None,
+        answers=answers,
     )
 
 
 def _ordered_labels(corpus: Corpus, method: Method) -> tuple[list[str], int]:
     """Those of the training rows first, and their number. They are `sorted`, as scikit-learn expects."""
-    in_training = {corpus.labels[code] for code in np.unique(corpus.splits["train"].labels)}
+    in_training = {corpus.labels[code] for code in np.flatnonzero(corpus.label_counts(corpus.splits["train"]))}
     labels = sorted(corpus.labels, key=LABEL_TYPES[corpus.label_type]) if method == "content" else corpus.labels
     return sorted(labels, key=lambda label: label not in in_training), len(in_training)
 
@@ -85,7 +98,7 @@ def hold_out(
     distinct, clusters = np.unique(keys, return_inverse=True)
     draws = scrambled(distinct + scrambled(np.array([seed % 2**64], np.uint64))) / 2.0**64
     totals = np.bincount(labels)
-    most = np.minimum(np.ceil(totals * min(2 * share, (1 + share) / 2)), totals - 1)
+    most = np.minimum(np.ceil(totals * min(2 * share, (1 + share) / 2)), (totals - 1).clip(min=0))
     least = np.maximum(np.floor(totals * share / 4), totals * share >= 1)
 
     cells = _Cells(clusters, labels, draws)

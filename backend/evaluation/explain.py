@@ -9,9 +9,10 @@ import numpy as np
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.base import Attribution, Explains, Token
 from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.targets.base import NONE
 from sentilab.backend.text.tokens import ranges
 
-MOST_LABELS = 3  # the likeliest ones are explained
+MOST_LABELS, MOST_TAGS = 3, 8  # the likeliest ones are explained, and all that a text gets
 MOST_PHRASES = 12
 EVIDENCE_CHARACTERS = 15_000
 TRACE_POINTS = 64
@@ -33,7 +34,10 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Explanation:
-    """A label's score is its calibrated logit less the mean of all labels'. It is `base` plus the words' pushes."""
+    """A label's score is its calibrated logit less the mean of all labels'. It is `base` plus the words' pushes.
+
+    Where a text can have several labels, no mean is taken away.
+    """
 
     label: Any  # None where no token is known
     probabilities: ByLabel
@@ -41,6 +45,7 @@ class Explanation:
     base: ByLabel
     words: list[Word]
     phrases: list[Phrase]  # the strongest first
+    labels: list[Any]  # all that the text gets
 
 
 def explain(classifier: Classifier, text: str, by_value: bool = False) -> Explanation:
@@ -48,12 +53,17 @@ def explain(classifier: Classifier, text: str, by_value: bool = False) -> Explan
     output, tokens = classifier.calibrated_output([text]), model.tokens(text)
     if not output.has_evidence[0]:
         words = [Word(**vars(token), pushes={}) for token in tokens]
-        return Explanation(None, dict(zip(labels, classifier.class_priors, strict=True)), {}, {}, words, [])
+        return Explanation(None, dict(zip(labels, classifier.class_priors, strict=True)), {}, {}, words, [], [])
 
     [probabilities] = classifier.target.probabilities(output.logits)
-    likeliest = np.argsort(-probabilities, kind="stable")[:MOST_LABELS]
-    directions = (np.arange(len(labels))[:, None] == likeliest) - 1 / len(labels)
-    found = _attribute(model, text, directions * classifier.calibration.factors(output.lengths))
+    given = [code for code in classifier.target.decide(probabilities[None]).ravel().tolist() if code != NONE]
+    ranked = dict.fromkeys([*given, *np.argsort(-probabilities, kind="stable")[:MOST_LABELS].tolist()])
+    likeliest, is_exclusive = (
+        np.array(list(ranked)[: min(max(MOST_LABELS, len(given)), MOST_TAGS)]),
+        classifier.target.exclusive,
+    )
+    directions = (np.arange(len(labels))[:, None] == likeliest) - is_exclusive / len(labels)
+    found = _attribute(model, text, directions * classifier.calibration.factors(output.lengths).T, is_exclusive)
     pushes = _by_token(found, len(tokens))
     scores = output.logits[0] @ directions
 
@@ -66,7 +76,11 @@ def explain(classifier: Classifier, text: str, by_value: bool = False) -> Explan
         by_label(scores),
         by_label(scores - pushes.sum(axis=0)),
         [Word(**vars(token), pushes=by_label(push)) for token, push in zip(tokens, pushes, strict=True)],
-        [Phrase(words, by_label(total)) for words, total in _strongest(found, _spaced(tokens))],
+        [
+            Phrase(words, by_label(total))
+            for words, total in _strongest(found, _spaced(tokens), 1 if is_exclusive else len(given))
+        ],
+        [labels[code] for code in given],
     )
 
 
@@ -104,8 +118,8 @@ def _explaining(classifier: Classifier) -> Explains:
     return classifier.model
 
 
-def _attribute(model: Explains, text: str, directions: np.ndarray) -> Attribution:
-    if len(directions) > 2:
+def _attribute(model: Explains, text: str, directions: np.ndarray, is_exclusive: bool) -> Attribution:
+    if len(directions) > 2 or not is_exclusive:
         return model.attribute(text, directions)
     found = model.attribute(text, directions[:, :1])  # of two labels, one's pushes are the opposite of the other's
     return Attribution(found.first, found.length, np.hstack([found.pushes, -found.pushes]))
@@ -124,7 +138,8 @@ def _spaced(tokens: list[Token]) -> list[str]:
     return [f" {t.token}" if t.start > end else t.token for t, end in zip(tokens, ends, strict=False)]
 
 
-def _strongest(found: Attribution, words: list[str]) -> list[tuple[str, np.ndarray]]:
+def _strongest(found: Attribution, words: list[str], labels: int) -> list[tuple[str, np.ndarray]]:
+    """For or against the first label or, of several, for each in turn."""
     numbers: dict[str, int] = {}
     spans = zip(found.first.tolist(), found.length.tolist(), strict=True)
     which = [
@@ -132,5 +147,6 @@ def _strongest(found: Attribution, words: list[str]) -> list[tuple[str, np.ndarr
     ]
     totals, texts = np.zeros((len(numbers), found.pushes.shape[1])), list(numbers)
     np.add.at(totals, which, found.pushes)
-    order = np.argsort(-np.abs(totals[:, 0]), kind="stable")[:MOST_PHRASES]
-    return [(texts[i], totals[i]) for i in order if totals[i, 0]]
+    strengths = np.abs(totals[:, :1]) if labels <= 1 else totals[:, :labels]
+    order = dict.fromkeys(np.argsort(-strengths, axis=0, kind="stable")[:MOST_PHRASES].ravel().tolist())
+    return [(texts[i], totals[i]) for i in order if strengths[i].max() > 0][:MOST_PHRASES]

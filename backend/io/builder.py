@@ -12,32 +12,32 @@ from sentilab.backend.data import arrays
 from sentilab.backend.data.corpus import SPLITS, SourceFile, Split
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.io import labels, names
-from sentilab.backend.io.columns import Columns, choose, find_column, joined_text, sign_before_labels
-from sentilab.backend.io.errors import UnfitLabels
+from sentilab.backend.io import names
+from sentilab.backend.io.columns import Columns, choose, find_column, find_label, joined_text, sign_before_labels
+from sentilab.backend.io.label_column import LabelColumn, may_hold_labels, read_labels
 from sentilab.backend.io.labels import label_key
 from sentilab.backend.io.ledger import last_reading
-from sentilab.backend.io.readers.base import FileContent, declared_labels
+from sentilab.backend.io.readers.base import FileContent
+from sentilab.backend.io.tags import Cell, sign_named
 from sentilab.backend.targets.base import LABEL_TYPES
 from sentilab.backend.wording import counted, listed, quoted
-
-MAX_LABELS = 10_000
 
 
 @dataclass(frozen=True)
 class Segment:
-    """Rows of one split from one file, whose labels are still positions in that file's own spellings."""
+    """Rows of one split from one file, whose labels are still positions in that file's own cells."""
 
     split: str
     rows: Split
-    spellings: list[str]
+    cells: list[Cell]
     given_unlabelled: bool  # whether its rows without a label are meant to have none
 
     @cached_property
     def counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for spelling, count in zip(self.spellings, np.bincount(self.rows.labels).tolist(), strict=False):
-            counts[spelling] += count
+        for cell, count in zip(self.cells, np.bincount(self.rows.labels).tolist(), strict=False):
+            for spelling in cell or ():
+                counts[spelling] += count
         return +counts
 
 
@@ -55,6 +55,8 @@ class CorpusBuilder:
     start: int = 0  # the position of the next row
     files: list[SourceFile] = field(default_factory=list)
     group: str | None = None
+    sign: str | None = None  # between the labels of a cell
+    has_several: bool = False  # labels for a text
     label_types: set[str] = field(default_factory=lambda: set(LABEL_TYPES))  # that every file so far allows
     segments: list[Segment] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -83,19 +85,23 @@ class CorpusBuilder:
         texts, positions = joined_text(table, columns.text), self._add_file(split, table, rows, columns)
         given_unlabelled = split == "unlabelled" or rows.blank_is_unlabelled
         if columns.label is None:
-            codes, spellings = np.zeros(len(table), np.int32), [""]
+            found = LabelColumn(np.zeros(len(table), np.int32), [None])
         else:
-            codes, spellings = self._labels(table, columns.label, rows, training)
-        if columns.label and split != "unlabelled":
-            self.label_types &= _label_types(table, columns.label, rows)
-        everything = Split(texts, codes, positions)
-        keep = ~_not_data(everything, spellings, columns)
+            sign = self.sign if self.source.tags is None else sign_named(self.source.tags)
+            found = read_labels(table, columns.label, rows, sign, training)
+            self.notes += found.notes
+            self.declared += found.declared
+            self.sign, self.has_several = found.sign, self.has_several or found.has_several
+        if split != "unlabelled":
+            self.label_types &= found.types
+        everything, cells = Split(texts, found.codes, positions), found.cells
+        keep = ~_not_data(everything, [cell[0] if cell else "" for cell in cells], columns)
         if skipped := int(np.count_nonzero(~keep)):
             self.notes.append(f"Skipped {counted(skipped, 'row')} of {rows.origin}: a repeated header, or a total.")
         masks = (by_column and self._splits_by_column(table, columns, keep)) or {split: keep}
         for name, mask in masks.items():
             some = everything if mask.all() else everything.take(mask)
-            self.segments.append(Segment(name, some, spellings, given_unlabelled or name == "unlabelled"))
+            self.segments.append(Segment(name, some, cells, given_unlabelled or name == "unlabelled"))
 
     def _add_file(self, split: str, table: pa.Table, rows: FileContent, columns: Columns) -> np.ndarray:
         """Note a file, and return the positions of its rows."""
@@ -118,7 +124,11 @@ class CorpusBuilder:
         if group and group == choose(table, origin, source.text, source.label).label:
             raise UserError(f"The column {quoted(group)} cannot be both label and group. Name another for one.")
         found = choose(table, origin, source.text, source.label, source.group)
-        if self.labels_optional and source.label is None and not _may_hold_labels(table, found):
+        if (
+            self.labels_optional
+            and source.label is None
+            and not any(may_hold_labels(table, name) for name in found.label_candidates)
+        ):
             found = replace(found, label=None, label_candidates=())
         is_unparted = table.num_columns == 1 and rows.header is not None and source.delimiter is None
         if is_unparted and source.label is None and (sign := sign_before_labels(table[0])):
@@ -140,7 +150,7 @@ class CorpusBuilder:
             return self._first_columns(table, rows)
 
         def shared(name: str | None) -> bool:
-            if name is None or find_column(name, table.column_names) is None:
+            if name is None or find_label(name, table.column_names) is None:
                 return False
             named_by_user = any(find_column(wanted, first.names) == name for wanted in source.columns)
             return not names.is_positional(name) or (named_by_user and table.num_columns == len(first.names))
@@ -153,27 +163,6 @@ class CorpusBuilder:
                 others = tuple(filter(names.is_label, others))
             found = replace(found, label=others[0] if len(others) == 1 else None, label_candidates=others)
         return found.settled(origin, labelled=bool(found.label_candidates))
-
-    def _labels(self, table: pa.Table, column: str, rows: FileContent, training: bool) -> tuple[np.ndarray, list[str]]:
-        """The spellings in a label column, and each row's position in them."""
-        codes, distinct = arrays.factorize(arrays.as_text(table[column]))
-        if problem := _why_not_labels(column, codes, distinct, training):
-            raise UnfitLabels(
-                f"The column {quoted(column)} of {rows.origin} {problem}.", "Choose the label with --label."
-            )
-        spellings = distinct.to_pylist()
-        if (several := labels.holding_several(spellings)) is not None:
-            raise UnfitLabels(
-                f"{rows.origin}, {rows.place(int(np.argmax(codes == several)))}: this row has several labels, "
-                f"{quoted(spellings[several])}.",
-                "Keep one label for each text.",
-            )
-        spellings = ["".join(labels.members(spelling)) for spelling in spellings]
-        if declared := declared_labels(table, column):
-            self.declared += declared
-            by_number = {"-1": "", **{str(number): name for number, name in enumerate(declared)}}
-            spellings = [by_number.get(spelling, spelling) for spelling in spellings]
-        return codes, spellings
 
     def _splits_by_column(self, table: pa.Table, columns: Columns, keep: np.ndarray) -> dict[str, np.ndarray]:
         """A mask of the rows of each split, if a column such as `split` names them."""
@@ -195,26 +184,6 @@ class CorpusBuilder:
         return {}
 
 
-def _may_hold_labels(table: pa.Table, found: Columns) -> bool:
-    """Whether any candidate does. One that is named like a label, or not at all, is refused later if it does not."""
-    return any(
-        names.is_label(name)
-        or names.is_positional(name)
-        or not _why_not_labels(name, *arrays.factorize(arrays.as_text(table[name])), training=True)
-        for name in found.label_candidates
-    )
-
-
-def _label_types(table: pa.Table, column: str, rows: FileContent) -> set[str]:
-    """The types that a column's labels may have. Where the format does not say, as in CSV, their spelling decides."""
-    kind = table[column].type
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    if pa.types.is_floating(kind):
-        return {"float"}
-    is_string = not pa.types.is_primitive(kind) and rows.holds_strings(column)
-    return set() if is_string or declared_labels(table, column) else set(LABEL_TYPES)
-
-
 def _spilt(table: pa.Table, columns: Columns, rows: FileContent) -> list[str]:
     """A note if a column without a name follows the text and is not empty, as when a delimiter has cut some texts."""
     after = table.column_names[table.column_names.index(columns.text[-1]) + 1 :]
@@ -228,29 +197,10 @@ def _spilt(table: pa.Table, columns: Columns, rows: FileContent) -> list[str]:
     ]
 
 
-def _among(codes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """A mask of the rows whose spelling is chosen. Usually none is."""
-    return chosen[codes] if chosen.any() else np.zeros(len(codes), np.bool_)
-
-
-def _why_not_labels(column: str, codes: np.ndarray, distinct: pa.Array, training: bool) -> str | None:
-    """Catches ids, texts and measurements. A small set that is only scored may well have each label once."""
-    rows = len(codes) - int(np.count_nonzero(_among(codes, arrays.is_blank(distinct))))
-    count = len(distinct) - (rows < len(codes))
-    fewest = 3 if names.ends_in(column, names.ID) else 6 if training else float("inf")
-    some = distinct[:200].to_pylist()
-    if sum(bool(names.NUMBER.fullmatch(value)) and not label_key(value).lstrip("-").isdigit() for value in some) > 50:
-        return f"holds measurements such as {listed(some[:3])}, not classes"
-    if (rows >= fewest and count >= 0.9 * rows) or (training and count > max(100, 0.6 * rows)):
-        return f"has {count:,} different values in {rows:,} rows, so it is an id or a text, not a label"
-    if count > MAX_LABELS:
-        return f"has {count:,} different values, more than the limit of {MAX_LABELS:,} labels"
-    return None
-
-
 def _not_data(rows: Split, spellings: list[str], columns: Columns) -> np.ndarray:
     """A mask of the copies of the header that joining files leaves, and of a spreadsheet's closing total."""
-    mask = _among(rows.labels, np.array([spelling.strip() == columns.label for spelling in spellings]))
+    is_header = np.array([spelling.strip() == columns.label for spelling in spellings])
+    mask = is_header[rows.labels] if is_header.any() else np.zeros(len(rows), np.bool_)
     mask[mask] = [text.strip("\ufeff ") == "\n".join(columns.text) for text in rows.take(mask).texts.to_pylist()]
     is_total = re.fullmatch(r"(grand )?(total|sum):?", rows.texts[-1].as_py().strip(), re.IGNORECASE)
     mask[-1] |= bool(is_total and names.NUMBER.fullmatch(spellings[rows.labels[-1]]))

@@ -11,14 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sentilab.backend.data import arrays
+from sentilab.backend.data.source import FLAG_JOINER
 from sentilab.backend.errors import UserError
 from sentilab.backend.io import names
 from sentilab.backend.io.errors import AmbiguousColumns
+from sentilab.backend.io.labels import label_key
 from sentilab.backend.wording import listed, quoted
 
 SAMPLE_ROWS = 1000
 _DATE_OR_LINK = re.compile(rf"{names.DATE.pattern}|https?://\S+")
-_RECORDS = re.compile(r'\[?\{".*|\[\]', re.DOTALL)  # nested JSON
+_RECORDS = re.compile(r"""\[?\{".*|\[(["'].*["']|[\d, .]*)\]""", re.DOTALL)  # nested JSON, and lists
+LEAST_FLAG_COLUMNS = 3  # two may well be two questions
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Columns:
             asks.append(
                 f"The label could be {self._offered(self.label_candidates)}: choose with --label, or --no-label."
             )
+            asks.append("If each is one label, with 1 or 0 in it, repeat --label.")
         if asks:
             message = " ".join([f"The columns of {origin} are ambiguous.", *asks])
             labels = (self.label,) if self.label else self.label_candidates
@@ -106,6 +110,10 @@ class _Column:
         return names.ends_in(self.name, names.ID) or (len(self.cells) > 10 and names.are_row_numbers(self.cells))
 
     @property
+    def holds_flags(self) -> bool:
+        return {*map(label_key, set(self.cells))} <= {"0", "1", "true", "false"}
+
+    @property
     def could_be_label(self) -> bool:
         repeats = self.distinct <= max(2, 0.75 * len(self.cells))
         return bool(self.cells) and repeats and self.size <= 60 and not self.mostly(_DATE_OR_LINK)
@@ -122,6 +130,14 @@ def find_column(wanted: str, columns: Sequence[str]) -> str | None:
     alike = [name for name in columns if names.key(name) == names.key(wanted) != ""]
     positions = {str(position): name for position, name in enumerate(columns, 1)}
     return alike[0] if len(alike) == 1 else positions.get(wanted)
+
+
+def find_label(wanted: str, columns: Sequence[str]) -> str | None:
+    """`find_column`, also for several columns whose names are joined."""
+    found = [find_column(part, columns) for part in wanted.split(FLAG_JOINER)]
+    return find_column(wanted, columns) or (
+        FLAG_JOINER.join(dict.fromkeys(filter(None, found))) if all(found) else None
+    )
 
 
 def choose(
@@ -141,11 +157,16 @@ def choose(
     if len(text) == 1 and find_column(text[0], table.column_names) is None:
         text = text[0].split(",")
     chosen_text = tuple(dict.fromkeys(map(named, text)))
-    chosen_label = named(label) if label else None
-    if chosen_label in chosen_text:
+    chosen_label = (
+        (find_label(label, table.column_names) or FLAG_JOINER.join(map(named, label.split(FLAG_JOINER))))
+        if label
+        else None
+    )
+    taken_labels = {chosen_label, *(chosen_label or "").split(FLAG_JOINER)}
+    if taken_labels & {*chosen_text}:
         raise UserError(f"The column {quoted(label or '')} cannot be both text and label. Choose another for one.")
 
-    texts = chosen_text or _text_candidates([column for column in columns if column.name != chosen_label])
+    texts = chosen_text or _text_candidates([column for column in columns if column.name not in taken_labels])
     chosen_text = chosen_text or (texts if len(texts) == 1 else ())
     others = [column for column in columns if column.name not in chosen_text and label != ""]
     labels = (chosen_label,) if chosen_label else _label_candidates(others)
@@ -188,6 +209,9 @@ def _label_candidates(columns: list[_Column]) -> tuple[str, ...]:
     usable = [column for column in columns if column.could_be_label and not names.ends_in(column.name, names.ID)]
     varied = [column for column in usable if column.distinct > 1]
     found = plain or [column for column in known if column.could_be_label] or known + varied or usable
+    flags = [column.name for column in usable if column.holds_flags]
+    if len(found) > 1 and len(flags) >= LEAST_FLAG_COLUMNS and all(column.name in flags for column in found):
+        return (FLAG_JOINER.join(flags),)
     return tuple(column.name for column in found)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from sentilab.backend.data.corpus import SPLITS, UNLABELLED, Corpus, Split, with
 from sentilab.backend.data.edits import Edits, Entry, Tally
 from sentilab.backend.data.identity import row_ids, scrambled, text_hashes
 from sentilab.backend.io.journal import About, sketch_of
-from sentilab.backend.io.labels import label_hashes, label_key, type_of
-from sentilab.backend.targets.base import LABEL_TYPES
+from sentilab.backend.io.labels import answer_hashes, label_key, type_of
+from sentilab.backend.targets.base import LABEL_TYPES, NONE, in_slots, padded_lists, stacked
 
 DROPPED = -2
 
@@ -37,7 +38,8 @@ class FileRows:
 class Decisions:
     """Rows are numbered through the source's splits, one after another.
 
-    A row's id comes from its text and from its label in the source. So whoever edits that label overrules the journal.
+    A row's code stands for its set of labels. Its id comes from its text and from its labels in the source. So
+    whoever edits that label overrules the journal.
     """
 
     def __init__(self, corpus: Corpus) -> None:
@@ -50,9 +52,14 @@ class Decisions:
 
     def replay(self, entries: Iterable[Entry]) -> None:
         """Start again from the source."""
+        given = self.given
         self.entries: list[Entry] = []  # those in force
-        self.names = dict(enumerate(self.given.labels))  # by code
-        self._codes = {label_key(name): code for code, name in self.names.items()}  # former names among them
+        self.has_several = given.sets is not None  # labels for a text
+        self.names = dict(enumerate(given.labels))  # by the labels' numbers
+        self._numbers = {label_key(name): number for number, name in self.names.items()}  # former names among them
+        answers = range(len(given.labels if given.sets is None else given.sets))
+        self._answers = {tuple(given.labels_of(code)): code for code in answers}  # the code of each set of labels
+        self._table = padded_lists(list(self._answers))
         self.source_codes, self.codes = self.rows.labels.copy(), self.rows.labels.copy()
         self.steps = np.zeros(len(self.rows), np.int32)  # how many entries there were once a row was labelled
         self.is_checked, self.is_skipped = np.zeros((2, len(self.rows)), np.bool_)
@@ -64,31 +71,44 @@ class Decisions:
 
     def apply(self, entry: Entry) -> None:
         self.entries.append(entry)
+        self.has_several |= "several" in entry or len(entry.get("labels", [""])) != 1
         if "add" in entry:
-            self._code(entry["add"])
+            self._number(entry["add"])
         elif "rename" in entry:
-            self._rename(self._code(entry["rename"]), entry["to"])
+            self._rename(self._number(entry["rename"]), entry["to"])
         elif "skip" in entry:
             self.is_skipped[self.rows_of(entry)] = True
-        else:
+        elif "rows" in entry:
             rows = self.rows_of(entry)
-            self.codes[rows] = DROPPED if "drop" in entry else self._code(entry["label"])
+            self.codes[rows] = DROPPED if "drop" in entry else self._codes_after(entry, self.codes[rows])
             self.steps[rows], self.is_checked[rows] = len(self.entries), entry.get("checked", False)
 
     def rows_of(self, entry: Entry) -> np.ndarray:
         found = [file.find(entry["rows"]) for file in self.files if file.key == entry["file"] and "rows" in entry]
         return found[0] if found else np.zeros(0, np.int64)
 
-    def code_of(self, name: str) -> int | None:
-        """Of a label, by any spelling of any name that it has had."""
-        return self._codes.get(label_key(name))
+    def present_name(self, name: str) -> str | None:
+        """Of a label, from any spelling of any name that it has had."""
+        return self.names.get(self._numbers.get(label_key(name), NONE))
 
-    def label_of(self, row: int) -> str | None:
-        return self.names.get(int(self.codes[row]))
+    def labels_of(self, row: int) -> list[str] | None:
+        """None if it is unlabelled or dropped."""
+        code = self.codes[row]
+        return None if code < 0 else [self.names[number] for number in self._table[code].tolist() if number != NONE]
+
+    def answers(self) -> np.ndarray:
+        """For each code, its labels' places among the `names`, as a target encodes them."""
+        places = np.where(self._table == NONE, NONE, np.searchsorted(list(self.names), self._table)).astype(np.int32)
+        return places if self.has_several else places[:, 0]
 
     def counts(self) -> dict[str, int]:
-        counts = np.bincount(self.codes[self.codes >= 0], minlength=max(self.names, default=0) + 1)
-        return {name: int(counts[code]) for code, name in self.names.items()}
+        rows, slots = np.bincount(self.codes[self.codes >= 0], minlength=len(self._table)), in_slots(self.answers())
+        counts = np.bincount(slots[slots != NONE], rows[np.nonzero(slots != NONE)[0]], len(self.names))
+        return dict(zip(self.names.values(), counts.astype(np.int64).tolist(), strict=True))
+
+    @property
+    def labelled(self) -> int:
+        return int(np.count_nonzero(self.codes >= 0))
 
     def at_positions(self, positions: np.ndarray) -> np.ndarray:
         """The rows that have these positions in the source; -1 where there is none."""
@@ -103,11 +123,16 @@ class Decisions:
     def corpus(self) -> Corpus:
         if not self.entries:
             return self.given
-        used = [code for code, count in zip(self.names, self.counts().values(), strict=True) if count]
-        numbers = np.full(max(self.names, default=0) - DROPPED + 1, UNLABELLED, np.int32)
-        numbers[used] = range(len(used))
-        rows, labels = replace(self.rows, labels=numbers[self.codes]), tuple(self.names[code] for code in used)
-        homes = np.select([self.codes >= 0, self.codes == UNLABELLED], [self.homes, SPLITS.index("unlabelled")], -1)
+        is_used = np.array([*self.counts().values()], np.bool_)
+        labels, is_labelled = tuple(compress(self.names.values(), is_used)), (self.codes >= 0) & is_used.any()
+        answers = np.append(np.cumsum(is_used) - 1, NONE).astype(np.int32)[self.answers()]
+        sets = None
+        if self.has_several:  # only those that occur, since the labels of others may be gone
+            occurring = np.flatnonzero(np.bincount(self.codes[is_labelled], minlength=len(answers)))
+            sets, answers = answers[occurring] if labels else None, np.searchsorted(occurring, range(len(answers)))
+        codes = np.where(is_labelled, np.append(answers, [NONE, NONE])[self.codes], UNLABELLED).astype(np.int32)
+        rows = replace(self.rows, labels=codes)
+        homes = np.select([is_labelled, self.codes != DROPPED], [self.homes, SPLITS.index("unlabelled")], -1)
         in_order = self._by_position[self._by_position >= 0]
         splits = {name: rows.take(in_order[homes[in_order] == number]) for number, name in enumerate(SPLITS)}
         edits, given = self._edits(), self.given
@@ -118,6 +143,7 @@ class Decisions:
             label_type=type_of(labels, [given.label_type] if given.labels else LABEL_TYPES),
             blank_labels=np.intersect1d(given.blank_labels, splits["unlabelled"].positions, assume_unique=True),
             edits=edits,
+            sets=sets,
         )
         return with_training_split(edited)
 
@@ -125,7 +151,7 @@ class Decisions:
         is_decided, had_label = (self.steps > 0) & (self.codes >= 0), self.source_codes >= 0
         is_same, positions = self.codes == self.source_codes, self.rows.positions
         labelled, corrected = positions[is_decided & ~had_label], positions[is_decided & had_label & ~is_same]
-        dropped, aliases = positions[self.codes == DROPPED], {key: self.names[n] for key, n in self._codes.items()}
+        dropped, aliases = positions[self.codes == DROPPED], {key: self.names[n] for key, n in self._numbers.items()}
 
         def present_name(name: str) -> str:
             return aliases.get(label_key(name), name)
@@ -135,21 +161,40 @@ class Decisions:
         rows = corrected, dropped, labelled, positions[self.is_checked]
         return Edits(self.given, tuple(self.entries), tally, present_name, *rows)
 
-    def _code(self, name: str) -> int:
-        code = self._codes.setdefault(label_key(name), len(self._codes))
-        self.names.setdefault(code, name)
-        return code
+    def _number(self, name: str) -> int:
+        number = self._numbers.setdefault(label_key(name), len(self._numbers))
+        self.names.setdefault(number, name)
+        return number
 
-    def _rename(self, code: int, name: str) -> None:
+    def _codes_after(self, entry: Entry, before: np.ndarray) -> np.ndarray | int:
+        numbers = [*map(self._number, entry["labels"])]
+        if "adds" not in entry:
+            return self._code(numbers)
+        self.has_several, (distinct, which) = True, np.unique(before, return_inverse=True)
+        kept = [self._table[code].tolist() if code >= 0 else [NONE] for code in distinct]
+        return np.array([self._code({*numbers, *own} - {NONE}) for own in kept], np.int32)[which]
+
+    def _code(self, numbers: Iterable[int]) -> int:
+        answer = tuple(sorted(set(numbers)))
+        if answer not in self._answers:
+            self._answers[answer], self._table = len(self._answers), stacked([self._table, padded_lists([answer])])
+        return self._answers[answer]
+
+    def _rename(self, number: int, name: str) -> None:
         """The old name goes on standing for the label. If the new one is taken, the two merge."""
-        other = self._codes.setdefault(label_key(name), code)
-        if other == code:
-            self.names[code] = name
+        other = self._numbers.setdefault(label_key(name), number)
+        if other == number:
+            self.names[number] = name
             return
-        del self.names[code]
-        self._codes = {key: other if its_code == code else its_code for key, its_code in self._codes.items()}
-        for codes in (self.codes, self.source_codes):
-            codes[codes == code] = other
+        del self.names[number]
+        self._numbers = {
+            key: other if its_number == number else its_number for key, its_number in self._numbers.items()
+        }
+        merged = [tuple(sorted({other if one == number else one for one in answer})) for answer in self._answers]
+        self._answers = {answer: code for code, answer in enumerate(dict.fromkeys(merged))}
+        self._table = padded_lists(list(self._answers))
+        recoded = np.array([*map(self._answers.get, merged), DROPPED, UNLABELLED], np.int32)
+        self.codes[:], self.source_codes[:] = recoded[self.codes], recoded[self.source_codes]
 
     @cached_property
     def _by_position(self) -> np.ndarray:
@@ -159,7 +204,7 @@ class Decisions:
 
     def _identified(self) -> Iterable[FileRows]:
         corpus, number = self.given, 0
-        labels = np.append(label_hashes(corpus.labels), np.uint64(0))[self.rows.labels]
+        labels = answer_hashes(corpus.labels, corpus.y(self.rows))
         for name, split in dict.fromkeys((file.name, file.split) for file in corpus.files):
             shards = [file for file in corpus.files if (file.name, file.split) == (name, split)]
             rows = np.concatenate([self._by_position[file.positions.start : file.positions.stop] for file in shards])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError, describe
-from sentilab.backend.wording import listed
+from sentilab.backend.wording import listed, quoted
 
 
 class AmbiguousColumns(UserError):
@@ -31,6 +31,17 @@ class AmbiguousSplits(UserError):
         )
         super().__init__(" ".join([f"{origin} has several candidates for a split.", *asks]))
         self.candidates = candidates
+
+
+class AmbiguousTags(UserError):
+    """A cell could be one label or several."""
+
+    def __init__(self, where: str, example: str, sign: str) -> None:
+        self.example, self.sign = example, {",": "comma", ";": "semicolon", "|": "bar", " ": "space"}[sign]
+        super().__init__(
+            f"In the column {where}, {quoted(example)} could be one label or several. Add --tags {self.sign} for "
+            "several labels, or --tags none for one."
+        )
 
 
 class UnfitLabels(UserError):

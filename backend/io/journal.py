@@ -56,8 +56,7 @@ class About:
         return NEW_COLUMN if is_exported else self.label
 
     def describes(self, other: "About") -> bool:
-        same_columns = (self.text, self.label_among(other.columns)) == (other.text, other.label)
-        return same_columns and self.is_same_file(other.path, other.sketch)
+        return self.label_among(other.columns) == other.label and self.is_same_file(other.path, other.sketch)
 
 
 @dataclass(frozen=True)

@@ -4,25 +4,26 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from sentilab.backend.data.arrays import strings
-from sentilab.backend.data.identity import text_hashes
 from sentilab.backend.io.names import MISSING, NUMBER
+from sentilab.backend.targets.base import fingerprints
 from sentilab.backend.wording import listed, quoted
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\xad"))
 
 
+@lru_cache(1 << 16)
 def label_key(name: str) -> str:
     """The form under which spellings of a label merge: case, spaces, Unicode form, and 1 beside 1.0. Empty for none."""
     return tidy(unicodedata.normalize("NFKC", name).casefold())
 
 
-def label_hashes(labels: Sequence[str]) -> np.ndarray:
-    """The same for all spellings of a label."""
-    return text_hashes(strings([*map(label_key, labels)]))
+def answer_hashes(labels: Sequence[str], y: np.ndarray) -> np.ndarray:
+    """For each row: the same for all spellings of its labels, and 0 if it has none."""
+    return fingerprints([*map(label_key, labels)], y)
 
 
 def tidy(name: str) -> str:
@@ -39,29 +40,6 @@ def type_of(names: Sequence[str], allowed: Iterable[str]) -> str:
     patterns = {"bool": r"(?i)true|false", "int": r"0|-?[1-9]\d*", "float": r"-?(0|[1-9]\d*)(\.\d*[1-9])?"}
     fitting = (kind for kind, pattern in patterns.items() if all(re.fullmatch(pattern, n, re.ASCII) for n in names))
     return next((kind for kind in fitting if kind in allowed), "str")
-
-
-def members(spelling: str) -> list[str]:
-    """The labels in a cell: itself, or the items of a list such as `["joy", "fear"]` or `[3]`."""
-    item = r"""\s*(?:"([^"]*)"|'([^']*)'|(-?\d+))\s*"""
-    if re.fullmatch(rf"\[(?:{item}(?:,{item})*)?\]", spelling.strip()):
-        return ["".join(groups) for groups in re.findall(item, spelling)]
-    return [spelling]
-
-
-def holding_several(spellings: Sequence[str]) -> int | None:
-    """The position of the first cell that is a list of labels, or that joins labels which also occur alone."""
-    alone = {label_key(spelling) for spelling in spellings}
-    for position, spelling in enumerate(spellings):
-        parts = {label_key(part) for part in re.split(r"[,;|]", spelling)} - {""}
-        joined = len(parts) > 1 and parts <= alone and label_key(spelling) not in parts and not _is_decimal(spelling)
-        if joined or len(members(spelling)) > 1:
-            return position
-    return None
-
-
-def _is_decimal(spelling: str) -> bool:
-    return bool(re.fullmatch(r"-?\d+,[05]0?", spelling.strip()))  # half stars, with a decimal comma
 
 
 def merge(spellings: Counter[str], declared: Iterable[str], tidied: bool) -> tuple[dict[str, str], list[str]]:

@@ -4,6 +4,8 @@ import heapq
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ import pyarrow as pa
 from sentilab.backend.data.corpus import Corpus
 from sentilab.backend.data.edits import Entry
 from sentilab.backend.data.identity import text_hashes
-from sentilab.backend.io.columns import joined_text
+from sentilab.backend.io.columns import choose, find_label, joined_text
 from sentilab.backend.io.decisions import Decisions
 from sentilab.backend.io.journal import About, Journal, all_journals, sketch_of
 
@@ -76,8 +78,10 @@ def with_journal(corpus: Corpus) -> Corpus:
     """With all that has been decided by now, unless its source says to ignore that."""
     if corpus.in_memory or corpus.source.journal is False:
         return corpus
-    texts = {tuple(journal.about.text) for journal in all_journals()}
-    return Ledger(corpus).decisions.corpus() if any(file.text_columns in texts for file in corpus.files) else corpus
+    fitting = (
+        j.about.label_among(file.column_names) == file.label_column for j in all_journals() for file in corpus.files
+    )
+    return Ledger(corpus).decisions.corpus() if any(fitting) else corpus
 
 
 def with_entries(corpus: Corpus, entries: Sequence[Entry]) -> Corpus:
@@ -90,11 +94,18 @@ def with_entries(corpus: Corpus, entries: Sequence[Entry]) -> Corpus:
 
 def last_reading(table: pa.Table, path: str) -> About | None:
     """How this file was read when it was last labelled."""
-    sketches: dict[tuple[str, ...], list[int]] = {}
+
+    @cache
+    def sketch(text: tuple[str, ...]) -> list[int]:
+        return sketch_of(text_hashes(joined_text(table, text))) if text else []
+
+    @cache
+    def guessed_text() -> tuple[str, ...]:
+        return choose(table, path).text
+
     for about in (journal.about for journal in all_journals()):
-        if {*about.text, about.label} <= {*table.column_names, None}:
-            if (text := tuple(about.text)) not in sketches and about.path != path:
-                sketches[text] = sketch_of(text_hashes(joined_text(table, text)))
-            if about.path == path or about.is_same_file(path, sketches[text]):
-                return about
+        if about.label is None or find_label(about.label, table.column_names):
+            text = tuple(about.text) if {*about.text} <= {*table.column_names} else guessed_text()
+            if text and (about.path == path or about.is_same_file(path, sketch(text))):
+                return replace(about, text=list(text))
     return None

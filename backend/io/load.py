@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,9 @@ from sentilab.backend.io.labels import label_key, merge, type_of
 from sentilab.backend.io.ledger import with_entries, with_journal
 from sentilab.backend.io.locate import SplitChoice, locate
 from sentilab.backend.io.readers.base import ReadOptions
+from sentilab.backend.io.tags import Cell
 from sentilab.backend.progress import Progress, silent
+from sentilab.backend.targets.base import padded_lists
 from sentilab.backend.wording import listed
 
 
@@ -48,7 +50,7 @@ def load(
         builder.follows_journal = entries is None and source.journal is not False
         builder.was_labelled = bool(entries)
         if before:
-            builder.columns, builder.start = before.columns, before.start
+            builder.columns, builder.start, builder.sign = before.columns, before.start, before.sign
         unsplit = all(part.split == "train" for part in found.parts)
         for part in found.parts:
             if part.split == "unlabelled" and builder.segments and not (unlabelled or _may_be_labelled(source)):
@@ -84,7 +86,7 @@ def load_for_labelling(source: Source, labels: Sequence[str] = (), progress: Pro
             raise
         return load(unlabelled, progress, labels_optional=True)
     column, is_fitting = corpus.label_column, not {*map(label_key, labels)}.isdisjoint(map(label_key, corpus.labels))
-    if may_guess and column and not (is_fitting or corpus.edits or names.is_label(column)):
+    if may_guess and column and not (is_fitting or corpus.edits or corpus.sets is not None or names.is_label(column)):
         return load(unlabelled, progress, labels_optional=True)
     return corpus
 
@@ -100,6 +102,7 @@ def _use_as_test(builder: CorpusBuilder, other: CorpusBuilder) -> None:
     builder.notes += other.notes
     builder.files += [file if file.split == "unlabelled" else replace(file, split="test") for file in other.files]
     builder.label_types &= other.label_types
+    builder.has_several |= other.has_several
     if builder.keys("test"):
         builder.notes.append(f"{other.name} takes the place of the test split of {builder.name}.")
     builder.segments = [segment for segment in builder.segments if segment.split != "test"]
@@ -123,7 +126,8 @@ def _unlabel_hidden_test(builder: CorpusBuilder) -> None:
 def to_corpus(builder: CorpusBuilder, tidy_labels: bool = True) -> Corpus:
     spellings = sum((segment.counts for segment in builder.segments if segment.split != "unlabelled"), Counter[str]())
     classes, notes = merge(spellings, builder.declared, tidy_labels)
-    splits, blank_labels = _gather(builder.segments, {key: code for code, key in enumerate(classes)})
+    answers = Answers({key: code for code, key in enumerate(classes)}, builder.has_several)
+    splits, blank_labels = _gather(builder.segments, answers)
     homes = np.zeros(builder.files[-1].positions.stop, np.int8)
     for segment in builder.segments:
         homes[segment.rows.positions] = SPLITS.index(segment.split)
@@ -141,21 +145,39 @@ def to_corpus(builder: CorpusBuilder, tidy_labels: bool = True) -> Corpus:
         type_of(list(classes.values()), builder.label_types),
         blank_labels,
         homes=homes,
+        sets=padded_lists(list(answers.sets)) if builder.has_several and classes else None,
     )
     if not corpus.splits:
         raise UserError(f"{builder.name} has no rows of data. Choose a file that holds texts.")
     return with_training_split(corpus)
 
 
-def _gather(segments: list[Segment], codes: dict[str, int]) -> tuple[dict[str, Split], np.ndarray]:
+@dataclass
+class Answers:
+    """Numbers for cells: those of their labels or, where a text can have several, of each set that occurs."""
+
+    labels: dict[str, int]  # by key
+    has_several: bool
+    sets: dict[tuple[int, ...], int] = field(default_factory=dict)
+
+    def code(self, cell: Cell) -> int:
+        known = [self.labels[key] for key in map(label_key, cell or ()) if key in self.labels]
+        if cell is None or len(known) < len(cell) or not self.labels:
+            return UNLABELLED
+        if self.has_several:
+            return self.sets.setdefault(tuple(sorted(known)), len(self.sets))
+        return known[0] if known else UNLABELLED
+
+
+def _gather(segments: list[Segment], answers: Answers) -> tuple[dict[str, Split], np.ndarray]:
     """Join the segments of each split, with one numbering of labels. Rows without one go to "unlabelled".
 
     Also returns the positions of those among them that were not given as unlabelled.
     """
     splits, blank_labels = {name: Split.empty() for name in SPLITS}, [np.empty(0, np.int64)]
     for segment in segments:
-        known = {} if segment.split == "unlabelled" else codes
-        recoded = np.array([known.get(label_key(spelling), UNLABELLED) for spelling in segment.spellings], np.int32)
+        cells = [None] * len(segment.cells) if segment.split == "unlabelled" else segment.cells
+        recoded = np.array([*map(answers.code, cells)], np.int32)
         rows = replace(segment.rows, labels=recoded.take(segment.rows.labels))
         missing = rows.labels == UNLABELLED
         if not segment.given_unlabelled:
@@ -174,11 +196,11 @@ def check_learnable(corpus: Corpus) -> None:
     check_labelled(corpus)
 
     def labels_in(split: str) -> list[str]:
-        counts = np.bincount(corpus.splits.get(split, Split.empty()).labels)
+        counts = corpus.label_counts(corpus.splits.get(split, Split.empty()))
         return [corpus.labels[code] for code in np.flatnonzero(counts)]
 
-    codes, test = corpus.splits["train"].labels, labels_in("test")
-    if codes.min() == codes.max():
+    test = labels_in("test")
+    if len(labels_in("train")) < 2:
         raise UnfitLabels(
             f"The training data ({corpus.name}) has only one label, {listed(labels_in('train'))}, and a classifier "
             "needs two or more.",

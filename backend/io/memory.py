@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sentilab.backend.data import arrays
@@ -22,17 +23,22 @@ LISTS, TABLE = "lists", "data frame"  # in place of a source's name
 
 
 def from_lists(texts: Iterable[object], labels: Iterable[object]) -> Corpus:
-    """A label of None, NaN or "" leaves its text unlabelled."""
-    values = arrays.cell_values(labels, "labels")
+    """A label of None, NaN or "" leaves its text unlabelled. A list gives it several, or none."""
+    values = arrays.cell_values(np.asarray(labels).tolist() if getattr(labels, "ndim", 1) == 2 else labels, "labels")
     columns = [arrays.strings(arrays.cell_texts(*given)) for given in ((texts, "texts"), (values, "labels"))]
     if len(columns[0]) != len(columns[1]):
         counts = f"{counted(len(columns[0]), 'text')} but {counted(len(columns[1]), 'label')}"
         raise UserError(f"Got {counts}. Give one label for each text.")
-    builder = CorpusBuilder(LISTS, Source(LISTS), keep_columns=True)
+    has_lists = any(isinstance(value, list | tuple | set | frozenset) for value in values)
+    builder = CorpusBuilder(LISTS, Source(LISTS, tags=None if has_lists else "none"), keep_columns=True)
     table = pa.table(columns, names=["text", "label"])
     builder.add("train", FileContent("the given data", "Python lists", iter([table])), training=True)
-    builder.label_types = {label_type_of(value for value in values if arrays.cell_text(value))}
+    builder.label_types = {label_type_of(one for value in values for one in _each(value) if arrays.cell_text(one))}
     return replace(_corpus(builder), text_columns=(), label_column=None)
+
+
+def _each(value: object) -> Iterable[object]:
+    return value if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
 def from_tables(tables: Mapping[str, pa.Table], source: Source) -> Corpus:

@@ -1,12 +1,14 @@
 """The user's own columns, on their way to an output."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
 from sentilab.backend.data import arrays
 from sentilab.backend.data.corpus import Corpus
+from sentilab.backend.targets.base import NONE, Label
 
 
 def with_column(table: pa.Table, name: str, column: pa.Array, prefix: str, at: int | None = None) -> pa.Table:
@@ -14,6 +16,19 @@ def with_column(table: pa.Table, name: str, column: pa.Array, prefix: str, at: i
     while name in table.column_names:
         name = f"{prefix}_{name}"
     return table.add_column(table.num_columns if at is None else at, name, column)
+
+
+def label_column(y: np.ndarray, labels: Sequence[Label], is_missing: np.ndarray | None = None) -> pa.Array:
+    """Each row's label, or a list of them."""
+    values = (
+        arrays.strings(cast(list[str], labels)) if all(isinstance(label, str) for label in labels) else pa.array(labels)
+    )
+    if y.ndim == 1:
+        return values.take(pa.array(y, mask=(y == NONE) if is_missing is None else is_missing))
+    offsets = np.append(0, np.cumsum((y != NONE).sum(axis=1))).astype(np.int32)
+    return pa.ListArray.from_arrays(
+        offsets, values.take(y[y != NONE]), mask=None if is_missing is None else pa.array(is_missing)
+    )
 
 
 def with_places(table: pa.Table, rows: np.ndarray, files: list[str] | None, at: int | None = None) -> pa.Table:

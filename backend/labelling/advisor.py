@@ -16,10 +16,11 @@ from sentilab.backend.io.decisions import Decisions
 from sentilab.backend.labelling import choice
 from sentilab.backend.labelling.curve import Curve, learning_curve
 from sentilab.backend.labelling.learners import EncoderLearner, Learner, Lesson, NgramLearner, open_encoder
-from sentilab.backend.models.encoder.model import margins
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.models.encoder.runtime import Encoder
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.targets.single_label import SingleLabel
+from sentilab.backend.targets.base import Target
+from sentilab.backend.targets.kinds import target_for
 
 POOL_ROWS, POOL_CHARACTERS = 20_000, 4_000_000  # of the unlabelled rows, and again of the labelled ones
 ENCODED_CHARACTERS, LEAST_ENCODED = 800_000, 200  # of those; the latter in rows
@@ -33,14 +34,22 @@ CELLS_AT_ONCE = 1 << 22  # texts times labels
 class Snapshot:
     """The decisions at one moment, for another thread."""
 
-    names: dict[int, str]
+    target: Target
+    answers: np.ndarray  # for each code
     codes: np.ndarray
     steps: np.ndarray
     is_skipped: np.ndarray
 
     @classmethod
     def of(cls, decisions: Decisions) -> "Snapshot":
-        return cls(dict(decisions.names), decisions.codes.copy(), decisions.steps.copy(), decisions.is_skipped.copy())
+        answers = decisions.answers()
+        return cls(
+            target_for(answers, list(decisions.names.values())),
+            answers,
+            decisions.codes.copy(),
+            decisions.steps.copy(),
+            decisions.is_skipped.copy(),
+        )
 
 
 @dataclass(frozen=True)
@@ -48,12 +57,16 @@ class Advice:
     queue: list[int] = field(default_factory=list)  # rows, the most useful first
     rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # sorted
     likeliest: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # [row, rank]; -1 for none
+    given: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # how many of those it would give
     labels: Sequence[str] = ()
     learner: str = ""
 
-    def suggestions(self, row: int) -> list[str]:
+    def suggestion(self, row: int) -> Suggestion:
         at = np.searchsorted(self.rows, row)
-        return [self.labels[n] for n in self.likeliest[at].tolist() if n >= 0] if row in self.rows[at : at + 1] else []
+        if row not in self.rows[at : at + 1]:
+            return Suggestion()
+        ranked = [self.labels[label] for label in self.likeliest[at].tolist() if label >= 0]
+        return Suggestion(ranked, ranked[: self.given[at]])
 
 
 class Pool:
@@ -118,22 +131,29 @@ class Advisor:
             codes, lesson = now.codes[pool.rows[known]], self._lesson(now, pool, known)
             is_open = (codes == UNLABELLED) & ~now.is_skipped[pool.rows[known]] & ~self._is_blank[pool.rows[known]]
             is_open &= _are_new(self._hashes[pool.rows[known]], is_open)
-            likeliest, gaps = _ranked(learner, lesson, known)
+            likeliest, given, gaps = _ranked(learner, lesson, known)
             if not is_open.any():
                 chosen = known[:0]
-            elif len(lesson.y) < choice.spread_size(len(now.names)) or len(np.unique(lesson.y)) < 2:
-                chosen = self._typical(learner, known, known[is_open], len(now.names))
+            elif len(lesson.y) < choice.spread_size(len(now.target.labels)) or len(np.unique(lesson.y)) < 2:
+                chosen = self._typical(learner, known, known[is_open], len(now.target.labels))
             else:
                 places = known[is_open]
                 chosen = places[choice.unsure_and_varied(gaps[is_open], lambda at: learner.vectors(places[at]), count)]
             order, labels = np.argsort(pool.rows[known]), lesson.target.labels
-            return Advice(pool.rows[chosen].tolist(), pool.rows[known][order], likeliest[order], labels, learner.title)
+            return Advice(
+                pool.rows[chosen].tolist(),
+                pool.rows[known][order],
+                likeliest[order],
+                given[order],
+                labels,
+                learner.title,
+            )
 
     def curve(self, now: Snapshot, progress: Progress = silent) -> Curve | None:
         with self._lock:
             pool, learner, known = self._reading(now)
             lesson = self._lesson(now, pool, known)
-        if len(now.names) < 2:
+        if len(now.target.labels) < 2:
             return None
         drawn = self.order[: self.drawn(now.codes, now.is_skipped)]
         return learning_curve(learner, lesson, np.isin(pool.rows[lesson.places], drawn), progress)
@@ -195,8 +215,7 @@ class Advisor:
         """In the order of the answers, after the source's own labels."""
         places = known[(now.codes[pool.rows[known]] >= 0) & self._may_learn[pool.rows[known]]]
         places = places[np.argsort(now.steps[pool.rows[places]], kind="stable")]
-        y = np.searchsorted(list(now.names), now.codes[pool.rows[places]]).astype(np.int32)
-        return Lesson(SingleLabel(list(now.names.values())), places, y)
+        return Lesson(now.target, places, now.answers[now.codes[pool.rows[places]]])
 
     def _typical(self, learner: Learner, known: np.ndarray, open_places: np.ndarray, labels: int) -> np.ndarray:
         """One text of each cluster, beginning with the clusters that have none with an answer."""
@@ -209,19 +228,22 @@ class Advisor:
         return places[typical[is_open[typical]]]
 
 
-def _ranked(learner: Learner, lesson: Lesson, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's likeliest labels, and the margin between the first two. Where all labels tie, there is none."""
+def _ranked(learner: Learner, lesson: Lesson, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each text's likeliest labels, how many of them it gets, and its margin. Where all labels tie, there is none."""
     labels = len(lesson.target.labels)
     likeliest, gaps = np.full((len(places), min(labels, SUGGESTIONS)), -1), np.zeros(len(places))
+    given, target = np.ones(len(places), np.int64), lesson.target
     if labels > 1:
         logits_of, size = learner.fit(lesson), max(1, CELLS_AT_ONCE // labels)
         for block in (slice(start, start + size) for start in range(0, len(places), size)):
             logits = logits_of(places[block])
             best = np.argpartition(-logits, likeliest.shape[1] - 1, axis=1)[:, : likeliest.shape[1]]
             best = np.take_along_axis(best, np.argsort(-np.take_along_axis(logits, best, 1), axis=1), 1)
+            if not target.exclusive:
+                given[block] = (logits > 0).sum(axis=1).clip(min=int((lesson.y[:, 0] >= 0).all()))
             likeliest[block] = np.where(np.ptp(logits, axis=1, keepdims=True) > 1e-6, best, -1)
-            gaps[block] = margins(lesson.target.probabilities(logits))
-    return likeliest, gaps
+            gaps[block] = target.margins(target.probabilities(logits) if target.exclusive else logits)
+    return likeliest, given, gaps
 
 
 def _are_new(hashes: np.ndarray, is_open: np.ndarray) -> np.ndarray:

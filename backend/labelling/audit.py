@@ -11,15 +11,19 @@ from sentilab.backend.errors import UserError
 from sentilab.backend.evaluation.explain import evidence
 from sentilab.backend.files import home
 from sentilab.backend.io.load import check_learnable
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.estimator import Estimator
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.models.task import Callbacks, Examples
 from sentilab.backend.progress import Progress, silent
+from sentilab.backend.targets.base import NONE
+from sentilab.backend.targets.kinds import target_for
 from sentilab.backend.targets.metrics import Scores
-from sentilab.backend.targets.single_label import SingleLabel
+from sentilab.backend.targets.tag_scores import TagScores
 
 SMALL_BYTES = 2_000_000  # up to here, `ngram` and `embed` can afford twice the folds
+SLIPS = 0.05  # the share of labels that is taken to be missing, and to be wrong, where a text has several
 WORDS = 4
 
 
@@ -29,24 +33,25 @@ class Audit:
 
     rows: Split
     scores: Scores
-    doubts: np.ndarray  # the probability of any other label than the row's
+    doubts: np.ndarray  # from 0 to 1
+    wrong: np.ndarray  # for each row: the label that it should likeliest lose, or NONE
+    missing: np.ndarray  # and the one that it should gain
     classifier: Classifier  # trained on all but the test rows
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def label(self, at: int) -> str:
-        return self.scores.labels[self.scores.truth[at]]
-
-    def suggestions(self, at: int) -> list[str]:
-        return [self.scores.labels[code] for code in self.scores.likeliest[at].tolist()]
+    def suggestion(self, at: int) -> Suggestion:
+        """Of several labels, it changes the one that is most in doubt."""
+        own = set(self.scores.names(self.scores.truth[at])) - {*self.scores.names(self.wrong[at])}
+        given = [*sorted(own), *self.scores.names(self.missing[at])]
+        return Suggestion(self.scores.names(self.scores.likeliest[at]), given)
 
     def words(self, at: int) -> list[str]:
-        """What speaks for the suggested label against the row's own; none if the two agree."""
-        if self.scores.right[at]:
+        """What speaks for the missing label, and against the wrong one."""
+        if self.wrong[at] == self.missing[at]:
             return []
-        text, own = self.rows.texts[at].as_py(), int(self.scores.truth[at])
-        return evidence(self.classifier, text, int(self.scores.predicted[at]), own, WORDS)
+        return evidence(self.classifier, self.rows.texts[at].as_py(), int(self.missing[at]), int(self.wrong[at]), WORDS)
 
 
 class _Reporting(Callbacks):
@@ -67,9 +72,10 @@ def audit(corpus: Corpus, config: Config, device: str = "cpu", progress: Progres
         corpus.splits["train"] + corpus.splits.get("validation", Split.empty()),
         corpus.splits.get("test", Split.empty()),
     )
-    order = np.argsort(np.bincount(learnt.labels, minlength=len(corpus.labels)) == 0, kind="stable")
-    codes, known = np.argsort(order).astype(np.int32), len(np.unique(learnt.labels))
-    labels, y = [corpus.labels[code] for code in order], codes[learnt.labels]
+    is_known = corpus.label_counts(learnt) > 0
+    order, known = np.argsort(~is_known, kind="stable"), int(is_known.sum())
+    codes, labels = np.append(np.argsort(order), NONE).astype(np.int32), [corpus.labels[code] for code in order]
+    y = codes[corpus.y(learnt)]
     folds = config.fold_count * (2 if learnt.texts.nbytes <= SMALL_BYTES and not config.uses_device else 1)
     with announcing_compilation(progress):
         examples = Examples(
@@ -77,7 +83,7 @@ def audit(corpus: Corpus, config: Config, device: str = "cpu", progress: Progres
         )
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         trained = Estimator(config, SEED, device).fit(
-            SingleLabel(labels[:known]),
+            target_for(y, labels[:known]),
             examples,
             0,
             callbacks=_Reporting(progress),
@@ -86,12 +92,35 @@ def audit(corpus: Corpus, config: Config, device: str = "cpu", progress: Progres
         )
         is_held_out = np.isin(np.arange(len(learnt)), trained.held_out_rows)
         others = learnt.take(~is_held_out) + test  # a label's only row is in no fold
-        scores = trained.classifier.score(others.texts, codes[others.labels], labels[known:], progress)
+        scores = trained.classifier.score(others.texts, codes[corpus.y(others)], labels[known:], progress)
     rows, scores = (
         learnt.take(is_held_out) + others,
         Scores.joined([scores.take(np.arange(0)), trained.held_out, scores]),
     )
-    doubts = 1 - scores.true_probabilities.astype(np.float64)
+    doubts, wrong, missing = _doubts(scores)
     doubts[np.isin(rows.positions, corpus.edits.checked if corpus.edits else [])] = 0
     ranks = np.lexsort([rows.positions, -doubts])
-    return Audit(rows.take(ranks), scores.take(ranks), doubts[ranks], trained.classifier)
+    return Audit(rows.take(ranks), scores.take(ranks), doubts[ranks], wrong[ranks], missing[ranks], trained.classifier)
+
+
+def _doubts(scores: Scores) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of one label, the probability of any other. Of several, that of the likeliest slip, by Bayes' rule.
+
+    A rare label is unlikely on any row. It is only suspect where it is less likely than a label given at random.
+    """
+    if not isinstance(scores, TagScores):
+        return 1 - scores.true_probabilities.astype(np.float64), scores.truth, scores.predicted
+    rows, has = np.arange(len(scores)), scores.truth != NONE
+    of_own = np.where(has, scores.true_probabilities.astype(np.float64), 1).clip(1e-9, 1 - 1e-9)
+    of_others = np.where(
+        (scores.likeliest[:, :, None] == scores.truth[:, None]).any(axis=2), 0, scores.probabilities.astype(np.float64)
+    ).clip(max=1 - 1e-9)
+    least, most = of_own.min(axis=1), of_others.max(axis=1)
+    wrong_odds, missing_odds = (
+        SLIPS * has.sum(axis=1).mean() / scores.known * (1 - least) / least,
+        SLIPS * most / (1 - most),
+    )
+    odds, is_wrong = wrong_odds + missing_odds, (wrong_odds > missing_odds) & has[:, 0]
+    wrong = np.where(is_wrong | (wrong_odds > 1), scores.truth[rows, of_own.argmin(axis=1)], NONE)
+    missing = np.where((most > 0.5) | (~is_wrong & (most > 0)), scores.likeliest[rows, of_others.argmax(axis=1)], NONE)
+    return odds / (1 + odds), wrong, missing

@@ -14,7 +14,7 @@ FLAT = 0.02  # a gain from doubling the labels that is not worth the work
 
 @dataclass(frozen=True)
 class Curve:
-    points: list[tuple[int, float]]  # labels, and the accuracy with them
+    points: list[tuple[int, float]]  # labels, and the accuracy with them; for several a text, the mean F1 of a row
     rows: int  # drawn at random, on which it is measured
     gain: float  # from the last doubling
     gain_error: float  # its standard error
@@ -37,13 +37,14 @@ def learning_curve(learner: Learner, lesson: Lesson, is_random: np.ndarray, prog
     sizes = [size for halvings in reversed(range(POINTS)) if (size := len(is_random) >> halvings) >= LEAST_LABELS]
     if len(drawn) < LEAST_ROWS or len(sizes) < 2:
         return None
+    target = lesson.target.tuned(lesson.y[:0], np.zeros((0, len(lesson.target.labels))), lesson.y)
     hits = np.zeros((len(sizes), len(drawn)))
     for point, size in enumerate(sizes):
         progress("Drawing the learning curve", point / len(sizes))
         for fold in range(FOLDS):
             held = drawn[fold::FOLDS]
             logits = learner.fit(lesson.take(np.setdiff1d(np.arange(size), held)))(lesson.places[held])
-            hits[point, fold::FOLDS] = lesson.target.decide(logits) == lesson.y[held]
+            hits[point, fold::FOLDS] = target.score(lesson.y[held], target.probabilities(logits), held).credit
     gains = hits[-1] - hits[-2]
     error = np.sqrt(gains.var() * len(gains) + 1) / len(gains)  # as if one more row had changed sides
     return Curve(

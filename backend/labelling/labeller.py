@@ -11,12 +11,13 @@ from sentilab.backend.data.corpus import UNLABELLED, Corpus, Split
 from sentilab.backend.data.edits import Entry
 from sentilab.backend.data.search import find
 from sentilab.backend.errors import UserError
-from sentilab.backend.io.builder import MAX_LABELS
 from sentilab.backend.io.decisions import DROPPED
+from sentilab.backend.io.label_column import MAX_LABELS
 from sentilab.backend.io.labels import label_key, tidy
 from sentilab.backend.io.ledger import Ledger
 from sentilab.backend.labelling.advisor import Advice, Advisor, Snapshot
 from sentilab.backend.labelling.choice import random_rows_due
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.wording import listed, quoted
 
 LONGEST_NAME = 200
@@ -44,14 +45,16 @@ class Labeller:
     def text(self, row: int) -> str:
         return self.decisions.rows.texts[row].as_py()
 
-    def suggestions(self, row: int) -> list[str]:
-        """The likeliest first; none until the advice covers the row."""
-        return self.present_names(self.advice.suggestions(row))
+    def suggestion(self, row: int) -> Suggestion:
+        """It is empty until the advice covers the row."""
+        return self.up_to_date(self.advice.suggestion(row))
 
-    def present_names(self, labels: Sequence[str]) -> list[str]:
-        """Of those labels that still exist."""
-        codes = dict.fromkeys(map(self.decisions.code_of, labels))
-        return [self.decisions.names[code] for code in codes if code is not None]
+    def up_to_date(self, suggestion: Suggestion) -> Suggestion:
+        """With the present names of those labels that still exist."""
+        parts = (
+            dict.fromkeys(map(self.decisions.present_name, names)) for names in (suggestion.ranked, suggestion.given)
+        )
+        return Suggestion(*([name for name in names if name] for names in parts))
 
     def is_dropped(self, row: int) -> bool:
         return bool(self.decisions.codes[row] == DROPPED)
@@ -99,8 +102,7 @@ class Labeller:
 
     def matching(self, query: str, wanted: np.ndarray) -> np.ndarray:
         """The rows within a mask that contain a text, in any case."""
-        found = find(self.decisions.rows, query)
-        return found[wanted[found]]
+        return find(self.decisions.rows, query, wanted)
 
     @cached_property
     def copies(self) -> Copies:
@@ -111,19 +113,31 @@ class Labeller:
         rows = self.decisions.at_positions(self.copies.of_row(int(self.decisions.rows.positions[row])))
         return rows[self.decisions.codes[rows] != DROPPED]
 
-    def conflicts_and_repeats(self, now: Snapshot) -> tuple[np.ndarray, np.ndarray]:
-        """The labelled rows that have a copy with another label, and those that repeat an earlier one."""
+    def conflicts(self, now: Snapshot) -> np.ndarray:
+        """The labelled rows that have a copy with another label."""
         rows, is_labelled = self.decisions.rows, now.codes >= 0
         labelled = Split(rows.texts[:0], now.codes[is_labelled], rows.positions[is_labelled])
-        copies = replace(self.copies, splits={"all": labelled})
-        return self.decisions.at_positions(copies.conflicts()), self.decisions.at_positions(copies.repeats("all"))
+        return self.decisions.at_positions(replace(self.copies, splits={"all": labelled}).conflicts())
+
+    def repeats(self, now: Snapshot) -> np.ndarray:
+        """All but one of the copies that share their label. That one is a test or validation row, if there is any."""
+        rows = np.flatnonzero(now.codes >= 0)
+        rows = rows[np.lexsort([self.decisions.rows.positions[rows], -self.decisions.homes[rows]])]
+        keys = self.copies.cluster_of(self.decisions.rows.positions[rows]) * (now.codes.max() + 1) + now.codes[rows]
+        return np.sort(np.delete(rows, np.unique(keys, return_index=True)[1]))
 
     # Decisions
 
-    def assign(self, rows: Rows, label: str, checked: bool = False) -> None:
-        """`checked`: a second look, after which the audit leaves the rows alone."""
+    def assign(self, rows: Rows, labels: Sequence[str], checked: bool = False, adds: bool = False) -> None:
+        """`checked`: a second look, after which the audit leaves the rows alone. `adds`: they keep their labels."""
         self.ledger.catch_up()
-        self._record({"label": self._known(label)} | ({"checked": True} if checked else {}), rows)
+        known = list(dict.fromkeys(map(self._known, labels)))
+        self._record({"labels": known} | dict.fromkeys(["checked"] * checked + ["adds"] * adds, True), rows)
+
+    def allow_several(self) -> None:
+        """From now on, a text can have any number of labels."""
+        if not self.decisions.has_several:
+            self.ledger.record({"several": True})
 
     def skip(self, rows: Rows) -> None:
         self._record({"skip": True}, rows)
@@ -134,20 +148,24 @@ class Labeller:
     def add(self, name: str) -> str:
         """Returns the label's name, which is that of an existing one if only the spelling differs."""
         self.ledger.catch_up()
-        if self.decisions.code_of(name := _checked(name)) is None:
+        if self._owner(name := _checked(name)) is None:
             if len(self.decisions.names) >= MAX_LABELS:
                 raise UserError(f"There are {MAX_LABELS:,} labels already, which is the limit. Merge some.")
             self.ledger.record({"add": name})
         return self._known(name)
 
+    def begin_with(self, labels: Sequence[str]) -> None:
+        """Add those that there have never been, so that a command can be repeated after some were renamed."""
+        for name in labels:
+            if self.decisions.present_name(name) is None:
+                self.add(name)
+
     def rename(self, label: str, name: str) -> None:
         """If another label has that name, the two merge."""
         self.ledger.catch_up()
-        label, code = self._known(label), self.decisions.code_of(name := _checked(name))
-        if code is not None and (owner := self.decisions.names[code]) != label and label_key(owner) != label_key(name):
-            raise UserError(
-                f"{quoted(name)} is a former name of {quoted(owner)}, and still stands for it. Choose another."
-            )
+        label, name = self._known(label), _checked(name)
+        if self.decisions.present_name(name) != label:
+            self._owner(name)
         if name != label:
             self.ledger.record({"rename": label, "to": name})
 
@@ -167,10 +185,18 @@ class Labeller:
             self.ledger.record(decision, np.asarray(rows, np.int64))
 
     def _known(self, label: str) -> str:
-        if (code := self.decisions.code_of(label)) is None:
+        if (name := self.decisions.present_name(label)) is None:
             others = f"There are {listed(self.labels)}." if self.labels else "There is none yet."
             raise UserError(f"There is no label {quoted(label)}. {others} Add it first.")
-        return self.decisions.names[code]
+        return name
+
+    def _owner(self, name: str) -> str | None:
+        """The label that has this name now. A former name is refused."""
+        if (owner := self.decisions.present_name(name)) and label_key(owner) != label_key(name):
+            raise UserError(
+                f"{quoted(name)} is a former name of {quoted(owner)}, and still stands for it. Choose another."
+            )
+        return owner
 
 
 def _checked(name: str) -> str:

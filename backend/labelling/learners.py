@@ -3,7 +3,6 @@
 Both work on a pool's texts, which they know by their places in it. Both also learn from the labels' names.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from sentilab.backend.data import arrays
 from sentilab.backend.files import home
 from sentilab.backend.models.encoder import pretrained, vector_cache
 from sentilab.backend.models.encoder.config import EmbedConfig
+from sentilab.backend.models.encoder.model import unit
 from sentilab.backend.models.encoder.preparation import prepared
 from sentilab.backend.models.encoder.probe import fit_probe
 from sentilab.backend.models.encoder.runtime import Encoder
@@ -23,7 +23,7 @@ from sentilab.backend.models.linear import ngram
 from sentilab.backend.models.linear.config import NgramConfig
 from sentilab.backend.models.task import Examples, Task
 from sentilab.backend.progress import Progress
-from sentilab.backend.targets.base import Target
+from sentilab.backend.targets.base import NONE, Target, as_words, stacked
 from sentilab.backend.text.ngrams import Ngrams
 from sentilab.backend.text.tokenizer import tokenize
 from sentilab.backend.text.tokens import Tokens
@@ -49,16 +49,11 @@ class Lesson:
     @cached_property
     def named(self) -> np.ndarray:
         """The labels whose names stand in for rows."""
-        return np.flatnonzero(np.bincount(self.y, minlength=len(self.target.labels)) < NAMED_BELOW)
+        return np.flatnonzero(np.bincount(self.y[self.y != NONE], minlength=len(self.target.labels)) < NAMED_BELOW)
 
     @property
     def y_with_names(self) -> np.ndarray:
-        return np.append(self.y, self.named).astype(np.int32)
-
-    @property
-    def names(self) -> list[str]:
-        """As a text would have them: `card_arrival` is `card arrival`."""
-        return [re.sub(r"[-_/]|(?<=[a-z])(?=[A-Z])", " ", label) for label in self.target.labels]
+        return stacked([self.y, self.named if self.target.exclusive else self.named[:, None]]).astype(np.int32)
 
 
 class Learner(Protocol):
@@ -86,7 +81,7 @@ class NgramLearner:
         return self._topics[places]
 
     def fit(self, lesson: Lesson) -> Logits:
-        names = tokenize(lesson.names).take(lesson.named)
+        names = tokenize([*map(as_words, lesson.target.labels)]).take(lesson.named)
         examples = Examples(_compact(self._tokens.take(lesson.places)) + names, lesson.y_with_names)
         if not len(examples.inputs.ids):
             return lambda places: np.zeros((len(places), len(lesson.target.labels)), np.float32)
@@ -107,7 +102,7 @@ class NgramLearner:
         idf = np.log((1 + len(bags)) / (1 + np.bincount(bags.nodes))).astype(np.float32)
         weighted = normalize(csr_matrix((idf[bags.nodes] + 1e-3, bags.nodes, bags.offsets), (len(bags), len(ngrams))))
         left, strengths, _ = randomized_svd(weighted, min(TOPICS, *weighted.shape), n_iter=2, random_state=0)
-        return _unit(left * strengths)
+        return unit(left * strengths)
 
 
 class EncoderLearner:
@@ -127,12 +122,12 @@ class EncoderLearner:
         return self._is_read[places]
 
     def vectors(self, places: np.ndarray) -> np.ndarray:
-        return _unit(self.read(places) - self._centre)
+        return unit(self.read(places) - self._centre)
 
     def fit(self, lesson: Lesson) -> Logits:
         vectors = self.read(lesson.places)
         if len(lesson.named):  # names are unlike texts, so only how they differ from each other counts
-            names = self._encoder.encode(lesson.names).vectors
+            names = self._encoder.encode([*map(as_words, lesson.target.labels)]).vectors
             vectors = np.vstack([vectors, (names - names.mean(axis=0) + self._centre)[lesson.named]])
         head = fit_probe(lesson.target, vectors, lesson.y_with_names, np.ones(len(vectors), np.float32))
         return lambda places: self.read(places) @ head.weights + head.bias
@@ -148,10 +143,6 @@ def open_encoder(name: str | None, texts: pa.ChunkedArray, progress: Progress) -
     found = pretrained.find(config.encoder or pretrained.default_for(texts), progress)
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     return replace(prepared(found, config, progress), cache=vector_cache.in_folder(home()))
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)).astype(np.float32)
 
 
 def _compact(tokens: Tokens) -> Tokens:

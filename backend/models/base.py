@@ -63,8 +63,8 @@ class Explains(Protocol):
 
 @runtime_checkable
 class HasFeatureWeights(Protocol):
-    def strongest(self, count: int) -> list[list[tuple[str, float]]]:
-        """For each label, the features that weigh most towards it."""
+    def strongest(self, count: int, relative: bool) -> list[list[tuple[str, float]]]:
+        """For each label, the features that weigh most towards it: by themselves, or against the other labels."""
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

@@ -25,20 +25,25 @@ class Calibration:
     longest: int = 1
     shifts: list[float] = field(default_factory=list)  # for each label, or none
     blank_shifts: list[float] = field(default_factory=list)
+    scales: list[float] = field(default_factory=list)  # for each label, where a text can have several
+    knee: float = 0.0  # also for those: below this score, a difference counts 1 + `bend` times
+    bend: float = 0.0
 
     def factors(self, lengths: np.ndarray) -> np.ndarray:
-        return np.exp(self.level + self.slope * np.log(lengths.clip(self.shortest, self.longest)))[:, None]
+        factors = np.exp(self.level + self.slope * np.log(lengths.clip(self.shortest, self.longest)))[:, None]
+        return factors * self.scales if self.scales else factors
 
     def logits(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        if self.bend:
+            scores = scores + self.bend * np.minimum(scores - self.knee, 0)
         logits = scores * self.factors(lengths) + (self.shifts or 0.0)
         if self.blank_shifts:
             logits += np.outer(1 - lengths.clip(max=self.shortest) / self.shortest, self.blank_shifts)
         return logits
 
-    def anchored(self, blank_scores: np.ndarray, class_priors: np.ndarray) -> "Calibration":
+    def anchored(self, blank_scores: np.ndarray, prior_logits: np.ndarray) -> "Calibration":
         """So that an empty text gets the priors. A bias that was fitted on long texts is no evidence in a short one."""
-        shifts = np.log(class_priors) - self.logits(blank_scores, np.zeros(1))[0]
-        return replace(self, blank_shifts=(shifts - shifts.mean()).tolist())
+        return replace(self, blank_shifts=(prior_logits - self.logits(blank_scores, np.zeros(1))[0]).tolist())
 
     @classmethod
     def fit(

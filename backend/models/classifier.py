@@ -16,9 +16,9 @@ from sentilab.backend.models.calibration import Calibration
 from sentilab.backend.models.registry import FAMILIES, family_of
 from sentilab.backend.models.settings import Config
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.targets.base import Target
+from sentilab.backend.targets.base import NONE, Target, in_slots, stacked, values_of
+from sentilab.backend.targets.kinds import stored_target
 from sentilab.backend.targets.metrics import Scores
-from sentilab.backend.targets.single_label import SingleLabel
 
 MODEL_FILE = "model.safetensors"
 CELLS_AT_ONCE = 1 << 22  # texts times labels
@@ -69,7 +69,7 @@ class Classifier:
     def answers(self, texts: Texts) -> tuple[np.ndarray, np.ndarray]:
         """Each text's answer, encoded as the target does, and whether there is evidence for it."""
         parts = [(self.target.decide(p.probabilities), p.has_evidence) for _, p in self.predict_in_blocks(texts)]
-        codes, has_evidence = map(np.concatenate, zip(*parts, strict=True))
+        codes, has_evidence = map(stacked, zip(*parts, strict=True))
         return codes, has_evidence
 
     def score(
@@ -90,15 +90,21 @@ class Classifier:
         output = self.model.predict(texts, progress)
         return Output(self.calibration.logits(output.logits, output.lengths), output.has_evidence, output.lengths)
 
-    def verdicts(self, predictions: Predictions) -> list[str | None]:
-        """Each text's label, or None where there is no evidence."""
-        answers = zip(self.target.decide(predictions.probabilities).tolist(), predictions.has_evidence, strict=True)
-        return [self.labels[answer] if has_evidence else None for answer, has_evidence in answers]
+    def decide(self, predictions: Predictions, top: int | None = None) -> np.ndarray:
+        """Each text's answer, or else its `top` likeliest labels. It is NONE where there is no evidence."""
+        found = predictions.probabilities
+        answers = np.argsort(-found, axis=1, kind="stable")[:, :top] if top else self.target.decide(found)
+        answers[~predictions.has_evidence] = NONE
+        return answers
+
+    def verdicts(self, predictions: Predictions, top: int | None = None) -> list[list[str]]:
+        """The same by name, and as lists."""
+        return values_of(in_slots(self.decide(predictions, top)), self.labels)
 
     def strongest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         if not isinstance(self.model, HasFeatureWeights):
             raise UserError("Only an n-gram model has a weight for each n-gram. Explain single texts instead.")
-        return dict(zip(self.labels, self.model.strongest(count), strict=True))
+        return dict(zip(self.labels, self.model.strongest(count, self.target.exclusive), strict=True))
 
     def save(self, folder: Path) -> None:
         storage.write(folder / MODEL_FILE, *self.to_stored())
@@ -121,8 +127,7 @@ class Classifier:
             "format": FORMAT,
             "family": family_of(self.config).name,
             "config": self.config.as_dict(),
-            "labels": self.labels,
-            "label_type": self.target.label_type,
+            **self.target.to_json(),
             "class_priors": self.class_priors,
             "calibration": asdict(self.calibration),
         }
@@ -135,7 +140,7 @@ class Classifier:
             raise Damaged("it holds weights that are not numbers")
         family = FAMILIES[metadata["family"]]
         config = family.config_type.stored(metadata["config"])
-        target = SingleLabel(metadata["labels"], metadata["label_type"])
+        target = stored_target(metadata)
         calibration = Calibration(**metadata["calibration"])
         return cls(config, target, family.load(config, arrays), calibration, metadata["class_priors"])
 

@@ -13,9 +13,10 @@ from sentilab.backend.data.splits import hold_out
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.base import TextModel, Texts
-from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.calibration import MOST_CELLS, Calibration
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.cross_validation import fit_and_validate
+from sentilab.backend.models.platt import calibration_for
 from sentilab.backend.models.registry import family_of
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.models.task import Callbacks, Examples, Fit, Task
@@ -69,6 +70,8 @@ class Estimator:
             raise UserError("There are no rows to train on.")
         if len(target.labels) < 2:
             raise UserError("The training rows have only one label. Give examples of at least two.")
+        if not (target.exclusive or config.takes_several_labels):
+            raise UserError("This model gives one label for each text. Choose ngram, embed, finetune, auto or lstm.")
         if len(examples) * len(target.labels) > MOST_SCORES:
             raise UserError(
                 f"{len(examples):,} rows times {len(target.labels):,} labels is over the limit of {MOST_SCORES:,}. "
@@ -107,14 +110,17 @@ def finished(config: Config, task: Task[Texts], fit: Fit[TextModel]) -> Trained:
     y, class_priors = task.examples.y[held.rows], (task.on_all_rows() if task.refit else task).class_priors(config)
     if config.calibrate and len(y):
         weights = task.row_weights(config)[held.rows]
-        calibration = Calibration.fit(held.logits, y, held.lengths, weights, task.label_rows)
+        calibration = calibration_for(task.target, held.logits, y, held.lengths, weights, task.label_rows)
         if config.has_feature_weights:  # then its scores for an empty text are its bias
-            calibration = calibration.anchored(fit.model.predict([""], silent).logits, class_priors)
-    classifier = Classifier(config, task.target, fit.model, calibration, class_priors.tolist())
+            calibration = calibration.anchored(fit.model.predict([""], silent).logits, task.target.logits(class_priors))
+    some = np.arange(len(y))[:: 1 + len(y) * task.label_count // MOST_CELLS]
+    probabilities = task.target.probabilities(calibration.logits(held.logits[some], held.lengths[some]))
+    target = task.target.tuned(y[some], probabilities, task.examples.y)
+    classifier = Classifier(config, target, fit.model, calibration, class_priors.tolist())
 
     def scores(some: np.ndarray) -> Scores:
         logits = calibration.logits(held.logits[some], held.lengths[some])
-        return task.target.score(y[some], task.target.probabilities(logits), held.lengths[some])
+        return target.score(y[some], target.probabilities(logits), held.lengths[some])
 
     order, notes = np.argsort(held.rows), fit.notes
     if (held.rows < task.train_rows).any():

@@ -102,6 +102,7 @@ class Config:
 
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
     is_trainable: ClassVar[bool] = True
+    takes_several_labels: ClassVar[bool] = False
     has_feature_weights: ClassVar[bool] = False  # whether its model does, which can then be asked without loading it
     enough_held_out: ClassVar[int] = 600  # rows to calibrate on; these three are lower where a fit is costly
     all_held_out_up_to: ClassVar[int] = 3000  # rows

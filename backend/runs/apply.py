@@ -11,21 +11,21 @@ from sentilab.backend.cpus import ahead
 from sentilab.backend.data import arrays
 from sentilab.backend.evaluation.explain import explain
 from sentilab.backend.io.batch import TextBatch
-from sentilab.backend.io.tables import with_column, with_places
+from sentilab.backend.io.tables import label_column, with_column, with_places
 from sentilab.backend.models.classifier import Classifier, Predictions
 
 
 def with_answers(
-    classifier: Classifier, batches: Iterable[TextBatch], nested: bool, explained: bool
+    classifier: Classifier, batches: Iterable[TextBatch], nested: bool, explained: bool, top: int | None = None
 ) -> Iterator[pa.Table]:
-    """Each table plus `label`, the probabilities and `row`. If `nested`, all probabilities are in one column."""
+    """Each table plus its answers, probabilities and `row`. `nested` puts the probabilities in one column."""
     parts = (
         (batch.part(rows), found) for batch in batches for rows, found in classifier.predict_in_blocks(batch.texts)
     )
     for batch, answers in ahead(parts):
         texts = batch.texts
         table = pa.table([arrays.strings(texts)], names=["text"]) if batch.columns is None else batch.columns
-        new = _columns(classifier, answers, nested)
+        new = _columns(classifier, answers, nested, top)
         if explained:
             phrases = ([asdict(phrase) for phrase in explain(classifier, text).phrases] for text in texts)
             new["phrases"] = arrays.strings([json.dumps(found, ensure_ascii=False) for found in phrases])
@@ -35,9 +35,11 @@ def with_answers(
         yield with_places(table, batch.first_row + np.arange(len(texts)), files)
 
 
-def _columns(classifier: Classifier, answers: Predictions, nested: bool) -> dict[str, pa.Array]:
-    labels, codes = classifier.labels, classifier.target.decide(answers.probabilities)
-    columns = {"label": arrays.strings(labels).take(pa.array(codes, mask=~answers.has_evidence))}
+def _columns(classifier: Classifier, answers: Predictions, nested: bool, top: int | None) -> dict[str, pa.Array]:
+    labels, is_exclusive = classifier.labels, classifier.target.exclusive
+    columns = {"label" if is_exclusive else "labels": label_column(classifier.decide(answers), labels)}
+    if top:
+        columns["labels"] = label_column(classifier.decide(answers, top), labels)
     probabilities = [*map(pa.array, answers.probabilities.T)]
     if nested:
         return columns | {"probabilities": pa.StructArray.from_arrays(probabilities, labels)}

@@ -24,6 +24,7 @@ from sentilab.backend.runs import origin, saved
 from sentilab.backend.runs.relabelled import relabelling
 from sentilab.backend.runs.rows import RowRecord, ScoredRows, known_record
 from sentilab.backend.runs.run import Run
+from sentilab.backend.targets.base import NONE, in_slots, without_repeats
 from sentilab.backend.targets.metrics import Scores
 from sentilab.backend.wording import counted, listed
 
@@ -96,9 +97,9 @@ def evaluate(
 
 def is_behind_the_journal(run: Run, progress: Progress = silent) -> bool:
     """Whether more has been decided about its data since it began. If that is gone, there is no telling."""
-    known, source = origin.origin(run), run.spec.source
+    source = run.spec.source
     since = [journal for journal in all_journals() if journal.path.stat().st_mtime >= run.spec.created - 2]
-    if source.journal is False or not (known and any(j.about.text == known.text_columns for j in since)):
+    if source.journal is False or not since:
         return False
     with suppress(UserError):
         edits = None if origin.keeps_data(run) else load(source, progress, unlabelled=False).edits
@@ -119,7 +120,7 @@ def _open(source: Source, run: Run, progress: Progress, keep_columns: bool) -> C
         source = source.completed_by(
             replace(trained_on, test=None, text=(), label=None, group=None, journal=None, test_split=test_split)
         )
-    named = source.completed_by(Source(source.data, text=trained_on.text, label=trained_on.label))
+    named = source.completed_by(Source(source.data, text=trained_on.text, label=trained_on.label, tags=trained_on.tags))
     by_position = any(name.isdigit() or is_positional(name) for name in trained_on.columns)
     guesses = [replace(named, group=source.group or trained_on.group), named] if same or not by_position else []
 
@@ -161,9 +162,13 @@ def _scores(
     """Labels that have been renamed or merged since the run count under their present names."""
     present = [*map(corpus.edits.present_name, classifier.labels)] if corpus.edits else classifier.labels
     labels, codes = _match(present, corpus.labels, renames)
-    truth = codes[rows.labels]
-    if not renames and _named_otherwise(truth, len(classifier.labels)):
-        strange = [labels[code] for code in np.flatnonzero(np.bincount(truth)) if code >= len(classifier.labels)]
+    truth = np.append(codes, np.int32(NONE))[corpus.y(rows)]
+    if not classifier.target.exclusive:
+        truth = without_repeats(in_slots(truth))  # --map may merge labels
+    elif corpus.sets is not None:
+        raise UserError(f"A text of {corpus.name} can have several labels, but run '{run.name}' gives one.")
+    if not renames and _named_otherwise(truth[truth != NONE], len(classifier.labels)):
+        strange = [labels[code] for code in np.unique(truth) if code >= len(classifier.labels)]
         raise UserError(
             f"The labels of {corpus.name} include {listed(strange)}, but run '{run.name}' answers "
             f"{listed(classifier.labels)}. Say which is which, as in: --map '{strange[0]}={classifier.labels[0]}'"
@@ -171,9 +176,7 @@ def _scores(
     with announcing_compilation(progress):
         scores = classifier.score(rows.texts, truth, labels[len(classifier.labels) :], progress)
     last = {name: code for code, name in enumerate(present)}
-    return replace(
-        scores, labels=labels, likeliest=np.array([last[name] for name in present], np.int32)[scores.likeliest]
-    )
+    return scores.recoded(labels, np.array([last[name] for name in present], np.int32))
 
 
 def _named_otherwise(truth: np.ndarray, known: int) -> bool:

@@ -73,6 +73,7 @@ class Follower:
     seconds_left: float | None = None
     memory: int | None = None  # bytes in use on the device
     device: str | None = None
+    metric: str = "accuracy"  # what the curves of that name show
     epochs: float | None = None  # where the curves will end
     curves: dict[tuple[str, str], Curve] = field(default_factory=dict)  # by ("loss" | "accuracy", split)
     leaderboard: tuple[Candidate, ...] = ()
@@ -116,6 +117,8 @@ class Follower:
             self.stages.clear()
         elif kind == "leaderboard":
             self.leaderboard = tuple(Candidate(**candidate) for candidate in event["candidates"])
+        elif kind == "metric":
+            self.metric = event["name"]
         elif kind == "device":
             self.device = event["device"]
         elif kind == "progress":

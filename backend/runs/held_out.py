@@ -11,7 +11,8 @@ from sentilab.backend.errors import UserError
 from sentilab.backend.models import storage
 from sentilab.backend.runs import saved
 from sentilab.backend.runs.run import HELD_OUT, Run
-from sentilab.backend.targets.base import Label
+from sentilab.backend.targets.base import NONE, Label, values_of
+from sentilab.backend.targets.kinds import stored_scores
 from sentilab.backend.targets.metrics import Scores
 
 
@@ -40,18 +41,23 @@ class HeldOutRecord:
         with run.reading(HELD_OUT):
             arrays, metadata = saved.read(run, HELD_OUT)
             places, labels = [arrays.pop(name) for name in ("hashes", "files", "rows")], metadata["labels"]
-            return cls(Scores(labels, len(labels), **arrays), metadata["file_names"], *places)
+            return cls(stored_scores(labels, len(labels), arrays), metadata["file_names"], *places)
 
     def as_dicts(self, labels: list[Label]) -> list[dict[str, Any]]:
         """In the order of the source."""
         scores = self.scores
+        truth, predicted = values_of(scores.truth, labels), values_of(scores.predicted, labels)
         return [
             {
                 "file": self.file_names[self.files[at]],
                 "row": int(self.rows[at]),
-                "label": labels[scores.truth[at]],
-                "probability": float(scores.true_probabilities[at]),
-                "predicted": labels[scores.predicted[at]],
+                "label": truth[at],
+                "probability": (
+                    scores.true_probabilities[at]
+                    if scores.truth.ndim == 1
+                    else scores.true_probabilities[at][scores.truth[at] != NONE]
+                ).tolist(),
+                "predicted": predicted[at],
                 "confidence": float(scores.confidence[at]),
             }
             for at in np.lexsort([self.rows, self.files]).tolist()

@@ -75,7 +75,10 @@ def keep_data(run: Run, corpus: "Corpus") -> None:
             with atomic(run.folder / KEPT_TABLES.replace("*", table.split)) as file:
                 pq.write_table(table.columns, file)
         return
-    values = [*map(LABEL_TYPES[corpus.label_type], corpus.labels), None]  # the last is that of UNLABELLED
+    values: list[Any] = [*map(LABEL_TYPES[corpus.label_type], corpus.labels)]
+    if corpus.sets is not None:
+        values = [[values[label] for label in corpus.labels_of(code)] for code in range(len(corpus.sets))]
+    values.append(None)  # that of UNLABELLED
     splits = (zip(s.positions.tolist(), s.texts.to_pylist(), s.labels, strict=True) for s in corpus.splits.values())
     with atomic(run.folder / KEPT_LISTS) as file:
         for _, text, code in heapq.merge(*splits):

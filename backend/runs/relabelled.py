@@ -1,11 +1,13 @@
 """A model's score as it would be without the journal's changes to the scored rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.data.splits import partition
 from sentilab.backend.evaluation.relabelling import Relabelling
-from sentilab.backend.io.labels import label_key
+from sentilab.backend.io.labels import answer_hashes
 from sentilab.backend.io.ledger import with_entries
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.settings import SEED
@@ -33,13 +35,11 @@ def relabelling(
     )
     answers = classifier.target.decide(classifier.predict(changed.texts).probabilities)
 
-    def keys(names: list[str] | tuple[str, ...]) -> np.ndarray:
-        return np.array([label_key(edits.present_name(name)) for name in names])
+    def hashes(labels: Sequence[str], y: np.ndarray) -> np.ndarray:
+        return answer_hashes([*map(edits.present_name, labels)], y)
 
-    hits = (
-        scores.right[~is_corrected].sum()
-        + (keys(classifier.labels)[answers] == keys(edits.given.labels)[changed.labels]).sum()
-    )
+    are_right = hashes(classifier.labels, answers) == hashes(edits.given.labels, edits.given.y(changed))
+    hits = scores.right[~is_corrected].sum() + are_right.sum()
     return Relabelling(
         int(is_corrected.sum()), len(dropped), scores.accuracy, float(hits / (len(scores) + len(dropped)))
     )

@@ -10,7 +10,7 @@ from sentilab.backend.data.corpus import Corpus, Split
 from sentilab.backend.data.identity import match_rows, text_hashes
 from sentilab.backend.data.splits import Partition, partition
 from sentilab.backend.errors import UserError
-from sentilab.backend.io.labels import label_hashes
+from sentilab.backend.io.labels import answer_hashes
 from sentilab.backend.models import storage
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import origin, saved
@@ -89,7 +89,7 @@ def test_rows(run: Run, progress: Progress = silent, keep_columns: bool = False)
     """The rows behind the run's saved scores, wherever they now stand in its source."""
     scores, corpus = saved.load_scores(run), origin.open_data(run, progress, keep_columns)
     rows = corpus.splits.get("test") or sum(corpus.splits.values(), Split.empty())
-    labels, new_labels = label_hashes(scores.labels)[scores.truth], label_hashes([*corpus.labels, ""])[rows.labels]
+    labels, new_labels = answer_hashes(scores.labels, scores.truth), answer_hashes(corpus.labels, corpus.y(rows))
     indices = match_rows(record(run, progress, corpus).test_hashes, labels, text_hashes(rows.texts), new_labels)
     if indices.max() < 0:
         raise origin.changed(run)

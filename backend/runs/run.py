@@ -86,6 +86,10 @@ class Result:
     imbalance: float | None = None  # training rows of the largest label over those of the smallest; unknown in format 1
     overlap_rows: int | None = None  # test rows with a copy or their group among those; unknown in format 1
     accuracy_without_overlap: float | None = None
+    several_labels: bool = False  # for a text. Then the accuracies are of whole sets, and these three are given:
+    micro_f1: float | None = None
+    precision_at_1: float | None = None
+    validation_micro_f1: float | None = None
     journal: dict[str, int] = field(default_factory=dict)  # the `Tally` of the decisions that it used
     relabelling: Relabelling | None = None
     leaderboard: list[Candidate] = field(default_factory=list)  # of `auto`
@@ -105,6 +109,19 @@ class Result:
         return Overlap(self.overlap_rows, self.rows["test"], self.accuracy_without_overlap)
 
     @property
+    def metric(self) -> str:
+        """The name of `test_score` and `validation_score`, the figures to judge it by."""
+        return "micro-F1" if self.several_labels else "accuracy"
+
+    @property
+    def test_score(self) -> float | None:
+        return self.micro_f1 if self.several_labels else self.test_accuracy
+
+    @property
+    def validation_score(self) -> float | None:
+        return self.validation_micro_f1 if self.several_labels else self.validation_accuracy
+
+    @property
     def warnings(self) -> list[str]:
         """Why the test accuracy may be too high."""
         causes = [
@@ -121,7 +138,7 @@ class Result:
 
     def suggestion(self, config: Config) -> str | None:
         """A pretrained encoder adds most where the rows are few and the n-grams are often wrong."""
-        rows, accuracy = self.training_rows, self.validation_accuracy or 0
+        rows, accuracy = self.training_rows, self.validation_score or 0
         would_gain = rows < 300 or (rows < 2000 and accuracy < 0.97) or (rows < 20_000 and accuracy < 0.9)
         if family_of(config) != NGRAM or not would_gain:
             return None

@@ -7,6 +7,7 @@ from sentilab.backend.models import storage
 from sentilab.backend.models.base import Arrays
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.runs.run import CHECKPOINT, MODEL, SCORES, Run
+from sentilab.backend.targets.kinds import stored_scores
 from sentilab.backend.targets.metrics import Scores
 
 
@@ -26,7 +27,7 @@ def load_scores(run: Run) -> Scores:
         if not storage.are_finite(arrays):
             raise Damaged("it holds values that are not numbers")
         if "likeliest" in arrays:
-            scores = Scores(metadata["labels"], metadata["known"], **arrays)
+            scores = stored_scores(metadata["labels"], metadata["known"], arrays)
         else:  # format 1 has every label's probability
             scores = Scores.of(metadata["labels"], **arrays)
     if not run.spec.config.is_trainable:

@@ -7,12 +7,13 @@ import numpy as np
 from sentilab.backend.data.identity import match_rows
 from sentilab.backend.errors import UserError
 from sentilab.backend.evaluation.overlap import USUAL_OVERLAP
-from sentilab.backend.io.labels import label_hashes, label_key
+from sentilab.backend.io.labels import answer_hashes, label_key
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import saved
 from sentilab.backend.runs.origin import label_column, origin
 from sentilab.backend.runs.rows import RowRecord, record
 from sentilab.backend.runs.run import Run
+from sentilab.backend.targets.base import NONE
 from sentilab.backend.targets.metrics import Scores
 from sentilab.backend.wording import counted
 
@@ -32,6 +33,8 @@ def shared_rows(first: Run, second: Run, progress: Progress = silent) -> SharedR
     """Where a label was corrected between the two, both are judged by that of the newer run."""
     ours, theirs = saved.load_scores(first), saved.load_scores(second)
     names, notes = f"'{first.name}' and '{second.name}'", []
+    if type(ours) is not type(theirs):
+        raise Incomparable(f"Only one of {names} gives several labels for a text, so their scores do not compare.")
     mine, others, overlaps = _matching_rows(first, second, ours, theirs, progress)
     if not len(mine):
         raise Incomparable(f"{names} were tested on different data. Score both on one set: eval RUN DATA --against RUN")
@@ -80,7 +83,7 @@ def _record(run: Run, progress: Progress) -> RowRecord:
 
 
 def _true_labels(scores: Scores) -> np.ndarray:
-    return label_hashes(scores.labels)[scores.truth]
+    return answer_hashes(scores.labels, scores.truth)
 
 
 def _judged_as(scores: Scores, judge: Scores) -> Scores:
@@ -88,5 +91,5 @@ def _judged_as(scores: Scores, judge: Scores) -> Scores:
     labels = {label_key(label): label for label in scores.labels}
     labels |= {key: label for label in judge.labels if (key := label_key(label)) not in labels}
     codes = {key: code for code, key in enumerate(labels)}
-    truth = np.array([codes[label_key(label)] for label in judge.labels], np.int32)[judge.truth]
-    return replace(scores, labels=list(labels.values()), truth=truth)
+    truth = np.array([*(codes[label_key(label)] for label in judge.labels), NONE], np.int32)[judge.truth]
+    return replace(scores, labels=list(labels.values()), truth=truth, true_probabilities=judge.true_probabilities)

@@ -2,10 +2,14 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+
+from sentilab.backend.targets.base import NONE, fingerprints, in_slots, stacked
 
 CONFIDENCE_BINS = 10
 KEPT_LABELS = 10
@@ -18,6 +22,8 @@ class LabelScore:
     recall: float
     f1: float
     rows: int
+    missed: int
+    extra: int
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class PairedTest:
-    only_first: np.ndarray  # the rows that only the first run gets right
+    only_first: np.ndarray  # the rows on which the first run does better
     only_second: np.ndarray
     disagree: np.ndarray  # the rows where their answers differ
     p_value: float  # McNemar's exact test: how often chance alone gives a gap this large
@@ -55,20 +61,26 @@ class Scores:
 
     @classmethod
     def of(cls, labels: list[str], truth: np.ndarray, probabilities: np.ndarray, lengths: np.ndarray) -> "Scores":
-        """From `probabilities` for all of the model's labels. Of equal ones, the first label is the likelier."""
+        """From `probabilities` for all of the model's labels."""
+        return cls(labels, probabilities.shape[1], truth, *cls.ranked(truth, probabilities), lengths)
+
+    @staticmethod
+    def ranked(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The fields that stand for all probabilities. Of equal ones, the first label is the likelier."""
         left, rows, known = probabilities.copy(), np.arange(len(truth)), probabilities.shape[1]
         likeliest = np.empty((len(truth), min(known, KEPT_LABELS)), np.int32)
         for rank in likeliest.T:
             rank[:] = left.argmax(axis=1)
             left[rows, rank] = -1
         kept = np.take_along_axis(probabilities, likeliest, axis=1).astype(np.float32)
-        of_truth = np.where(truth < known, probabilities[rows, truth.clip(max=known - 1)], 0).astype(np.float32)
-        return cls(labels, known, truth, likeliest, kept, of_truth, lengths)
+        of_truth = np.take_along_axis(probabilities, in_slots(truth).clip(0, known - 1), axis=1).reshape(truth.shape)
+        return likeliest, kept, np.where((truth != NONE) & (truth < known), of_truth, 0).astype(np.float32)
 
-    @classmethod
-    def joined(cls, parts: list["Scores"]) -> "Scores":
+    @staticmethod
+    def joined(parts: "Sequence[Scores]") -> "Scores":
+        """With the first one's labels."""
         columns = zip(*(part.arrays().values() for part in parts), strict=True)
-        return cls(parts[0].labels, parts[0].known, *map(np.concatenate, columns))
+        return type(parts[0])(parts[0].labels, parts[0].known, *map(stacked, columns))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
@@ -76,8 +88,16 @@ class Scores:
     def __len__(self) -> int:
         return len(self.truth)
 
-    def take(self, rows: np.ndarray) -> "Scores":
-        return Scores(self.labels, self.known, *(column[rows] for column in self.arrays().values()))
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.labels, self.known, *(column[rows] for column in self.arrays().values()))
+
+    def recoded(self, labels: list[str], codes: np.ndarray) -> Self:
+        """With another number for each label that the model gives, as after a merger."""
+        return replace(self, labels=labels, likeliest=codes[self.likeliest])
+
+    def names(self, codes: np.ndarray) -> list[str]:
+        """Of one row's `truth` or `predicted`."""
+        return [self.labels[code] for code in np.ravel(codes).tolist() if code != NONE]
 
     @property
     def predicted(self) -> np.ndarray:
@@ -87,9 +107,47 @@ class Scores:
     def confidence(self) -> np.ndarray:
         return self.probabilities[:, 0]
 
+    @property
+    def surety(self) -> np.ndarray:
+        """How sure the model is of each row's answer, should that be wrong."""
+        return self.confidence
+
     @cached_property
     def right(self) -> np.ndarray:
         return self.predicted == self.truth
+
+    @cached_property
+    def credit(self) -> np.ndarray:
+        """For each row, from 0 to 1. Models are compared by it."""
+        return self.right.astype(np.float64)
+
+    @property
+    def hits(self) -> np.ndarray:
+        """Every label that was rightly given."""
+        return self.truth[self.right]
+
+    @property
+    def forecasts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities that the model gave, and whether each came true."""
+        return self.confidence, self.right
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rows, with a true label and one that was given for it."""
+        return np.arange(len(self)), self.truth, self.predicted
+
+    @property
+    def headline(self) -> tuple[str, float]:
+        """The one figure to judge it by, with its name."""
+        return "accuracy", self.accuracy
+
+    @property
+    def precision_at_1(self) -> float:
+        return self.accuracy
+
+    @property
+    def micro_f1(self) -> float:
+        return 2 * len(self.hits) / max(1, int((self.truth != NONE).sum() + (self.predicted != NONE).sum()))
 
     @property
     def accuracy(self) -> float:
@@ -109,12 +167,13 @@ class Scores:
     @property
     def unknown_labels(self) -> list[str]:
         """Labels of these rows that the model was never taught. Their rows count as wrong."""
-        return [self.labels[i] for i in np.flatnonzero(np.bincount(self.truth)) if i >= self.known]
+        return [self.labels[i] for i in np.unique(self.truth) if i >= self.known]
 
     @cached_property
     def confusion(self) -> Counter[tuple[int, int]]:
         """Rows by true and predicted label, for the pairs that occur."""
-        cells, counts = np.unique(self.truth.astype(np.int64) * len(self.labels) + self.predicted, return_counts=True)
+        _, truth, predicted = self.pairs
+        cells, counts = np.unique(truth.astype(np.int64) * len(self.labels) + predicted, return_counts=True)
         pairs = (divmod(cell, len(self.labels)) for cell in cells.tolist())
         return Counter(dict(zip(pairs, counts.tolist(), strict=True)))
 
@@ -125,68 +184,79 @@ class Scores:
     @cached_property
     def per_label(self) -> list[LabelScore]:
         """For each label that occurs or is predicted."""
-        counts = (self.truth[self.right], self.predicted, self.truth)
+        counts = (self.hits, self.predicted[self.predicted != NONE], self.truth[self.truth != NONE])
         hits, answers, rows = (np.bincount(codes, minlength=len(self.labels)).tolist() for codes in counts)
         return [
-            LabelScore(label, hit / max(1, answered), hit / max(1, count), 2 * hit / (answered + count), count)
+            LabelScore(
+                label,
+                hit / max(1, answered),
+                hit / max(1, count),
+                2 * hit / (answered + count),
+                count,
+                count - hit,
+                answered - hit,
+            )
             for label, hit, answered, count in zip(self.labels, hits, answers, rows, strict=True)
             if answered + count
         ]
 
     @property
     def macro_f1(self) -> float:
-        return sum(score.f1 for score in self.per_label) / len(self.per_label)
+        return sum(score.f1 for score in self.per_label) / max(1, len(self.per_label))
 
     @property
     def reliability(self) -> list[Bin]:
-        return self._binned(self.confidence, np.linspace(0, 1, CONFIDENCE_BINS + 1))
+        return _binned(self.forecasts[0], np.linspace(0, 1, CONFIDENCE_BINS + 1), *self.forecasts)
 
     @property
     def ece(self) -> float:
         """Expected calibration error: the mean gap between confidence and accuracy."""
-        return sum(b.rows * abs(b.confidence - b.accuracy) for b in self.reliability) / len(self)
+        return sum(b.rows * abs(b.confidence - b.accuracy) for b in self.reliability) / len(self.forecasts[0])
 
     @property
     def by_length(self) -> list[Bin]:
         """Up to six groups of about equal size."""
         edges = sorted(set(np.sort(self.lengths)[np.arange(6) * len(self) // 6].tolist()))
-        return self._binned(self.lengths, np.array([*edges, self.lengths.max() + 1]))
+        return _binned(self.lengths, np.array([*edges, self.lengths.max() + 1]), self.confidence, self.credit)
 
     def mistakes(self) -> np.ndarray:
         """The most confident first: they are often wrong labels."""
         return self._surest_first(~self.right)
 
     def cell(self, truth: int, predicted: int) -> np.ndarray:
-        return self._surest_first((self.truth == truth) & (self.predicted == predicted))
+        rows, truths, answers = self.pairs
+        return self._surest_first(np.isin(np.arange(len(self)), rows[(truths == truth) & (answers == predicted)]))
 
     def compare(self, other: "Scores") -> PairedTest:
         """With another model's scores on the same rows."""
         from scipy.stats import binomtest
 
-        first, second = np.flatnonzero(self.right & ~other.right), np.flatnonzero(other.right & ~self.right)
-        differ = np.array(self.labels)[self.predicted] != np.array(other.labels)[other.predicted]
+        first, second = np.flatnonzero(self.credit > other.credit), np.flatnonzero(other.credit > self.credit)
+        differ = fingerprints(self.labels, self.predicted) != fingerprints(other.labels, other.predicted)
         p_value = binomtest(len(first), len(first) + len(second)).pvalue if len(first) + len(second) else 1.0
         return PairedTest(first, second, self._surest_first(differ), float(p_value))
 
     def _surest_first(self, mask: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(mask)
-        return rows[np.argsort(-self.confidence[rows], kind="stable")]
-
-    def _binned(self, values: np.ndarray, edges: np.ndarray) -> list[Bin]:
-        which = np.searchsorted(edges[1:-1], values, side="right")
-        return [
-            Bin(
-                edges[i].item(),
-                edges[i + 1].item(),
-                int(rows.sum()),
-                float(self.confidence[rows].mean()),
-                float(self.right[rows].mean()),
-            )
-            for i in range(len(edges) - 1)
-            if (rows := which == i).any()
-        ]
+        return rows[np.argsort(-self.surety[rows], kind="stable")]
 
 
-def is_clearly_worse(hits: np.ndarray, other_hits: np.ndarray) -> bool:
+def _binned(values: np.ndarray, edges: np.ndarray, confidence: np.ndarray, outcomes: np.ndarray) -> list[Bin]:
+    which = np.searchsorted(edges[1:-1], values, side="right")
+    return [
+        Bin(
+            edges[i].item(),
+            edges[i + 1].item(),
+            int(rows.sum()),
+            float(confidence[rows].mean()),
+            float(outcomes[rows].mean()),
+        )
+        for i in range(len(edges) - 1)
+        if (rows := which == i).any()
+    ]
+
+
+def is_clearly_worse(credit: np.ndarray, other_credit: np.ndarray) -> bool:
     """By over a standard error, on the same rows. A smaller loss is chance."""
-    return bool(other_hits.sum() - hits.sum() > np.sqrt((hits != other_hits).sum()))
+    losses = other_credit.astype(np.float64) - credit
+    return bool(losses.sum() > np.sqrt(losses @ losses))

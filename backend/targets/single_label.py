@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SingleLabel:
+    exclusive: ClassVar[bool] = True
+
     labels: list[str]
     label_type: str = "str"
 
@@ -30,8 +32,28 @@ class SingleLabel:
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return softmax(logits)
 
-    def decide(self, scores: np.ndarray) -> np.ndarray:
-        return scores.argmax(axis=1)
+    def logits(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.log(probabilities) - np.log(probabilities).mean()
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.argmax(axis=1)
+
+    def tuned(self, y: np.ndarray, probabilities: np.ndarray, all_y: np.ndarray) -> "SingleLabel":
+        return self
+
+    @staticmethod
+    def margins(logits: np.ndarray) -> np.ndarray:
+        second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+        return first - second
+
+    def log_loss(self, probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return -np.log(probabilities[truth] + 1e-30)
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def quick_score(self, logits: np.ndarray, y: np.ndarray) -> float:
+        return float((logits.argmax(axis=1) == y).mean())
 
     def is_right(self, logits: "Tensor", y: "Tensor") -> "Tensor":
         return logits.argmax(1) == y

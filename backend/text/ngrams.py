@@ -41,10 +41,14 @@ class Bags:
         rows: np.ndarray | None = None,
         weights: np.ndarray | None = None,
     ) -> np.ndarray:
-        """How often each n-gram occurs under each label, in the given rows or all. A row counts as its weight."""
+        """How often each n-gram occurs under each label, in the given rows or all. A row counts as its weight.
+
+        `labels` has one for each row, or several, with -1 in the slots that are left.
+        """
         weights = np.ones(len(self), np.int32) if weights is None else weights
         totals = np.zeros(shape, weights.dtype)
-        _add_totals(self.nodes, self.offsets, labels, weights, np.arange(len(self)) if rows is None else rows, totals)
+        slots = np.ascontiguousarray(labels[:, None] if labels.ndim == 1 else labels)
+        _add_totals(self.nodes, self.offsets, slots, weights, np.arange(len(self)) if rows is None else rows, totals)
         return totals
 
 
@@ -270,6 +274,7 @@ def _add_totals(
     totals: np.ndarray,
 ) -> None:
     for row in rows:
-        label, weight = np.uint32(labels[row]), weights[row]
-        for node in nodes[offsets[row] : offsets[row + 1]]:
-            totals[np.uint32(node), label] += weight
+        for slot in range(labels.shape[1]):
+            label, weight = labels[row, slot], weights[row]
+            for node in nodes[offsets[row] : offsets[row + 1] if label >= 0 else 0]:
+                totals[np.uint32(node), np.uint32(label)] += weight

@@ -22,6 +22,7 @@ from sentilab.backend.runs.held_out import HeldOutRecord
 from sentilab.backend.runs.relabelled import relabelling
 from sentilab.backend.runs.rows import RowRecord
 from sentilab.backend.runs.run import CHECKPOINT, HELD_OUT, MODEL, ROWS, SCORES, Result, Run, Spec
+from sentilab.backend.targets.base import NONE
 from sentilab.backend.targets.metrics import Scores
 from sentilab.backend.training.recorder import Recorder
 from sentilab.backend.training.workspace import Workspace
@@ -41,12 +42,13 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
     with announcing_compilation(recorder.note):
         recorder.progress("Splitting", None)
         parts, cache = workspace.partition(corpus, spec)
-        validation = parts.validation.take(parts.validation.labels < len(parts.target.labels))
-        rows = parts.train + validation
+        validation = parts.learnable(parts.validation)[0]
+        rows, y = parts.learnable(parts.train + validation)
+        recorder.measures("accuracy" if parts.target.exclusive else "micro-F1")
         clusters = None if parts.clusters is None else np.pad(parts.clusters, (0, len(validation)))
         trained = Estimator(spec.config, spec.seed, device).fit(
             parts.target,
-            Examples(rows.texts, rows.labels, clusters=clusters),
+            Examples(rows.texts, y, clusters=clusters),
             len(validation),
             unlabelled=_unlabelled(corpus, parts, spec).texts,
             callbacks=recorder,
@@ -57,7 +59,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         train_seconds = recorder.seconds
         scores = trained.classifier.score(
             parts.test.texts,
-            parts.test.labels,
+            parts.y(parts.test),
             parts.unknown_labels,
             lambda _, done: recorder.progress("Scoring the test split", done),
         )
@@ -72,6 +74,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
     tested, overlap = len(scores) > 0, Overlap.of(record.test_overlaps, scores.right)
     hits = trained.held_out.right[trained.held_out_rows >= len(parts.train)]
     validation_overlap = Overlap.of(leakage.overlapping(*map(corpus.signatures, (validation, parts.train))), hits)
+    several = not parts.target.exclusive
     result = Result(
         labels=trained.classifier.labels,
         device=device,
@@ -90,7 +93,11 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
             *_label_notes(spec, scores, trained.held_out),
         ],
         training_rows=trained.training_rows,
-        imbalance=corpus.splits["train"].imbalance,
+        imbalance=corpus.imbalance,
+        several_labels=several,
+        micro_f1=scores.micro_f1 if several and tested else None,
+        precision_at_1=scores.precision_at_1 if several and tested else None,
+        validation_micro_f1=trained.held_out.micro_f1 if several and len(trained.held_out) else None,
         overlap_rows=overlap.rows,
         accuracy_without_overlap=overlap.accuracy_of_others,
         journal=asdict(corpus.edits.tally if corpus.edits else Tally()),
@@ -128,10 +135,10 @@ def _journal_notes(corpus: Corpus, test: Split, relabelled: Relabelling | None) 
 def _label_notes(spec: Spec, tested: Scores, held_out: Scores) -> Iterator[str]:
     """On labels that the model never gives, or that its scores do not cover."""
     codes = np.arange(tested.known)
-    test_rows = np.bincount(tested.truth, minlength=tested.known)[codes]
+    test_rows = np.bincount(tested.truth[tested.truth != NONE], minlength=tested.known)[codes]
     is_given = np.isin(codes, tested.predicted) | (np.isin(codes, held_out.predicted) & (test_rows < FEW_TEST_ROWS))
     if len(tested) + len(held_out) >= 2 * tested.known and (unanswered := [tested.labels[i] for i in codes[~is_given]]):
-        weights = "" if spec.config.class_weights else ", or --class-weights"
+        weights = "" if spec.config.class_weights or tested.truth.ndim > 1 else ", or --class-weights"
         yield f"The model never predicted {listed(unanswered)}. More rows with such a label may help{weights}."
     if len(tested) and (untested := [tested.labels[i] for i in codes[test_rows == 0]]):
         yield f"No test row has {listed(untested)}, so the test scores say nothing about such texts."
@@ -153,4 +160,4 @@ def _notes(spec: Spec, corpus: Corpus, scores: Scores, in_validation: Overlap, i
     if not len(scores):
         yield "No row could be held out for testing: there are too few different texts or groups."
     if scores.unknown_labels:
-        yield f"Only the test split has {', '.join(map(repr, scores.unknown_labels))}: those rows count as wrong."
+        yield f"Only the test split has {listed(scores.unknown_labels)}: those rows count as wrong."

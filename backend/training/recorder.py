@@ -89,6 +89,10 @@ class Recorder(Callbacks):
         self.note(stage, done and round(done, 4), memory=self._memory(), **pace.speed(now, done or 0.0))
         self._obey(now)
 
+    def measures(self, metric: str) -> None:
+        """Name the figure that the curves have as their accuracy."""
+        self._log.write("metric", name=metric)
+
     def curves(self, start: float, end: float) -> None:
         self._log.write("curves", start=start, end=end)
 

@@ -49,19 +49,26 @@ def command(source: Source, model: str, encoder: str | None, top: int, device: s
     for row in rows:
         _say(row)
     disputed = int((~found.scores.right & (found.doubts > 0)).sum())
-    say(f"The model disagrees with {disputed:,} of {counted(len(found), 'label')}. Many of those are its own mistakes.")
+    say(f"The model disagrees with {disputed:,} of {counted(len(found), 'row')}. Many of those are its own mistakes.")
     say("To go through them, open the data with `sentilab label`, and choose the Audit queue.")
 
 
 def _rows(corpus: "Corpus", found: "Audit", count: int) -> list[dict[str, Any]]:
     positions, scores = found.rows.positions[:count], found.scores
     files, file_rows = corpus.places(positions)
+
+    def labels(at: int) -> dict[str, Any]:
+        own, suggested = scores.names(scores.truth[at]), list(found.suggestion(at).given)
+        if corpus.sets is None:
+            return {"label": own[0], "suggested": suggested[0]}
+        changes = {"wrong": scores.names(found.wrong[at]), "missing": scores.names(found.missing[at])}
+        return {"label": own, "suggested": suggested, **changes}
+
     return [
         {
             "row": int(positions[at]) + 1,
             **({"file": files[at], "file_row": int(file_rows[at])} if len(corpus.files) > 1 else {}),
-            "label": scores.labels[scores.truth[at]],
-            "suggested": scores.labels[scores.predicted[at]],
+            **labels(at),
             "score": float(found.doubts[at]),
             "words": found.words(at) if at < MOST_EXPLAINED else None,
             "text": text,
@@ -73,6 +80,9 @@ def _rows(corpus: "Corpus", found: "Audit", count: int) -> list[dict[str, Any]]:
 def _say(row: dict[str, Any]) -> None:
     place = f"row {row['file_row']:,} of {row['file']}" if "file" in row else f"row {row['row']:,}"
     change = row["label"] if row["label"] == row["suggested"] else f"{row['label']} -> {row['suggested']}"
-    words = f"  for: {', '.join(row['words'])}" if row["words"] else ""
+    if "wrong" in row:
+        changes = [f"{kind}: {', '.join(row[kind])}" for kind in ("wrong", "missing") if row[kind]]
+        change = "  ".join([f"[{', '.join(row['label'])}]", *changes])
+    words = f"  words: {', '.join(row['words'])}" if row["words"] else ""
     say(printable(f"{percent(row['score']):>6}  {place}  {change}{words}"))
     say(f"        {printable(row['text'][:MOST_SHOWN])}{'...' * (len(row['text']) > MOST_SHOWN)}\n")

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from sentilab.backend.data.source import Source
+from sentilab.backend.data.source import Source, joined_columns
 from sentilab.backend.errors import UserError
 from sentilab.tui.plain import printable
 
@@ -35,7 +35,8 @@ def layout_options(command: Command) -> Command:
 _READING_OPTIONS = [  # for the fields of a Source
     click.option("--test", metavar="DATA", help="Separate test data."),
     text_option,
-    click.option("--label", metavar="COLUMN", help="The label column."),
+    click.option("--label", multiple=True, metavar="COLUMN", help="The label column. Repeat for a 0/1 column each."),
+    click.option("--tags", metavar="SIGN", help="What parts several labels in a cell, such as comma; none for one."),
     click.option("--no-label", is_flag=True, help="No column holds labels, whatever it looks like."),
     click.option(
         "--group", metavar="COLUMN", help="Keep rows that share this column, such as the author, on one side."
@@ -58,7 +59,10 @@ def data_options(required: bool = True, default: str | None = None) -> Callable[
         def with_source(data: str | None, no_label: bool, no_journal: bool, **options: Any) -> None:
             if no_label and options["label"]:
                 raise click.UsageError("Give --label or --no-label, not both.")
-            options |= {"journal": False if no_journal else None} | ({"label": ""} if no_label else {})
+            options |= {
+                "journal": False if no_journal else None,
+                "label": "" if no_label else joined_columns(options["label"]),
+            }
             reading = {field.name: options.pop(field.name) for field in fields(Source) if field.name != "data"}
             data = default if data is None else data
             if data is None and (given := [name for name, value in reading.items() if value not in (None, ())]):

@@ -8,7 +8,7 @@ import click
 from sentilab.backend.data.edits import Tally
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.wording import counted
+from sentilab.backend.wording import counted, listed
 from sentilab.tui.cli.common import data_options, json_option, parse_renames, run_argument, say, say_json, say_table
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
@@ -114,6 +114,9 @@ def _contrast(ours: "Scores", theirs: "Scores") -> dict[str, Any]:
     gap = ours.compare(theirs)
     return {
         "rows": len(ours),
+        "metric": ours.headline[0],
+        "score": theirs.headline[1],
+        "our_score": ours.headline[1],
         "accuracy": theirs.accuracy,
         "our_accuracy": ours.accuracy,
         "only_ours_right": len(gap.only_first),
@@ -124,13 +127,14 @@ def _contrast(ours: "Scores", theirs: "Scores") -> dict[str, Any]:
 
 
 def _facts(scores: "Scores") -> dict[str, Any]:
-    names = ("accuracy", "interval", "majority_baseline", "macro_f1", "ece", "labels")
+    names = ("accuracy", "interval", "majority_baseline", "precision_at_1", "micro_f1", "macro_f1", "ece", "labels")
     tables = {
         name: [asdict(row) for row in getattr(scores, name)] for name in ("per_label", "reliability", "by_length")
     }
     return {
         "rows": len(scores),
         **{n: getattr(scores, n) for n in names},
+        "several_labels": scores.truth.ndim > 1,
         "unlearnt": scores.unknown_labels,
         **tables,
         "confusion": _matrix(scores),
@@ -153,20 +157,23 @@ def _say(facts: dict[str, Any]) -> None:
         ("Macro-F1", percent(facts["macro_f1"], 2)),
         ("Calibration error", f"{facts['ece']:.4f}"),
     ]
+    if facts["several_labels"]:
+        figures = [("Micro-F1", percent(facts["micro_f1"], 2)), ("Precision at 1", percent(facts["precision_at_1"], 2))]
+        summary[:2] = [*figures, ("All labels right", summary[0][1])]
     say_table(summary, "<<")
     say()
     columns = ("precision", "recall", "f1")
     rows = ((row["label"], *(percent(row[name]) for name in columns), f"{row['rows']:,}") for row in facts["per_label"])
     say_table([("label", *columns, "rows"), *rows], "<>>>>")
     if facts["unlearnt"]:
-        say(
-            f"\nThe run does not know {', '.join(facts['unlearnt'])}: those rows count as wrong. --map can rename them."
-        )
+        unknown = listed(facts["unlearnt"], 20)
+        say(f"\nThe run does not know {unknown}: those rows count as wrong. --map can rename them.")
     if other := facts.get("against"):
+        better = "better" if facts["several_labels"] else "right"
         verdict = "more than chance" if other["beyond_chance"] else "within chance"
         say(
-            f"\nOn the same {counted(other['rows'], 'row')}, {facts['run']} scores {percent(other['our_accuracy'], 2)} "
-            f"and {other['run']} {percent(other['accuracy'], 2)}.\n{other['run']} alone is right on "
+            f"\nOn the same {counted(other['rows'], 'row')}, {facts['run']} scores {percent(other['our_score'], 2)} "
+            f"and {other['run']} {percent(other['score'], 2)}.\n{other['run']} alone is {better} on "
             f"{counted(other['only_theirs_right'], 'row')}, and {facts['run']} alone on {other['only_ours_right']:,}: "
             f"{verdict} (McNemar, p = {other['p_value']:.2g})."
         )

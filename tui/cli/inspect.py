@@ -15,7 +15,7 @@ from sentilab.tui.plain import percent, printable
 if TYPE_CHECKING:
     from sentilab.backend.data.health import Health
 
-MOST_LABELS = 30  # in the table; JSON has them all
+MOST_LABELS, MOST_PAIRS = 30, 10  # as text; JSON has more
 
 
 @click.command("inspect", epilog="\b\nExample:\n  sentilab inspect reviews.csv --label stars")
@@ -36,6 +36,7 @@ def command(source: Source, as_json: bool) -> None:
                 "name": corpus.name,
                 "rows": rows,
                 "labels": report.labels,
+                "several_labels": corpus.sets is not None,
                 "splits": report.rows,
                 "text_columns": corpus.text_columns,
                 "label_column": corpus.label_column,
@@ -56,14 +57,16 @@ def command(source: Source, as_json: bool) -> None:
     notes = list(corpus.notes)
     if corpus.labels and "test" not in corpus.splits:
         notes.append("There is no test split, so training holds out about a fifth of the rows.")
-    for title, lines in [("Reading", notes), ("Health", report.sentences or ["Nothing stands out."])]:
+    pairs = [f"{first} + {second}: {count:,}" for first, second, count in report.pairs[:MOST_PAIRS]]
+    sections = {"Often together": pairs, "Reading": notes, "Health": report.sentences or ["Nothing stands out."]}
+    for title, lines in filter(all, sections.items()):
         say(f"\n{title}")
         for line in lines:
             say(f"  {printable(line)}")
 
 
 def _say_labels(report: "Health") -> None:
-    total = sum(report.labels.values())
+    total = sum(report.rows[split] for split in report.counts)
     shown = list(report.labels)
     if len(shown) > MOST_LABELS:
         shown = sorted(shown, key=report.labels.__getitem__, reverse=True)[:MOST_LABELS]

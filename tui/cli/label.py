@@ -19,19 +19,22 @@ Examples:
 )
 @data_options()
 @click.option("--labels", metavar="NAME,NAME", default="", help="Labels to begin with. The screen can add more.")
+@click.option("--several", is_flag=True, help="A text can have any number of labels.")
 @click.option("--encoder", metavar="MODEL", default="auto", help="A hub name or a folder, or none for n-grams alone.")
 @click.option("--out", type=click.Path(), help=f"Open no screen, but write the rows with their labels to a {FORMATS}.")
 @output_options
 @ascii_option
 def command(
-    source: Source, labels: str, encoder: str, out: str | None, force: bool, raw: bool, ascii_only: bool
+    source: Source, labels: str, several: bool, encoder: str, out: str | None, force: bool, raw: bool, ascii_only: bool
 ) -> None:
     """Label texts, or fix their labels, with a model's suggestions.
 
     Each decision goes to a journal, which train, eval and inspect then use. DATA is never written to.
     """
     if out is None:
-        run_app(source, ascii_only, LabellingOptions(split_names(labels), None if encoder == "none" else encoder))
+        run_app(
+            source, ascii_only, LabellingOptions(split_names(labels), None if encoder == "none" else encoder, several)
+        )
     if labels:
         raise UserError("--out only writes the labels that there are. Leave out --labels.")
     from sentilab.backend.io.load import load

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from sentilab.backend.runs.run import Run
 
 MOST_SHOWN = 80  # characters of a text, beside its answer
+PHRASES_OF_EACH = 3  # of several labels
+NO_EVIDENCE, EXPLANATION = "no evidence", ("scores", "base", "words", "phrases")
 
 
 @click.command(
@@ -47,6 +49,7 @@ Examples:
 @click.option("--out", type=click.Path(), help=f"Write the rows with their answers to a {FORMATS}.")
 @output_options
 @click.option("--explain", is_flag=True, help="Add the words that decided each answer.")
+@click.option("--top", type=click.IntRange(1), metavar="K", help="Give the K likeliest labels, as `labels`.")
 @json_option
 def command(
     run_name: str,
@@ -57,6 +60,7 @@ def command(
     force: bool,
     raw: bool,
     explain: bool,
+    top: int | None,
     as_json: bool,
     **layout: Any,
 ) -> None:
@@ -101,11 +105,11 @@ def command(
         if out and writer:
             from sentilab.backend.runs.apply import with_answers
 
-            for table in with_answers(classifier, batches, out.lower().endswith((".jsonl", ".ndjson")), explain):
+            for table in with_answers(classifier, batches, out.lower().endswith((".jsonl", ".ndjson")), explain, top):
                 writer.write(table)
             notes += [f"Wrote {counted(writer.rows, 'row')} to {out}.", *guard_notes(writer)]
         else:
-            _print(classifier, (batch.texts for batch in batches), explain, as_json, reporter)
+            _print(classifier, (batch.texts for batch in batches), explain, top, as_json, reporter)
     for note in notes:
         reporter.say(note)
 
@@ -130,39 +134,54 @@ def _numbered(batches: Iterable[list[str]]) -> Iterator[TextBatch]:
 
 
 def _print(
-    classifier: "Classifier", batches: Iterable[list[str]], explain: bool, as_json: bool, reporter: Reporter
+    classifier: "Classifier",
+    batches: Iterable[list[str]],
+    explain: bool,
+    top: int | None,
+    as_json: bool,
+    reporter: Reporter,
 ) -> None:
-    names = {label: printable(label or "no evidence") for label in [None, *classifier.labels]}
-    width = max(map(cell_width, names.values()))
-    verdicts = {label: name + " " * (width - cell_width(name)) for label, name in names.items()}
+    width = max(cell_width(printable(label)) for label in [NO_EVIDENCE, *classifier.labels])
     for texts in (batch[block] for batch in batches for block in classifier.blocks(len(batch))):
-        answers = _answers(classifier, texts, explain)
+        answers = _answers(classifier, texts, explain, top)
         reporter.clear()
         if as_json:
             say_json(*answers)
         elif texts:
-            say(
-                "\n".join(
-                    _line(verdicts[answer["label"]], text, answer) for text, answer in zip(texts, answers, strict=True)
-                )
-            )
+            say("\n".join(_lines(text, answer, width) for text, answer in zip(texts, answers, strict=True)))
 
 
-def _answers(classifier: "Classifier", texts: list[str], explained: bool) -> list[dict[str, Any]]:
-    if explained:
-        from sentilab.backend.evaluation.explain import explain
+def _answers(classifier: "Classifier", texts: list[str], explained: bool, top: int | None) -> list[dict[str, Any]]:
+    """With `label` if a text has one, and with `labels` if it can have several or the top ones are asked for."""
+    found, names, is_exclusive = classifier.predict(texts), classifier.labels, classifier.target.exclusive
+    answers: list[dict[str, Any]] = []
+    for text, labels, row in zip(texts, classifier.verdicts(found, top), found.probabilities.tolist(), strict=True):
+        probabilities = dict(zip(names, row, strict=True))
+        answer: dict[str, Any] = {"label": labels[0] if labels else None} if is_exclusive else {}
+        answer |= {"labels": labels} if top or not is_exclusive else {}
+        answer["probabilities"] = {label: probabilities[label] for label in labels} if top else probabilities
+        if explained:
+            from sentilab.backend.evaluation.explain import explain
 
-        return [asdict(explain(classifier, text)) for text in texts]
-    answers = classifier.predict(texts)
-    pairs = zip(classifier.verdicts(answers), answers.probabilities.tolist(), strict=True)
-    return [{"label": label, "probabilities": dict(zip(classifier.labels, row, strict=True))} for label, row in pairs]
+            answer |= {name: value for name, value in asdict(explain(classifier, text)).items() if name in EXPLANATION}
+        answers.append(answer)
+    return answers
 
 
-def _line(verdict: str, text: str, answer: dict[str, Any]) -> str:
-    label, shown = answer["label"], printable(text if len(text) <= MOST_SHOWN else f"{text[:MOST_SHOWN]}...")
-    if label is None:
-        return f"{verdict}       -  {shown}"
-    phrases = (
-        f"\n  {phrase['pushes'][label]:+7.2f}  {printable(phrase['text'])}" for phrase in answer.get("phrases", ())
+def _lines(text: str, answer: dict[str, Any], width: int) -> str:
+    """One for each label, and one for each phrase."""
+    shown, labels = (
+        printable(text if len(text) <= MOST_SHOWN else f"{text[:MOST_SHOWN]}..."),
+        answer.get("labels", [answer.get("label")]),
     )
-    return f"{verdict}  {percent(answer['probabilities'][label]):>6}  {shown}" + "".join(phrases)
+    if not any(labels):
+        return f"{NO_EVIDENCE if 'label' in answer else 'no label':<{width}}       -  {shown}"
+    lines: list[str] = []
+    for label in labels:
+        name, probability = printable(label), percent(answer["probabilities"][label])
+        lines.append(f"{name}{' ' * (width - cell_width(name))}  {probability:>6}{'' if lines else f'  {shown}'}")
+        pushes = [(phrase["pushes"].get(label, 0), phrase["text"]) for phrase in answer.get("phrases", ())]
+        if len(labels) > 1:
+            pushes = [pair for pair in sorted(pushes, reverse=True)[:PHRASES_OF_EACH] if pair[0] > 0]
+        lines += [f"  {push:+7.2f}  {printable(phrase)}" for push, phrase in pushes]
+    return "\n".join(lines)

@@ -29,7 +29,7 @@ def command(as_json: bool) -> None:
                 r.get("model", "-"),
                 r.get("data", "-"),
                 r.get("label_column") or "-",
-                percent(r.get("test_accuracy"), 2),
+                f"F1 {percent(r['micro_f1'], 2)}" if r.get("micro_f1") else percent(r.get("test_accuracy"), 2),
                 duration(r.get("train_seconds")),
             )
             for r in runs

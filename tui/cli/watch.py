@@ -44,7 +44,7 @@ def train_watched(launch: "Launch") -> None:
         busy = [log for log in logs if log.poll() and (len(logs) == 1 or not log.stage.startswith("Queued"))]
         for log in busy[-1:]:
             details = [
-                f"{name} {metric} {points[-1][1]:.3f}"
+                f"{name} {log.metric if metric == 'accuracy' else metric} {points[-1][1]:.3f}"
                 for metric, split, name in (("loss", "train", "train"), ("accuracy", "validation", "validation"))
                 if log.rate
                 and log.stage.startswith("Training")
@@ -78,10 +78,12 @@ def report(run: "Run", as_json: bool) -> None:
         say_json({"run": run.name, "folder": str(run.folder), "model": run.spec.model, **result.figures()})
         return
     rows = [
-        ("Test accuracy", f"{percent(result.test_accuracy, 2)} of {result.rows['test']:,} rows"),
-        ("Majority baseline", percent(result.majority_baseline, 2)),
+        (f"Test {result.metric}", f"{percent(result.test_score, 2)} of {result.rows['test']:,} rows"),
+        ("Precision at 1", percent(result.precision_at_1, 2))
+        if result.several_labels
+        else ("Majority baseline", percent(result.majority_baseline, 2)),
         ("Macro-F1", percent(result.macro_f1, 2)),
-        ("Validation accuracy", percent(result.validation_accuracy, 2)),
+        (f"Validation {result.metric}", percent(result.validation_score, 2)),
         ("Training time", f"{duration(result.train_seconds)} on {result.device}, for {result.training_rows:,} rows"),
         ("Saved in", run.folder),
     ]

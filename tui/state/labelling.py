@@ -9,6 +9,7 @@ from sentilab.backend.models.settings import AUTO
 class LabellingOptions:
     labels: tuple[str, ...] = ()  # to add to the first data that is opened
     encoder: str | None = AUTO  # None for n-grams alone
+    several: bool = False  # labels for a text, in the first data
 
 
 def split_names(typed: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from sentilab.backend.data.source import Source
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.runs.run import Run, Spec
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class ReviewRows(Destination):
     positions: "Sequence[int] | np.ndarray"
     start: int = 0
     hashes: "np.ndarray | None" = None  # of their texts, unless the positions are those of the open corpus
-    suggestions: Callable[[int], Sequence[str]] = field(default=lambda at: ())
+    suggestion: Callable[[int], Suggestion] = field(default=lambda at: Suggestion())
 
     def is_of(self, corpus: "Corpus") -> bool:
         ours, theirs = self.source, corpus.source

@@ -51,7 +51,7 @@ class RunInfo:
 
     def picker_row(self, ticked: bool) -> tuple[str, ...]:
         """Its row in a list to choose from: a tick, name, model, data and accuracy."""
-        spec, accuracy = self.run.spec, self.result.test_accuracy if self.result else None
+        spec, accuracy = self.run.spec, self.result.test_score if self.result else None
         return "✓" if ticked else "", self.run.name, spec.model, self.data, percent(accuracy)
 
 
@@ -79,10 +79,11 @@ class LogSnapshot:
     epochs: float | None
     curves: dict[tuple[str, str], list[tuple[float, float]]]
     leaderboard: tuple[Candidate, ...]
+    metric: str
 
     @classmethod
     def of(cls, log: Follower) -> "LogSnapshot":
         stages = tuple(replace(stage) for stage in log.stages)
         curves = {key: curve.points() for key, curve in log.curves.items()}
         pace = log.done, log.rate, log.seconds_left
-        return cls(stages, log.stage, *pace, log.memory, log.device, log.epochs, curves, log.leaderboard)
+        return cls(stages, log.stage, *pace, log.memory, log.device, log.epochs, curves, log.leaderboard, log.metric)

@@ -94,6 +94,6 @@ class SharedState(App[None]):
 
 
 def _validation(info: RunInfo) -> float:
-    if info.result is None or info.result.validation_accuracy is None:
+    if info.result is None or info.result.validation_score is None:
         return 0.0
-    return info.result.validation_accuracy
+    return info.result.validation_score

@@ -64,6 +64,7 @@ def declared_labels(table: pa.Table, column: str) -> list[str]:
     """The names of a ClassLabel column's numbers, which `datasets` keeps in the schema."""
     try:
         feature = json.loads(table.schema.metadata[b"huggingface"])["info"]["features"][column]
+        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)  # a list of them
         return [str(name) for name in feature["names"]]
-    except (TypeError, KeyError, ValueError):
+    except (TypeError, LookupError, ValueError, AttributeError):
         return []

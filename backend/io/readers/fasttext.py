@@ -1,5 +1,6 @@
 """fastText's lines: `__label__x` before or after each text."""
 
+import json
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -23,14 +24,17 @@ def looks_like_fasttext(file: TextFile) -> bool:
 
 def read_fasttext(file: TextFile) -> FileContent:
     def records() -> Iterator[tuple[str, str]]:
-        for number, line in enumerate(file.lines(report=True), 1):
+        for line in file.lines(report=True):
             if line.isspace():
                 continue
             segments = _LABEL.split(line)
             labels = list(dict.fromkeys(label.rstrip(",") for label in segments[1::2]))
-            if len(labels) > 1 and not file.options.streaming:
-                raise file.error(number, "this row has several labels. Keep one label for each text.")
-            yield _DBPEDIA_COMMA.sub("", "".join(segments[::2]).strip()), " ".join(labels)
+            cell = (
+                json.dumps(labels, ensure_ascii=False)
+                if len(labels) > 1 and not file.options.streaming
+                else " ".join(labels)
+            )
+            yield _DBPEDIA_COMMA.sub("", "".join(segments[::2]).strip()), cell
 
     def batches() -> Iterator[pa.Table]:
         remaining = records()

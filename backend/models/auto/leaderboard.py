@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Candidate:
     model: str
-    accuracy: float | None = None  # on held-out rows; None if it was not trained
+    accuracy: float | None = None  # or micro-F1, on held-out rows; None if it was not trained
     rows: int = 0  # held out
     megabytes: float | None = None
     texts_per_second: float | None = None  # in prediction, on this computer's CPU

@@ -69,8 +69,8 @@ class Search:
 
     def _embed(self) -> tuple[Fit[TextModel], bool]:
         """It holds the n-grams, and knows words that no training row has. So it need only be not clearly worse."""
-        before = self._hits(self.best)
-        if len(before) >= SURELY_PERFECT and before.all():
+        before = self._credit(self.best)
+        if len(before) >= SURELY_PERFECT and (before == 1).all():
             raise Skipped("There is nothing left to gain.")
         if self._left() < SECONDS_TO_OPEN:
             raise Skipped("No time was left.")
@@ -84,12 +84,12 @@ class Search:
         rows, asked = self.plan["effort"].tolist()
         task = self._until_deadline(asked * self.task.texts_to_score * self.cost.seconds)
         fitted = embed.fit_on(config, task, encoder, self.ngram, embed.Effort(int(rows) or None, asked))
-        return replace(fitted, config=config), not is_clearly_worse(self._hits(fitted), before)
+        return replace(fitted, config=config), not is_clearly_worse(self._credit(fitted), before)
 
     def _finetune(self) -> tuple[Fit[TextModel], bool]:
         if self.cost is None:
             raise Skipped("It has the same obstacle as embed.")
-        if (~self._hits(self.best)).sum() < LEAST_MISTAKES:
+        if (1 - self._credit(self.best)).sum() < LEAST_MISTAKES:
             raise Skipped("Too few mistakes are left for a gain to show.")
         config, rows = FinetuneConfig().changed(self.config.for_candidates()), len(self.task.examples)
         config = replace(config, encoder=config.encoder_for(self.task))
@@ -109,7 +109,7 @@ class Search:
         fit = family_of(config).fit
         fitted = self._tuned_in_folds(config, task) if in_folds else fit_and_validate(fit, config, task)
         assert fitted.held_out
-        after, before = self._hits(fitted), self._hits(self.best, fitted.held_out.rows)
+        after, before = self._credit(fitted), self._credit(self.best, fitted.held_out.rows)
         # In its three folds it has fewer rows to learn from than the others had.
         is_better = not is_clearly_worse(after, before) if in_folds else after.sum() > before.sum()
         if in_folds and is_better:
@@ -128,15 +128,16 @@ class Search:
         return replace(fitted, held_out=HeldOut.of(folds, outputs, task.label_count, were_trained_on=True))
 
     def _enter(self, name: str, candidate: Fit[TextModel], started: float, is_better: bool) -> None:
-        hits, seconds = self._hits(candidate), self.callbacks.seconds - started
+        trained = finished(self.config, self.task, candidate)
+        held_out, seconds = trained.held_out, self.callbacks.seconds - started
         megabytes = sum(array.nbytes for array in candidate.model.to_arrays().values()) / 1e6
         if is_better:
             self.best, self.board = candidate, [replace(earlier, chosen=False) for earlier in self.board]
-        accuracy, speed = float(hits.mean()) if len(hits) else None, self._speed(candidate)
+        accuracy, speed = held_out.headline[1] if len(held_out) else None, self._speed(candidate)
         self.board.append(
-            Candidate(name, accuracy, len(hits), round(megabytes, 1), speed, round(seconds, 1), bool(is_better))
+            Candidate(name, accuracy, len(held_out), round(megabytes, 1), speed, round(seconds, 1), bool(is_better))
         )
-        usable = finished(self.config, self.task, candidate).classifier if is_better and name != "finetune" else None
+        usable = trained.classifier if is_better and name != "finetune" else None
         self.callbacks.leaderboard(self.board, usable)
 
     def _speed(self, candidate: Fit[TextModel]) -> float:
@@ -149,10 +150,12 @@ class Search:
         model.predict(texts, silent)
         return round(len(texts) / (time.perf_counter() - started))
 
-    def _hits(self, candidate: Fit[TextModel], among: np.ndarray | None = None) -> np.ndarray:
+    def _credit(self, candidate: Fit[TextModel], among: np.ndarray | None = None) -> np.ndarray:
         """For its held-out rows, or some of them, in the order of the examples."""
         trained = finished(self.config, self.task, candidate)
-        return trained.held_out.right[np.isin(trained.held_out_rows, trained.held_out_rows if among is None else among)]
+        return trained.held_out.credit[
+            np.isin(trained.held_out_rows, trained.held_out_rows if among is None else among)
+        ]
 
     def _left(self) -> float:
         return self.config.seconds - SECONDS_TO_SAVE - self.callbacks.seconds

@@ -16,6 +16,8 @@ ROWS_FOR_LARGE = 2000
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderConfig(Config):
+    takes_several_labels = True
+
     encoder: str | None = text_setting("A hub name or a folder; auto suits the data's language.", FOLDER_OR_NAME)
     prompt: str | None = text_setting("Put before each text; auto is the encoder's own.")
     max_tokens: int | None = setting(None, "A longer text keeps its start and its end.", 16, 8192, flag="tokens")

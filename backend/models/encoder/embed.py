@@ -8,14 +8,16 @@ from sentilab.backend.cpus import in_parallel
 from sentilab.backend.models.base import Texts
 from sentilab.backend.models.encoder import pretrained, vector_cache
 from sentilab.backend.models.encoder.config import EmbedConfig
+from sentilab.backend.models.encoder.kernel_ridge import fit_kernel_head
 from sentilab.backend.models.encoder.mixing import best_scale, weigh
-from sentilab.backend.models.encoder.model import EncoderModel, Head, JoinedModel, Routing, margins
+from sentilab.backend.models.encoder.model import EncoderModel, Head, JoinedModel, Routing
 from sentilab.backend.models.encoder.preparation import prepared
 from sentilab.backend.models.encoder.probe import fit_probe, sample_with_every_label
 from sentilab.backend.models.encoder.runtime import Encoder
 from sentilab.backend.models.linear.cross_validated import CrossValidated, cross_validated
 from sentilab.backend.models.task import Fit, HeldOut, Task
 from sentilab.backend.progress import Progress
+from sentilab.backend.targets.base import Target, as_words
 
 LONG_TEXT = 80  # median tokens, from which the training rows say little about a typed sentence
 SHORT_QUANTILE, SHORT_AT_MOST = 0.05, 50  # a text with fewer tokens than both is short
@@ -44,17 +46,21 @@ def fit_on(
     config: EmbedConfig, task: Task[Texts], encoder: Encoder, ngram: CrossValidated, effort: Effort
 ) -> Fit[EncoderModel | JoinedModel]:
     target, y, weights, held = task.target, task.examples.y, task.row_weights(config), ngram.held_out
-    routing = _routing(ngram, effort, y, weights)
+    routing = _routing(ngram, effort, target, y, weights)
     asked = routing.asks(held.logits, held.lengths)
     sample = sample_with_every_label(target.strata(y), effort.rows or len(y), task.seed)
     rows = np.union1d(sample, held.rows[asked])
     encoded = encoder.encode(_texts(task, rows), _counting(task), "Encoding")
+
+    names = encoder.encode([] if target.exclusive else [*map(as_words, target.labels)]).vectors
 
     def vectors(some: np.ndarray) -> np.ndarray:
         return encoded.vectors[np.searchsorted(rows, some)]
 
     def probe(fold: np.ndarray) -> Head:
         others = np.setdiff1d(sample, fold)
+        if not target.exclusive:
+            return fit_kernel_head(vectors(others), y[others], weights[others], names)
         return fit_probe(target, vectors(others), y[others], weights[others])
 
     task.callbacks.progress("Fitting the head", None)
@@ -70,7 +76,7 @@ def fit_on(
     mix = weigh(target, held.logits[asked], head_logits, y[asked_rows], weights[asked_rows])
     routing = replace(routing, weight_joined=mix.ngram)
     logits = held.logits * routing.ngram_weights(held.lengths, asked)
-    logits[asked] += mix.head * head_logits
+    logits[asked] += mix.head * head_logits + mix.shift
     notes = [note, f"Mix: encoder {1 - mix.ngram_share:.0%}, n-grams {mix.ngram_share:.0%}."]
     if routing.short_below:
         notes.append(f"Below {routing.short_below:.0f} tokens, the shorter a text, the more the encoder decides.")
@@ -78,17 +84,22 @@ def fit_on(
         notes.append(f"The encoder is asked for the {asked.mean():.0%} of texts where the n-grams are least sure.")
     if len(sample) < len(y):
         notes.append(f"Its head was trained on {len(sample):,} of the rows.")
-    model = JoinedModel(ngram.fit.model, EncoderModel(encoder, head.scaled(mix.head)), routing)
+    model = JoinedModel(ngram.fit.model, EncoderModel(encoder, head.scaled(mix.head, mix.shift)), routing)
     return Fit(model, tuple(notes), held_out=replace(held, logits=logits))
 
 
-def _routing(ngram: CrossValidated, effort: Effort, y: np.ndarray, weights: np.ndarray) -> Routing:
+def _routing(ngram: CrossValidated, effort: Effort, target: Target, y: np.ndarray, weights: np.ndarray) -> Routing:
     held, is_long = ngram.held_out, np.median(ngram.lengths) >= LONG_TEXT
     short_below = int(min(np.quantile(ngram.lengths, SHORT_QUANTILE), SHORT_AT_MOST)) if is_long else 0
     if effort.asked >= 1 or not ngram.folds:
-        return Routing(short_below)
-    sure_from = float(np.quantile(margins(held.logits), effort.asked))
-    return Routing(short_below, sure_from, best_scale(held.logits, y[held.rows], weights[held.rows]))
+        return Routing(short_below, exclusive=target.exclusive)
+    sure_from = float(np.quantile(target.margins(held.logits), effort.asked))
+    return Routing(
+        short_below,
+        sure_from,
+        best_scale(target, held.logits, y[held.rows], weights[held.rows]),
+        exclusive=target.exclusive,
+    )
 
 
 def _texts(task: Task[Texts], rows: np.ndarray) -> list[str]:

@@ -1,7 +1,7 @@
 """The trained models: an encoder with a linear head, alone or joined with n-grams."""
 
-from dataclasses import astuple, dataclass
-from typing import ClassVar
+from dataclasses import astuple, dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from sentilab.backend.models.linear import model as linear
 from sentilab.backend.models.linear.config import NgramConfig
 from sentilab.backend.models.settings import Config
 from sentilab.backend.progress import Progress, silent
+from sentilab.backend.targets.multi_label import MultiLabel
+from sentilab.backend.targets.single_label import SingleLabel
 from sentilab.backend.text.tokenizer import locate, tokenize
 
+NAME_SHARPNESS = 3
 OCCLUSION_TOKENS = 6000  # read in all for an explanation; a longer text is occluded a few words at a time
 
 
@@ -24,8 +27,31 @@ class Head:
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         return vectors.astype(np.float64) @ self.weights + self.bias
 
-    def scaled(self, factor: float) -> "Head":
-        return Head(self.weights * np.float32(factor), self.bias * np.float32(factor))
+    def scaled(self, factor: float, shift: float) -> Self:
+        return replace(
+            self, weights=self.weights * np.float32(factor), bias=self.bias * np.float32(factor) + np.float32(shift)
+        )
+
+
+@dataclass(frozen=True)
+class KernelHead(Head):
+    """A head on a text's likeness to some landmarks, plus that to each label's name."""
+
+    centre: np.ndarray
+    landmarks: np.ndarray
+    names: np.ndarray
+    name_weights: np.ndarray
+
+    def features(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        directions = unit(vectors - self.centre)
+        return np.exp(directions @ self.landmarks.T - 1), np.exp(NAME_SHARPNESS * (directions @ self.names.T - 1))
+
+    def logits(self, vectors: np.ndarray) -> np.ndarray:
+        parts = map(self.features, np.array_split(vectors.astype(np.float64), 1 + len(vectors) // 2048))
+        return np.vstack([near @ self.weights + named * self.name_weights + self.bias for near, named in parts])
+
+    def scaled(self, factor: float, shift: float) -> Self:
+        return replace(super().scaled(factor, shift), name_weights=self.name_weights * np.float32(factor))
 
 
 @dataclass(frozen=True)
@@ -70,12 +96,15 @@ class Routing:
     """
 
     short_below: float = 0
-    sure_from: float = -1  # the n-grams answer alone from this margin between their two likeliest labels; -1 for never
+    sure_from: float = -1  # the n-grams answer alone from this one of the target's `margins`; -1 for never
     weight_alone: float = 1
     weight_joined: float = 1
+    exclusive: float = 1  # whether the target is
 
     def asks(self, logits: np.ndarray, lengths: np.ndarray, has_evidence: np.ndarray | bool = True) -> np.ndarray:
-        is_unsure = (margins(logits) < self.sure_from) | (self.sure_from < 0)
+        is_unsure = ((SingleLabel if self.exclusive else MultiLabel).margins(logits) < self.sure_from) | (
+            self.sure_from < 0
+        )
         return is_unsure | (lengths < self.short_below) | np.logical_not(has_evidence)
 
     def ngram_weights(self, lengths: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -120,15 +149,17 @@ class JoinedModel:
 
 
 def load(config: Config, arrays: Arrays) -> EncoderModel | JoinedModel:
-    model = EncoderModel(Encoder.from_arrays(under("encoder", arrays)), Head(**under("head", arrays)))
+    model = EncoderModel(
+        Encoder.from_arrays(under("encoder", arrays)),
+        (KernelHead if "head.names" in arrays else Head)(**under("head", arrays)),
+    )
     if "routing" not in arrays:
         return model
     return JoinedModel(linear.load(NgramConfig(), under("ngram", arrays)), model, Routing(*arrays["routing"].tolist()))
 
 
-def margins(logits: np.ndarray) -> np.ndarray:
-    second, first = np.partition(logits, -2, axis=1)[:, -2:].T
-    return first - second
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
 
 
 def _words_read(words: int, is_cut: bool, tokens: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from sentilab.backend.models.encoder.model import Head
 from sentilab.backend.targets.base import Target
 
 C_PER_LABEL = 0.5  # the inverse strength of regularisation; the more labels, the finer their differences
+C_FOR_SEVERAL = 4.0  # each label is then a question of its own
 BIAS_SCALE = 0.5
 MOST_STEPS = 50
 
@@ -20,12 +21,18 @@ def centre_and_spread(vectors: np.ndarray) -> tuple[np.ndarray, float]:
 def fit_probe(target: Target, vectors: np.ndarray, y: np.ndarray, row_weights: np.ndarray) -> Head:
     labels, (centre, spread) = len(target.labels), centre_and_spread(vectors)
     features = np.hstack([(vectors - centre) / spread, np.full((len(y), 1), BIAS_SCALE, np.float32)])
-    truth, penalty = target.indicators(y, np.arange(labels)), 1 / (C_PER_LABEL * labels)
+    truth, penalty = (
+        target.indicators(y, np.arange(labels)),
+        1 / (C_PER_LABEL * labels if target.exclusive else C_FOR_SEVERAL),
+    )
+    offsets = (
+        np.float32(0) if target.exclusive else target.logits(target.class_priors(y, row_weights)).astype(np.float32)
+    )
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(-1, labels).astype(np.float32)
-        probabilities = target.probabilities(features @ weights)
-        loss = -(row_weights * np.log(probabilities[truth] + 1e-30)).sum(dtype=np.float64) + penalty * flat @ flat / 2
+        probabilities = target.probabilities(features @ weights + offsets)
+        loss = (row_weights * target.log_loss(probabilities, truth)).sum(dtype=np.float64) + penalty * flat @ flat / 2
         gradient = features.T @ ((probabilities - truth) * row_weights[:, None]) + penalty * weights
         return loss / len(y), gradient.ravel().astype(np.float64) / len(y)
 
@@ -36,7 +43,7 @@ def fit_probe(target: Target, vectors: np.ndarray, y: np.ndarray, row_weights: n
     weights = found.x.reshape(-1, labels)
     return Head(
         (weights[:-1] / spread).astype(np.float32),
-        (weights[-1] * BIAS_SCALE - centre @ weights[:-1] / spread).astype(np.float32),
+        (offsets + weights[-1] * BIAS_SCALE - centre @ weights[:-1] / spread).astype(np.float32),
     )
 
 

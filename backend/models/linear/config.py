@@ -11,7 +11,7 @@ MOST_FEATURES = 100_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class NgramConfig(TokenConfig):
-    has_feature_weights = True
+    has_feature_weights = takes_several_labels = True
 
     ngrams: int | None = setting(None, "Longest run of tokens that counts as a feature.", 1, 5)
     characters: int | None = setting(None, "Longest run of characters within a word; 0 for none.", 0, 8)

@@ -6,7 +6,6 @@ import numpy as np
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.linear.config import CountsConfig
-from sentilab.backend.models.linear.model import weight_columns
 from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.task import Task
 from sentilab.backend.text.ngrams import Bags, Ngrams
@@ -68,9 +67,9 @@ def least_count(tokens: Tokens) -> int:
     return 1 if is_small(tokens) else max(3, len(tokens.ids) // 3_000_000)
 
 
-def document_frequencies(bags: Bags, ngrams: int, rows: np.ndarray) -> np.ndarray:
-    """How many of these rows have each n-gram."""
-    return bags.totals(np.zeros(len(bags), np.int32), (ngrams, 1), rows)[:, 0]
+def document_frequencies(bags: Bags, ngrams: int, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """How many of these rows have each n-gram. A row counts as its weight."""
+    return bags.totals(np.zeros(len(bags), np.int32), (ngrams, 1), rows, weights)[:, 0]
 
 
 def log_count_ratios(counts: np.ndarray) -> np.ndarray:
@@ -79,17 +78,19 @@ def log_count_ratios(counts: np.ndarray) -> np.ndarray:
     return np.log(p / p.sum(axis=0)) - np.log(q / q.sum(axis=0))
 
 
-def smoothed_ratios(counts: Weights, label_totals: np.ndarray, smoothing: float) -> Weights:
-    """For each of `weight_columns`: log((p / s + smoothing) / (q / (1 - s) + smoothing)).
+def smoothed_ratios(
+    counts: Weights, totals: np.ndarray, label_totals: np.ndarray, columns: np.ndarray, smoothing: float
+) -> Weights:
+    """For each of the `columns`: log((p / s + smoothing) / (q / (1 - s) + smoothing)).
 
-    p and q are an n-gram's counts in that label and in the rest, and s is the label's share of all counts. So a rare
-    n-gram favours no label, however unbalanced they are.
+    p and q are an n-gram's counts in that label and in the rest of its `totals`, and s is the label's share of all
+    counts. So a rare n-gram favours no label, however unbalanced they are.
     """
-    totals = counts.ngram_sums()
-    shares = ((label_totals + 1) / (label_totals.sum() + 2)).astype(np.float32)[weight_columns(counts.width)]
-    if counts.width == 2:
+    shares = ((label_totals + 1) / (totals.sum(dtype=np.float64) + 2)).astype(np.float32)[columns].clip(max=1 - 1e-6)
+    if len(columns) < counts.width:
         counts = Weights.dense(counts.values[:, 1:])
     inside, outside = counts.values / counts.by_column(shares), counts.by_ngram(totals) - counts.values
+    np.maximum(outside, 0, out=outside)  # rounding
     outside *= counts.by_column(1 / (1 - shares))  # in place, since these arrays are the largest in training
     inside += smoothing
     outside += smoothing

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sentilab.backend.models.base import Texts
-from sentilab.backend.models.calibration import Calibration
 from sentilab.backend.models.cross_validation import fit_and_validate, held_out_folds
 from sentilab.backend.models.linear import ngram
 from sentilab.backend.models.linear.config import NgramConfig
 from sentilab.backend.models.linear.model import LinearModel
+from sentilab.backend.models.platt import calibration_for
 from sentilab.backend.models.task import Fit, HeldOut, Task
 from sentilab.backend.models.tokenized import TokenModel, tokenized
 
@@ -35,7 +35,7 @@ def cross_validated(class_weights: bool, raw: Task[Texts]) -> CrossValidated:
     fit = fit_and_validate(ngram.fit_tokens, config, task, folds, TokenModel.predict_tokens)
     if (held := fit.held_out) and len(held.rows):
         y, weights = task.examples.y[held.rows], task.row_weights(config)[held.rows]
-        found = Calibration.fit(held.logits, y, np.ones(len(y)), weights, task.label_rows)
-        shifts = (np.array(found.shifts) / np.exp(found.level)).astype(np.float32)
+        found = calibration_for(task.target, held.logits, y, np.ones(len(y)), weights, task.label_rows)
+        shifts = (np.array(found.shifts) / found.factors(np.ones(1))[0]).astype(np.float32)
         fit = replace(fit, model=fit.model.shifted(shifts), held_out=replace(held, logits=held.logits + shifts))
     return CrossValidated(config, fit, folds, task.examples.inputs.lengths)

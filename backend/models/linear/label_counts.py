@@ -4,6 +4,7 @@ import numpy as np
 
 from sentilab.backend.compiled import kernel
 from sentilab.backend.models.linear.weights import Weights
+from sentilab.backend.targets.base import NONE, in_slots
 from sentilab.backend.text.ngrams import Bags
 from sentilab.backend.text.tokens import offsets_of
 
@@ -16,7 +17,9 @@ def label_counts(bags: Bags, y: np.ndarray, row_weights: np.ndarray, ngrams: int
     if labels <= WIDESPREAD and (labels == 2 or ngrams * labels <= MOST_IN_FULL_ROWS):
         return Weights.dense(bags.totals(y, (ngrams, labels), np.arange(len(y)), row_weights))
 
-    by_label, sizes = np.argsort(y, kind="stable"), np.zeros(ngrams, np.int64)
+    rows, slots = np.nonzero(in_slots(y) != NONE)
+    order, sizes = np.argsort(in_slots(y)[rows, slots], kind="stable"), np.zeros(ngrams, np.int64)
+    by_label, y = rows[order], in_slots(y)[rows, slots][order]
     _count_labels(bags.nodes, bags.offsets, by_label, y, np.full(ngrams, -1, np.int32), sizes)
     widespread = np.flatnonzero(sizes * WIDESPREAD >= labels)
     sizes[widespread[np.argsort(-sizes[widespread], kind="stable")[: MOST_IN_FULL_ROWS // labels]]] = labels
@@ -32,10 +35,10 @@ def label_counts(bags: Bags, y: np.ndarray, row_weights: np.ndarray, ngrams: int
 def _count_labels(
     nodes: np.ndarray, offsets: np.ndarray, rows: np.ndarray, y: np.ndarray, latest: np.ndarray, sizes: np.ndarray
 ) -> None:
-    for row in rows:
+    for at, row in enumerate(rows):
         for node in nodes[offsets[row] : offsets[row + 1]]:
-            sizes[node] += latest[node] != y[row]
-            latest[node] = y[row]
+            sizes[node] += latest[node] != y[at]
+            latest[node] = y[at]
 
 
 @kernel
@@ -51,17 +54,17 @@ def _fill(
     columns: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """The rows come in the order of their labels, so each n-gram's columns rise. `ends` is how far each has come."""
+    """`y` rises, with a row for each of its labels, so each n-gram's columns do. `ends` is how far each has come."""
     for node in range(len(starts) - 1):
         if starts[node + 1] - starts[node] == labels:
             for label in range(labels):
                 columns[starts[node] + label] = label
-    for row in rows:
+    for at, row in enumerate(rows):
         for node in nodes[offsets[row] : offsets[row + 1]]:
             if starts[node + 1] - starts[node] == labels:
-                counts[starts[node] + y[row]] += row_weights[row]
+                counts[starts[node] + y[at]] += row_weights[row]
                 continue
-            if ends[node] == starts[node] or columns[ends[node] - 1] != y[row]:
-                columns[ends[node]] = y[row]
+            if ends[node] == starts[node] or columns[ends[node] - 1] != y[at]:
+                columns[ends[node]] = y[at]
                 ends[node] += 1
             counts[ends[node] - 1] += row_weights[row]

@@ -29,7 +29,7 @@ def fit(config: LogisticConfig, task: Task[Texts]) -> Fit[LinearModel]:
         max_iter=1000,
         random_state=task.seed,
     )
-    labels = weight_columns(task.label_count)
+    labels = weight_columns(task.target)
     weights, biases = np.zeros((x.shape[1], len(labels)), np.float32), np.zeros(len(labels), np.float32)
     solved = np.zeros(1, np.int64)
     task.callbacks.track_in_place({"weights": weights, "biases": biases, "solved": solved})

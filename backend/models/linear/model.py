@@ -9,6 +9,7 @@ from sentilab.backend.models.base import Arrays, Attribution
 from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.settings import TokenConfig
 from sentilab.backend.models.tokenized import TokenModel
+from sentilab.backend.targets.base import Target
 from sentilab.backend.text.ngrams import Bags, Ngrams
 from sentilab.backend.text.tokens import BLOCK, Tokens
 
@@ -65,9 +66,9 @@ class LinearModel(TokenModel):
         pushes = np.vstack([to_logits(self.weights.of_ngrams(part) * inverse_norm) @ directions for part in parts])
         return Attribution(first, length, (pushes if self.counted else pushes / repeats[:, None])[which])
 
-    def strongest(self, count: int) -> list[list[tuple[str, float]]]:
+    def strongest(self, count: int, relative: bool) -> list[list[tuple[str, float]]]:
         weights = self.weights if self.weights.width > 1 else Weights.dense(to_logits(self.weights.values))
-        centred = weights.like(weights.values - weights.by_ngram(weights.ngram_sums() / weights.width))
+        centred = weights.like(weights.values - weights.by_ngram(relative * weights.ngram_sums() / weights.width))
         return [
             [(self.ngrams.name(int(nodes[at])), float(column[at])) for at in np.argsort(-column)[:count].tolist()]
             for nodes, column in centred.by_columns()
@@ -92,9 +93,9 @@ def load(config: TokenConfig, arrays: Arrays) -> LinearModel:
     return LinearModel(config.tokenizer, ngrams, weights, bias, bool(arrays["counted"][0]), norm)
 
 
-def weight_columns(label_count: int) -> np.ndarray:
-    """The labels that have a column of weights. Of two labels only the second has one: its log-odds."""
-    return np.arange(1 if label_count == 2 else 0, label_count)
+def weight_columns(target: Target) -> np.ndarray:
+    """The labels that have a column of weights. Of two exclusive ones only the second has one: its log-odds."""
+    return np.arange(int(target.exclusive and len(target.labels) == 2), len(target.labels))
 
 
 def to_logits(sums: np.ndarray) -> np.ndarray:

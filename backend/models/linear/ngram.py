@@ -39,7 +39,7 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
     """With `refit`, two models train side by side: one that validation can judge, and one that has every row."""
     examples, weights = task.examples, task.row_weights(config)
     sizes = sorted({task.train_rows, len(examples) if config.refit else task.train_rows})
-    features = _features(config, task.train.inputs)
+    features = _features(config, task.train.inputs, task.target.exclusive)
     ngrams = Ngrams.of(
         examples.inputs[: sizes[-1]],
         features.words,
@@ -54,8 +54,8 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
     def svm_on(its_bags: Bags, rows: np.ndarray) -> Svm:
         """The first of the bags are those of the rows."""
         y, own_weights = examples.y[rows], None if examples.weights is None else examples.weights[rows]
-        prior = naive_bayes_prior(ngrams, its_bags, y, own_weights, task.label_count, features.least_count)
-        return Svm(its_bags, y, weights[rows], prior, config.c)
+        prior = naive_bayes_prior(ngrams, its_bags, y, own_weights, task.target, features.least_count)
+        return Svm(its_bags, y, weights[rows], prior, config.c, task.target)
 
     def held_out_output(fold: np.ndarray) -> Output:
         """An n-gram that only the fold has gets no weight, as if it were unknown."""
@@ -76,11 +76,11 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
     )
 
 
-def _features(config: NgramConfig, tokens: Tokens) -> _Features:
+def _features(config: NgramConfig, tokens: Tokens, is_exclusive: bool) -> _Features:
     small, short = is_small(tokens), np.median(tokens.lengths) <= SHORT_TEXT
     characters = 5 if small or (short and len(tokens.ids) <= MOST_TOKENS_WITH_CHARACTERS) else 0
     return _Features(
-        words=config.ngrams or (3 if small or short else 4),
+        words=config.ngrams or (2 if not is_exclusive else 3 if small or short else 4),
         characters=characters if config.characters is None else config.characters,
         least_count=least_count(tokens),
     )
@@ -88,7 +88,7 @@ def _features(config: NgramConfig, tokens: Tokens) -> _Features:
 
 def _epochs(task: Task[Tokens]) -> int:
     """The more labels, the less of the work Naive Bayes has done."""
-    if task.label_count == 2:
+    if len(weight_columns(task.target)) == 1:
         return 3 if task.train_rows < MANY_ROWS else 1
     return 5 if task.train_rows < FEW_ROWS else 3 if task.train_rows < MANY_ROWS * np.log2(task.label_count) else 2
 
@@ -107,9 +107,9 @@ def _train(svms: list[Svm], epochs: int, task: Task[Tokens]) -> None:
     def measure(rows: np.ndarray) -> tuple[float, float]:
         """The loss and the accuracy, on a sample."""
         rows = rows[:: 1 + len(rows) // min(SAMPLE_ROWS, 2**20 // task.label_count)]
-        scores, signs = first.scores(rows), 2 * task.target.indicators(y[rows], weight_columns(task.label_count)) - 1
+        scores, signs = first.scores(rows), 2 * task.target.indicators(y[rows], weight_columns(task.target)) - 1
         squared_hinge = (np.maximum(0, 1 - signs * scores) ** 2).sum(axis=1)
-        return float(squared_hinge.mean()), float((task.target.decide(to_logits(scores)) == y[rows]).mean())
+        return float(squared_hinge.mean()), task.target.quick_score(to_logits(scores), y[rows])
 
     @lru_cache(len(svms))
     def parts(epoch: int, rows: int) -> list[np.ndarray]:

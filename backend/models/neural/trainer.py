@@ -157,7 +157,7 @@ class Trainer:
             gradients = torch.autograd.grad(
                 (losses * self.train.weights[rows]).sum() / size, parameters, materialize_grads=True
             )
-            return torch.stack([losses.detach().sum(), hits.sum()]), *gradients
+            return torch.stack([losses.detach().sum(), hits.float().sum()]), *gradients
 
         results = list(workers.map(backward, range(len(parts)))) if workers and len(parts) > 1 else [backward(0)]
         gradients = [gradient.zero_() for gradient in self.gradients]

@@ -8,6 +8,8 @@ from sentilab.backend.models.settings import TokenConfig, setting
 
 @dataclass(frozen=True, kw_only=True)
 class RecurrentConfig(TokenConfig, TrainerConfig):
+    takes_several_labels = True
+
     cell: str = setting("lstm", "The recurrent cell.", "lstm", "gru", "rnn")
     embedding: int = setting(32, "Size of a token's vector.", 2, 1024)
     hidden: int = setting(32, "Size of the hidden state.", 1, 2048)

@@ -5,6 +5,7 @@ import torch
 
 from sentilab.backend.models.base import Texts
 from sentilab.backend.models.linear.counts import document_frequencies, least_count, smoothed_ratios
+from sentilab.backend.models.linear.model import weight_columns
 from sentilab.backend.models.linear.weights import Weights
 from sentilab.backend.models.neural.inference import Loader, Step
 from sentilab.backend.models.neural.trainer import Trainer
@@ -33,6 +34,9 @@ def fit_tokens(config: RecurrentConfig, task: Task[Tokens]) -> Fit[RecurrentMode
     vocabulary = Vocabulary.of(task.train.inputs, config.vocabulary)
     network = Network(config, len(vocabulary), task.label_count)
     network.initialise(torch.Generator().manual_seed(task.seed))
+    if not task.target.exclusive:  # or its first epochs would only learn that most labels are rare
+        *_, bias = network.head.parameters()
+        bias.detach().copy_(torch.tensor(task.target.logits(task.class_priors(config))))
     model = RecurrentModel(config.tokenizer, config, vocabulary, network.to(task.device), hints)
 
     def validation_loader(rows: np.ndarray) -> Loader:
@@ -55,23 +59,26 @@ def _count_hints(task: Task[Tokens], longest: int, width: int) -> tuple[Hints, n
     rng = np.random.default_rng(task.seed)
     projection = np.linalg.qr(rng.normal(size=(task.label_count, width)))[0].astype(np.float32)
 
-    def count(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        counts = bags.totals(train.y, (len(ngrams), task.label_count), rows, train.weights)
-        unweighted = train.weights is None
-        return counts, np.einsum("nl->n", counts) if unweighted else document_frequencies(bags, len(ngrams), rows)
+    def count(rows: np.ndarray) -> np.ndarray:
+        """For each n-gram: its weighted count under each label and in all, and its plain count."""
+        by_label = bags.totals(train.y, (len(ngrams), task.label_count + 2), rows, train.row_weights)
+        by_label[:, -2] = document_frequencies(bags, len(ngrams), rows, train.row_weights)
+        by_label[:, -1] = by_label[:, -2] if train.weights is None else document_frequencies(bags, len(ngrams), rows)
+        return by_label
 
-    def hints(counts: np.ndarray, frequencies: np.ndarray) -> Hints:
-        ratios = smoothed_ratios(Weights.dense(counts), np.einsum("nl->l", counts), HINT_SMOOTHING).values
-        ratios *= (frequencies >= least)[:, None]
+    def hints(counts: np.ndarray) -> Hints:
+        by_label, columns = Weights.dense(counts[:, :-2]), weight_columns(task.target)
+        label_totals = np.einsum("nl->l", by_label.values, dtype=np.float64)
+        ratios = smoothed_ratios(by_label, counts[:, -2], label_totals, columns, HINT_SMOOTHING).values
+        ratios *= (counts[:, -1] >= least)[:, None]
         return Hints(ngrams, ratios @ projection if ratios.shape[1] > width else ratios)
 
-    counts, frequencies = count(np.arange(len(train)))
-    for_new_text, folds = hints(counts, frequencies), train.folds(HINT_FOLDS)
+    counts = count(np.arange(len(train)))
+    for_new_text, folds = hints(counts), train.folds(HINT_FOLDS)
     out_of_fold = np.empty((len(tokens.ids), for_new_text.ratios.shape[1]), np.float32)
     for fold in range(HINT_FOLDS):
         rows = np.flatnonzero(folds == fold)
-        fold_counts, fold_frequencies = count(rows)
-        others = hints(counts - fold_counts, frequencies - fold_frequencies)
+        others = hints((counts - count(rows)).clip(min=0))
         out_of_fold[ranges(tokens.offsets[rows], tokens.lengths[rows])] = others.of(tokens.take(rows))
         progress("Counting hints", (fold + 1) / HINT_FOLDS)
     return for_new_text, out_of_fold

@@ -131,7 +131,7 @@ def test_a_new_reading_agrees_with_the_labeller(tmp_path_factory, steps):
     labeller = Labeller(load(Source(str(folder))))
     for action, row, label in steps:
         if action == "assign":
-            labeller.assign([row], label)
+            labeller.assign([row], [label])
         elif action == "rename":
             labeller.rename(label, labeller.labels[row % len(labeller.labels)])
         else:
@@ -169,7 +169,7 @@ def test_export(inbox, tmp_path, suffix):
     corpus = load(Source(str(out), journal=False))
     assert corpus.files[0].column_names == ("id", "text", "label") and corpus.extent == 39
     for taken in (out, inbox):
-        with pytest.raises(UserError, match="exists already|input data"):
+        with pytest.raises(UserError, match=r"exists already|input data"):
             labeller.export(taken)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress
+from sentilab.tui.plain import label_list
 from sentilab.tui.screens.classify.predictions import RunPrediction
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.run_info import RunInfo
@@ -35,8 +36,15 @@ def predictions(runs: list[RunInfo], text: str, progress: Progress) -> list[RunP
             continue
         answer = classifier.predict([text])
         probabilities = dict(zip(classifier.labels, answer.probabilities[0].tolist(), strict=True))
+        [labels], tags = classifier.verdicts(answer, top=1), classifier.verdicts(answer)[0]
         found.append(
-            RunPrediction(info.run.name, classifier.verdicts(answer)[0], probabilities, has_text=bool(text.strip()))
+            RunPrediction(
+                info.run.name,
+                next(iter(labels), None),
+                probabilities,
+                bool(text.strip()),
+                tags=None if classifier.target.exclusive else tags,
+            )
         )
     return found
 
@@ -59,4 +67,4 @@ def attribution(info: RunInfo, text: str, progress: Progress) -> ExplainedText |
 def random_test_text(info: RunInfo, progress: Progress) -> tuple[str, str]:
     scores, rows = run_cache.scores(info), run_cache.test_rows(info, progress)
     row = random.choice((rows.indices >= 0).nonzero()[0])
-    return rows.text(row) or "", scores.labels[scores.truth[row]]
+    return rows.text(row) or "", label_list(scores.names(scores.truth[row]))

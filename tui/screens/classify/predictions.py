@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content, Span
 
-from sentilab.tui.plain import percent
+from sentilab.tui.plain import label_list, percent
 from sentilab.tui.widgets.bars import Bar, bar_lines
 from sentilab.tui.widgets.chart import Series
 from sentilab.tui.widgets.lines import Lines
@@ -31,6 +31,7 @@ class RunPrediction:
     probabilities: dict[str, float] = field(default_factory=dict)  # in the model's order
     has_text: bool = False  # whether there was a text
     problem: str = ""  # why there is no answer
+    tags: Sequence[str] | None = None  # all that it gives, if a text can have several; `label` is the likeliest
 
     @property
     def ranked(self) -> list[str]:
@@ -47,6 +48,9 @@ class RunPrediction:
         """The label and its probability."""
         if self.label is None:
             return muted("cannot answer" if self.problem else "no evidence" if self.has_text else "-"), ""
+        if self.tags is not None:
+            names = (safe(tag, f"bold {self.colours.get(tag, '')}") for tag in self.tags)
+            return muted(", ").join(names) or muted(label_list(())), ""
         return safe(self.label, f"bold {self.colours[self.label]}"), percent(self.probabilities[self.label])
 
 
@@ -62,7 +66,8 @@ class Probabilities(Lines):
     def draw(self, width: int, height: int) -> list[Content]:
         prediction, colours = self.prediction, self.prediction.colours
         label, figure = prediction.cells
-        lines = [fit(label, width - 7) + fit(safe(figure, "bold"), 7, right=True), self._remark()]
+        room = 7 * bool(figure)
+        lines = [fit(label, width - room) + fit(safe(figure, "bold"), room, right=True), self._remark()]
         shown = (
             prediction.ranked[: self.most]
             if len(prediction.probabilities) > self.most
@@ -80,7 +85,13 @@ class Probabilities(Lines):
         if self.truth is None:
             all_unknown = self.prediction.has_text and not self.prediction.label
             return muted("It knows none of these words." if all_unknown else "")
-        mark = safe("✓ ", "bold $success") if self.truth == self.prediction.label else safe("✗ ", "bold $error")
+        tags = self.prediction.tags
+        is_right = (
+            self.truth == self.prediction.label
+            if tags is None
+            else {*self.truth.split(", ")} == {*label_list(tags).split(", ")}
+        )
+        mark = safe("✓ ", "bold $success") if is_right else safe("✗ ", "bold $error")
         return mark + muted("true label ") + safe(self.truth)
 
 
@@ -103,11 +114,13 @@ class LabelTable(Lines):
 
 
 def phrase_rows(explanation: "Explanation", prediction: RunPrediction) -> list[tuple[str, Content, str]]:
-    """Of two labels, a phrase speaks for one. Of more, it speaks for or against the prediction."""
+    """Of two labels, a phrase speaks for one. So it does of those given together. Else it is for or against."""
     rows, colours = [], prediction.colours
     for phrase in explanation.phrases:
         pushes = phrase.pushes
-        if len(pushes) == 2:
+        if prediction.tags:
+            pushes = {tag: push for tag, push in pushes.items() if tag in prediction.tags}
+        if (len(pushes) == 2 and prediction.tags is None) or prediction.tags:
             label = max(pushes, key=pushes.__getitem__)
             rows.append((phrase.text, safe(label, colours.get(label, "")), f"{pushes[label]:+.2f}"))
         else:
@@ -118,14 +131,19 @@ def phrase_rows(explanation: "Explanation", prediction: RunPrediction) -> list[t
 
 def shades(explanation: "Explanation", prediction: RunPrediction, tinted: bool) -> list[Span]:
     """Each word takes the style of the label that it pushes towards most."""
-    styles = {label: _styles(rank, prediction, label, tinted) for rank, label in enumerate(explanation.scores)}
+    shaded = prediction.tags or explanation.scores
+    styles = {
+        label: _styles(rank, prediction, label, tinted)
+        for rank, label in enumerate(explanation.scores)
+        if label in shaded
+    }
     strongest = max([WEAK, *(push for word in explanation.words for push in word.pushes.values())])
     spans = []
     for word in explanation.words:
         if not word.known:
             spans.append(Span(word.start, word.end, UNKNOWN))
         elif word.pushes:
-            label = max(word.pushes, key=word.pushes.__getitem__)
+            label = max(styles, key=word.pushes.__getitem__)
             fitting = (style for least, style in styles[label] if word.pushes[label] >= least * strongest)
             if style := next(fitting, None):
                 spans.append(Span(word.start, word.end, style))
@@ -133,7 +151,7 @@ def shades(explanation: "Explanation", prediction: RunPrediction, tinted: bool) 
 
 
 def legend(explanation: "Explanation", prediction: RunPrediction, tinted: bool, width: int) -> Content:
-    labels = list(explanation.scores)
+    labels = list(explanation.scores)[: len(MARKS)]
     room = max(4, (width - 10) // max(1, len(labels)) - 1)
     names = [safe(label, _styles(rank, prediction, label, tinted)[1][1]) for rank, label in enumerate(labels)]
     return Content(" ").join([*(fit(name, min(room, name.cell_length)) for name in names), safe("unknown", UNKNOWN)])
@@ -141,7 +159,7 @@ def legend(explanation: "Explanation", prediction: RunPrediction, tinted: bool, 
 
 def curves(trace: Sequence[tuple[int, dict[str, float]]], prediction: RunPrediction) -> list[Series]:
     """Of two labels, the prediction's alone tells all. A series takes its colour from its place, so some stay empty."""
-    drawn = prediction.ranked[: 1 if len(prediction.probabilities) == 2 else len(MARKS)]
+    drawn = prediction.ranked[: 1 if len(prediction.probabilities) == 2 and prediction.tags is None else len(MARKS)]
     return [
         Series(label, [(words, 100 * probabilities[label]) for words, probabilities in trace] if label in drawn else [])
         for label in prediction.colours
@@ -152,6 +170,6 @@ def _styles(rank: int, prediction: RunPrediction, label: str, tinted: bool) -> l
     """The terminal's own colours cannot be blended into a tint."""
     colour = prediction.colours.get(label, "$foreground")
     return [
-        (least, f"{MARKS[rank]} {weight} " + (f"$foreground on {colour} {tint}%" if tinted else colour))
+        (least, f"{MARKS[rank % len(MARKS)]} {weight} " + (f"$foreground on {colour} {tint}%" if tinted else colour))
         for least, tint, weight in LEVELS
     ]

@@ -302,7 +302,9 @@ class ClassifyScreen(Page):
         phrases, title, key = self.query_one("#phrases LabelTable", LabelTable), safe("Text"), Content()
         if attribution and self.predictions:
             found, tinted = attribution.explanation, not self.app.current_theme.ansi
-            prediction = RunPrediction("", found.label, found.probabilities)
+            prediction = RunPrediction(
+                "", found.label, found.probabilities, tags=self.predictions[0].tags and found.labels
+            )
             editor.shade(shades(found, prediction, tinted))
             phrases.show(phrase_rows(found, prediction), "None")
             chart.show(curves(attribution.trace, prediction) if found.label else [], y_range=(0, 100))

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from sentilab.backend.data.source import Source
+from sentilab.backend.data.source import FLAG_JOINER, Source, joined_columns
 from sentilab.tui.widgets.dialogs import Dialog
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import key_hints, muted, safe
@@ -30,6 +30,7 @@ class ColumnQuestion(Dialog[Source]):
         Binding("t", "text", show=False),
         Binding("a", "add_text", show=False),
         Binding("l", "label", show=False),
+        Binding("f", "flag", show=False),
         Binding("n", "no_label", show=False),
         Binding("g", "group", show=False),
         Binding("h", "header", show=False),
@@ -51,6 +52,7 @@ class ColumnQuestion(Dialog[Source]):
         yield Static(
             key_hints(("t", "use as the text"), ("a", "add to the text"), ("l", "use as the label"), ("n", "no label"))
         )
+        yield Static(key_hints(("f", "add to the labels, where each has a column of 1 and 0")))
         yield Static(key_hints(("g", "group by it: rows of one author, say, stay on one side of a split")))
         if self._preview.header is not None:
             yield Static(
@@ -60,7 +62,7 @@ class ColumnQuestion(Dialog[Source]):
 
     def _row(self, at: int) -> TableRow:
         preview, name = self._preview, self._preview.columns[at]
-        roles = {self._group: "group", self._label: "label"} | dict.fromkeys(self._text, "text")
+        roles = {self._group: "group"} | dict.fromkeys(self._labels, "label") | dict.fromkeys(self._text, "text")
         if name in roles:
             role = safe(roles[name], "bold $accent")
         elif name in preview.text_candidates:
@@ -88,6 +90,22 @@ class ColumnQuestion(Dialog[Source]):
     def action_label(self) -> None:
         self._label, self._text = self._column, [name for name in self._text if name != self._column]
         self._list.refresh()
+
+    def action_flag(self) -> None:
+        others = [name for name in self._labels if name != self._column]
+        if self._column not in self._text:
+            self._label = joined_columns(others + [self._column] * (self._column not in self._labels))
+            self._list.refresh()
+
+    @property
+    def _labels(self) -> list[str]:
+        return (
+            [self._label]
+            if self._label in self._preview.columns
+            else (self._label or "").split(FLAG_JOINER)
+            if self._label
+            else []
+        )
 
     def action_no_label(self) -> None:
         self._label = None

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.content import Content
 
 from sentilab.backend.wording import counted
 from sentilab.tui.plain import percent
@@ -22,11 +23,20 @@ if TYPE_CHECKING:
 def label_bars(health: "Health | None", split: str) -> list[Bar]:
     """A bar per label, in the corpus's order. The longest is full."""
     counts = health.counts.get(split, {}) if health else {}
-    total, most = sum(counts.values()), max(counts.values(), default=0)
+    total, most = health.rows[split] if health else 0, max([1, *counts.values()])
     return [
         Bar(label, count / most, f"{count:,} {percent(count / total, 0):>4}", series_colour(position))
         for position, (label, count) in enumerate(counts.items())
     ]
+
+
+def often_with(health: "Health") -> dict[str, str]:
+    """For each label, those that share the most rows with it."""
+    partners: dict[str, list[str]] = {}
+    for first, second, count in health.pairs:
+        for label, other in ((first, second), (second, first)):
+            partners.setdefault(label, []).append(f"{other} {count:,}")
+    return {label: ", ".join(others[:3]) for label, others in partners.items()}
 
 
 class Overview(Horizontal):
@@ -56,9 +66,10 @@ class Overview(Horizontal):
 
         bars = label_bars(health, split)
         self.query_one(Bars).show(sorted(bars, key=lambda bar: -bar.fraction) if len(bars) > 6 else bars)
-        remark = (
+        remark: str | Content = (
             "this split has none" if split == "unlabelled" else "unbalanced" if health and health.unbalanced else ""
         )
+        remark = key_hints(("l", "which go together")) if health and health.pairs else remark
         hint = remark if corpus.labels else key_hints(("7", "labels the texts"))
         self.query_one("#labels", Panel).retitle(counted(len(corpus.labels), "label"), hint)
 

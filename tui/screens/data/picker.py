@@ -13,7 +13,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
-from sentilab.backend.data.source import Source
+from sentilab.backend.data.source import FLAG_JOINER, Source
 from sentilab.backend.errors import describe
 from sentilab.backend.progress import Progress
 from sentilab.tui.frame.page import Page
@@ -147,7 +147,10 @@ class Picker(Dialog[Source]):
         if preview is None:
             self._say(muted("Not a file here. Enter asks the Hugging Face hub, and downloads it once."))
             return
-        roles = {**dict.fromkeys(preview.text, "text"), **({preview.label: "label"} if preview.label else {})}
+        roles = {
+            **dict.fromkeys(preview.text, "text"),
+            **dict.fromkeys((preview.label or "").split(FLAG_JOINER), "label"),
+        }
         others = [name for name in preview.columns if name not in roles][: self._path.size.width // ROOM_FOR_A_COLUMN]
         shown = [(at, name) for at, name in enumerate(preview.columns) if name in roles or name in others]
         columns = []

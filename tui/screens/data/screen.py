@@ -15,22 +15,23 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.errors import describe
 from sentilab.backend.files import user_path
 from sentilab.backend.hub.cache import HubUnreachable
-from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, UnfitLabels
+from sentilab.backend.io.errors import AmbiguousColumns, AmbiguousSplits, AmbiguousTags, UnfitLabels
 from sentilab.backend.progress import Cancelled
+from sentilab.backend.wording import quoted
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.data.health import HealthDialog, health_report
-from sentilab.tui.screens.data.overview import Overview, label_bars
+from sentilab.tui.screens.data.overview import Overview, label_bars, often_with
 from sentilab.tui.screens.data.tasks import check_health, find_rows, load_corpus, measure_lengths, preview_source
 from sentilab.tui.screens.data.texts import Texts
 from sentilab.tui.state import preferences
 from sentilab.tui.state.navigation import Destination, ReviewRows, ShowRows, TraceRow
 from sentilab.tui.widgets.bars import bar
-from sentilab.tui.widgets.dialogs import Pick
+from sentilab.tui.widgets.dialogs import Choice, Pick
 from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, TableRow
-from sentilab.tui.widgets.text import key_hints, safe
+from sentilab.tui.widgets.text import key_hints, muted, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
@@ -164,6 +165,14 @@ class DataScreen(Page):
 
         self.app.push_screen(Pick(f"Which is the {split} split?", [Column()], [(name,) for name in names]), chosen)
 
+    def _ask_tags(self, source: Source, doubt: AmbiguousTags) -> None:
+        def chosen(key: str | None) -> None:
+            if key:
+                self.open(replace(source, tags=doubt.sign if key == "s" else "none"))
+
+        answers = {"s": f"Several labels, with a {doubt.sign} between them", "o": "One label"}
+        self.app.push_screen(Choice("Labels", f"Is {quoted(doubt.example)} one label or several?", answers), chosen)
+
     def _opened(self, corpus: "Corpus") -> None:
         self.app.corpus, self.app.opening, self._failed = corpus, None, None
         preferences.remember(source=asdict(corpus.source))
@@ -173,6 +182,10 @@ class DataScreen(Page):
         if isinstance(error, AmbiguousColumns) or (asked and isinstance(error, UnfitLabels)):
             self._say("No data is open")
             self._ask_columns(source, error.cause if isinstance(error, UnfitLabels) else "")
+            return
+        if isinstance(error, AmbiguousTags):
+            self._say("No data is open")
+            self._ask_tags(source, error)
             return
         if isinstance(error, AmbiguousSplits):
             self._say("No data is open")
@@ -242,6 +255,13 @@ class DataScreen(Page):
         rows: list[TableRow] = [(label, bar(fraction, 20, colour), figure) for label, fraction, figure, colour in bars]
         rows = [(safe("all labels", "bold"),), *(rows or [(label,) for label in corpus.labels])]
         columns = [Column(), Column(width=20), Column(width=14, right=True)]
+        if self.health and self.health.pairs:
+            partners = often_with(self.health)
+            rows = [rows[0], *((*row, muted(partners.get(str(row[0]), ""))) for row in rows[1:])]
+            rows[0], columns = (
+                (*rows[0], "", "", ""),
+                [Column("Label"), Column(width=20), Column("Rows", 12, True), Column("Often with")],
+            )
         cursor = 0 if self.label is None else self.label + 1
         self.app.push_screen(Pick(f"Labels in {self.split}", columns, rows, cursor), chosen)
 
@@ -270,7 +290,7 @@ class DataScreen(Page):
         show = partial(self.query_one(Texts).show, corpus, split, query=query, filters=filters)
         self.refresh_bindings()
         if query or filters:
-            self.work(SEARCHING, lambda _: find_rows(corpus.splits[split], query, label, subset), show, serial=True)
+            self.work(SEARCHING, lambda _: find_rows(corpus, split, query, label, subset), show, serial=True)
         else:
             self.drop_work(SEARCHING)
             show(range(len(corpus.splits[split])))

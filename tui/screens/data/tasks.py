@@ -39,12 +39,11 @@ def measure_lengths(split: "Split") -> "Histogram":
     return length_histogram(split)
 
 
-def find_rows(split: "Split", query: str, label: int | None, subset: ShowRows | None) -> Sequence[int]:
+def find_rows(corpus: "Corpus", split: str, query: str, label: int | None, subset: ShowRows | None) -> Sequence[int]:
     import numpy as np
 
     from sentilab.backend.data.search import find
 
-    if subset is None:
-        return find(split, query, label)  # type: ignore[return-value]
-    rows = np.asarray(subset.rows, np.int64)
-    return rows[find(split.take(rows), query, label)]
+    chosen = np.asarray(subset.rows, np.int64) if subset else np.arange(len(corpus.splits[split]))
+    rows = corpus.splits[split].take(chosen) if subset else corpus.splits[split]
+    return chosen[find(rows, query, None if label is None else corpus.having(rows, [label]))]

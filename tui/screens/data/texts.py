@@ -10,11 +10,11 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from sentilab.tui.widgets.inputs import TextBox
+from sentilab.tui.widgets.labels import row_labels
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import LONGEST_ROW, marked, muted, safe
-from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     import numpy as np
@@ -42,14 +42,15 @@ class Texts(Horizontal):
             yield Reader("Health", id="health")
 
     def show(self, corpus: "Corpus", split: str, rows: Sequence[int], query: str, filters: list[str]) -> None:
-        self._labels, self._split, self._rows = corpus.labels, corpus.splits[split], rows
+        self._corpus, self._split, self._rows = corpus, corpus.splits[split], rows
         self._query = re.compile(re.escape(query), re.IGNORECASE) if query else None
         total = len(self._split)
         count = f"{len(rows):,} of {total:,} rows" if len(rows) < total else f"{total:,} rows"
         self.query_one("#list", Panel).retitle(" · ".join([split, *filters]), count)
         labels = min(
-            max(12, self.app.size.width // 7), max(safe(name).cell_length for name in ("Label", *self._labels))
+            max(12, self.app.size.width // 7), max(safe(name).cell_length for name in ("Label", *corpus.labels))
         )
+        labels = labels if corpus.sets is None else self.app.size.width // 5
         columns = [Column("Row", max(3, len(f"{total:,}")), right=True), Column("Label", labels), Column("Text")]
         self.query_one(RowList).show(len(rows), self._row, columns=columns)
         if not len(rows):
@@ -78,8 +79,7 @@ class Texts(Horizontal):
     def _at(self, index: int) -> tuple[str, Content, str]:
         row = int(self._rows[index])
         code = int(self._split.labels[row])
-        label = safe(self._labels[code], series_colour(code)) if code >= 0 else muted("none")
-        return f"{row + 1:,}", label, self._split.texts[row].as_py()
+        return f"{row + 1:,}", row_labels(self._corpus, code), self._split.texts[row].as_py()
 
     def _row(self, index: int) -> TableRow:
         number, label, text = self._at(index)

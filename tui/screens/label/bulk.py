@@ -1,6 +1,7 @@
 """The dialog that labels or drops many rows at once, after a look at them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from textual import on
@@ -17,7 +18,8 @@ from sentilab.tui.widgets.text import LONGEST_ROW, muted, safe
 
 class BulkDecision(NamedTuple):
     rows: list[int]
-    label: str | None  # None drops them
+    labels: Sequence[str] | None  # None drops them
+    adds: bool = False  # to those that the rows have
 
 
 class Bulk(Dialog[BulkDecision]):
@@ -38,11 +40,12 @@ class Bulk(Dialog[BulkDecision]):
         title: str,
         rows: Sequence[int],
         text: Callable[[int], str],
-        label: Callable[[int], str | None],
+        label: Callable[[int], str],
         offer: Offer,
     ) -> None:
         super().__init__(title, hint="space untick · c cut below · enter label · x drop · esc cancel")
-        self._rows, self._text, self._label, self._offer = rows, text, label, offer
+        self._rows, self._text, self._label, self._offer = rows, text, label, replace(offer, has_several=False)
+        self._adds = offer.has_several
         self._unticked, self._end = set[int](), len(rows)
 
     def compose_body(self) -> ComposeResult:
@@ -66,7 +69,7 @@ class Bulk(Dialog[BulkDecision]):
 
     def _row(self, at: int) -> TableRow:
         row, is_ticked = int(self._rows[at]), self._is_ticked(at)
-        text, labels = self._text(row)[:LONGEST_ROW], [self._label(row) or ""] * (len(self._list.columns) - 2)
+        text, labels = self._text(row)[:LONGEST_ROW], [self._label(row)] * (len(self._list.columns) - 2)
         return safe("✓" * is_ticked, "$success"), *labels, text if is_ticked else muted(text)
 
     @on(RowList.Highlighted)
@@ -75,7 +78,9 @@ class Bulk(Dialog[BulkDecision]):
         self.query_one(Reader).show(
             self._text(int(self._rows[self._list.cursor])), f"{count:,} of {len(self._rows):,} ticked"
         )
-        self.query_one(Choices).heading = f"The label for {counted(count, 'row')}"
+        self.query_one(
+            Choices
+        ).heading = f"{'A label to add to' if self._adds else 'The label for'} {counted(count, 'row')}"
         self._list.refresh()
 
     def action_tick(self) -> None:
@@ -104,4 +109,4 @@ class Bulk(Dialog[BulkDecision]):
 
     @on(Choices.Chosen)
     def _chosen(self, event: Choices.Chosen) -> None:
-        self.answer(BulkDecision(self._ticked(), event.label))
+        self.answer(BulkDecision(self._ticked(), event.labels, self._adds))

@@ -7,7 +7,7 @@ from textual.content import Content
 
 from sentilab.backend.data.edits import Entry
 from sentilab.backend.wording import counted
-from sentilab.tui.plain import percent
+from sentilab.tui.plain import capitalised, label_list, percent
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import LONGEST_ROW, muted, safe
 
@@ -37,23 +37,27 @@ def place(labeller: "Labeller", row: int) -> str:
     return f"row {number:,} of {file}" if len(corpus.files) > 1 else f"row {number:,}"
 
 
+def labels(labeller: "Labeller", row: int) -> str:
+    """Empty for an unlabelled row."""
+    return "" if (names := labeller.decisions.labels_of(row)) is None else label_list(names)
+
+
 def title(labeller: "Labeller", row: int) -> Content:
-    where, label = place(labeller, row), labeller.decisions.label_of(row)
-    state = "dropped" if labeller.is_dropped(row) else label
-    return safe(where[0].upper() + where[1:]) + (muted(" · ") + safe(state, "$accent") if state else "")
+    where, state = place(labeller, row), "dropped" if labeller.is_dropped(row) else labels(labeller, row)
+    return safe(capitalised(where)) + (muted(" · ") + safe(state, "$accent") if state else "")
 
 
-def doubt(score: float, suggested: Sequence[str], words: Sequence[str]) -> list[Content]:
+def doubt(score: float, words: Sequence[str]) -> list[Content]:
     lines = [safe(percent(score, 0), "bold $warning") + muted(" against its label")]
     if words:
-        lines.append(muted("for ") + safe(suggested[0]) + muted(": ") + safe(", ".join(words), "bold"))
+        lines.append(muted("because of ") + safe(", ".join(words), "bold"))
     return lines
 
 
 def copies(labeller: "Labeller", rows: Sequence[int]) -> list[Content]:
     lines = [
         muted(f"copy, {place(labeller, row)}: ")
-        + safe(labeller.decisions.label_of(row) or "no label", "$accent")
+        + safe(labels(labeller, row) or "unlabelled", "$accent")
         + muted(f" {labeller.text(row)[:LONGEST_ROW]}")
         for row in map(int, rows[:MOST_COPIES])
     ]
@@ -66,7 +70,11 @@ def described(labeller: "Labeller", entry: Entry, rows: Sequence[int]) -> Conten
         return muted("added ") + safe(entry["add"])
     if "rename" in entry:
         return muted("renamed ") + safe(entry["rename"]) + muted(" to ") + safe(entry["to"])
-    what = safe(entry.get("label") or ("skipped" if "skip" in entry else "dropped"), "$accent")
+    if "several" in entry:
+        return muted("allowed several labels for a text")
+    what = safe(
+        label_list(entry["labels"]) if "labels" in entry else ("skipped" if "skip" in entry else "dropped"), "$accent"
+    )
     return what + muted(
         f"  {labeller.text(int(rows[0]))[:LONGEST_ROW] if len(rows) == 1 else counted(len(rows), 'row')}"
     )

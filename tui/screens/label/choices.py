@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -10,6 +10,7 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.message import Message
 
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.tui.widgets.inputs import TextBox
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.panel import Panel
@@ -21,8 +22,10 @@ KEYS = "asdfghjkl"
 @dataclass(frozen=True)
 class Offer:
     labels: Sequence[str] = ()
-    suggestions: Sequence[str] = ()  # the likeliest first
-    present: str | None = None  # the row's label
+    suggestion: Suggestion = field(default_factory=Suggestion)
+    present: Sequence[str] | None = None  # the row's labels
+    has_several: bool = False  # if so, choosing a label ticks it
+    ticked: Sequence[str] = ()  # at first
 
 
 def _words(name: str) -> list[str]:
@@ -41,7 +44,7 @@ class _List(Lines):
 
 
 class Choices(Panel):
-    """A few labels keep their keys. Of many, the likeliest get them."""
+    """A few labels keep their keys. Of many, the likeliest get them. Where a text can have several, they are ticked."""
 
     DEFAULT_CSS = "Choices { height: auto; } Choices TextBox { display: none; }"
     BINDINGS = [
@@ -52,10 +55,12 @@ class Choices(Panel):
 
     @dataclass
     class Chosen(Message):
-        label: str  # perhaps a new one
+        labels: list[str]  # perhaps new ones
 
     offer, room, heading = Offer(), 5, ""
     listed: Sequence[str] = ()
+    ticked: list[str] = []
+    _typed_in: list[str] = []  # which keep their keys once they are unticked
     _cursor = 0
 
     def compose(self) -> ComposeResult:
@@ -64,12 +69,17 @@ class Choices(Panel):
         yield self._list
 
     def show(self, offer: Offer, room: int) -> None:
-        self.offer, self.room = offer, room
+        self.offer, self.room, self.ticked, self._typed_in = offer, room, list(offer.ticked), []
+        self._fill()
+
+    def update(self, offer: Offer) -> None:
+        """For the same text, so the ticks stay."""
+        self.offer = offer
         self._fill()
 
     def press(self, key: str) -> None:
         if KEYS.index(key) < len(self.listed):
-            self.post_message(self.Chosen(self.listed[KEYS.index(key)]))
+            self._choose(self.listed[KEYS.index(key)])
 
     def start_typing(self) -> None:
         self.box.display, self.box.value, self._cursor = True, "", 0
@@ -106,14 +116,28 @@ class Choices(Panel):
             self._choose(matches[min(self._cursor, len(matches) - 1)])
 
     def _choose(self, label: str) -> None:
+        if self.offer.has_several:
+            self.ticked = [name for name in self.ticked if name != label] + [label] * (label not in self.ticked)
+            self._typed_in = self._typed_in + [label] * (label not in self._keyed())
+        else:
+            self.post_message(self.Chosen([label]))
         self.action_stop_typing()
-        self.post_message(self.Chosen(label))
+
+    def _keyed(self) -> list[str]:
+        offer = self.offer
+        if len(every := list(dict.fromkeys([*offer.labels, *self._typed_in]))) <= len(KEYS):
+            return every
+        certain = list(dict.fromkeys([*offer.suggestion.given, *(offer.present or ())]))
+        likeliest = list(dict.fromkeys([*certain, *offer.suggestion.ranked]))[: max(self.room, len(certain))]
+        return likeliest[: len(KEYS) - len(self._typed_in)] + self._typed_in
 
     def _matches(self) -> list[str]:
         """The labels with every typed word: an exact name, then the suggested ones. A new name comes last."""
         typed, offer = self.box.value.strip(), self.offer
         parts = _words(typed) if typed else []
-        found = [n for n in dict.fromkeys([*offer.suggestions, *offer.labels]) if all(p in n.casefold() for p in parts)]
+        found = [
+            n for n in dict.fromkeys([*offer.suggestion.ranked, *offer.labels]) if all(p in n.casefold() for p in parts)
+        ]
         found.sort(key=lambda name: (name.casefold() != typed.casefold(), _words(name) != parts))
         return found + [typed] * bool(typed and all(name.casefold() != typed.casefold() for name in found))
 
@@ -124,26 +148,27 @@ class Choices(Panel):
             self.listed = self._matches()[first : first + self.room - 1]
             keys = ["▸" if first + at == self._cursor else "" for at in range(len(self.listed))]
         else:
-            likeliest = list(
-                dict.fromkeys([*offer.suggestions[:1], *filter(None, [offer.present]), *offer.suggestions])
-            )
-            self.listed = offer.labels if len(offer.labels) <= len(KEYS) else likeliest[: self.room]
-            keys = list(KEYS)
+            self.listed, keys = self._keyed(), list(KEYS)
         self._list.entries = [(key, *self._entry(name)) for key, name in zip(keys, self.listed, strict=False)]
         self._list.advice = self._advice()
         self._list.redraw()
         hidden = 0 if self.box.display else len(offer.labels) - len(self.listed)
-        self.retitle(self.heading, key_hints(("t", f"{hidden:,} more")) if hidden and self.listed else "")
+        self.retitle(self.heading, key_hints(("t", f"{hidden:,} more")) if hidden > 0 and self.listed else "")
 
     def _entry(self, name: str) -> tuple[Content, Content]:
         offer = self.offer
         remarks = {
-            "now": name == offer.present,
-            "suggested": name in offer.suggestions[:1],
+            "now": name in (offer.present or ()),
+            "suggested": name in offer.suggestion.given,
             "new label": name not in offer.labels,
         }
         remark = ", ".join(text for text, holds in remarks.items() if holds)
-        return safe(name, "bold $primary" if remarks["suggested"] else ""), muted(f" {remark}" if remark else "")
+        tick = (
+            (safe("[x] ", "bold $success") if name in self.ticked else muted("[ ] "))
+            if offer.has_several
+            else Content()
+        )
+        return tick + safe(name, "bold $primary" if remarks["suggested"] else ""), muted(f" {remark}" if remark else "")
 
     def _advice(self) -> Content:
         if self.box.display:

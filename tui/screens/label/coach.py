@@ -93,8 +93,8 @@ class Coach:
             preload_plotext()
             return self._labeller.advisor.curve(now, progress)
 
-        counts, (size, *rest) = self._labeller.decisions.counts(), self._curve_for
-        state = (sum(counts.values()), self._labeller.advice.learner, len(counts))
+        decisions, (size, *rest) = self._labeller.decisions, self._curve_for
+        state = (decisions.labelled, self._labeller.advice.learner, len(decisions.names))
         is_news = [*state[1:]] != rest or not size / CURVE_GROWTH <= state[0] <= size * CURVE_GROWTH
         if is_news and not self._is_busy(DRAWING):
             now, self._curve_for = self._labeller.snapshot(), state

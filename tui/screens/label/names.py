@@ -8,7 +8,7 @@ from textual.binding import Binding
 from sentilab.backend.errors import UserError
 from sentilab.backend.wording import quoted
 from sentilab.tui.state.labelling import split_names
-from sentilab.tui.widgets.dialogs import Dialog, Pick, Prompt
+from sentilab.tui.widgets.dialogs import Confirm, Dialog, Pick, Prompt
 from sentilab.tui.widgets.rows import Column, RowList
 
 if TYPE_CHECKING:
@@ -19,10 +19,16 @@ COLUMNS = [Column("Label"), Column("Rows", 9, right=True)]
 
 class Names(Dialog[None]):
     DEFAULT_CSS = "Names > .dialog { padding: 0; } Names RowList { height: auto; min-height: 4; max-height: 80vh; }"
-    BINDINGS = [Binding("a", "add", show=False), Binding("r", "rename", show=False), Binding("m", "merge", show=False)]
+    BINDINGS = [
+        Binding("a", "add", show=False),
+        Binding("r", "rename", show=False),
+        Binding("m", "merge", show=False),
+        Binding("s", "several", show=False),
+    ]
 
     def __init__(self, labeller: "Labeller") -> None:
-        super().__init__("Labels", hint="a add · r rename · m merge · esc close")
+        several = "" if labeller.decisions.has_several else "s several a text · "
+        super().__init__("Labels", hint=f"a add · r rename · m merge · {several}esc close")
         self._labeller, self._list = labeller, RowList(COLUMNS, empty="None yet")
 
     def compose_body(self) -> ComposeResult:
@@ -34,13 +40,26 @@ class Names(Dialog[None]):
     def _rows(self) -> list[tuple[str, str]]:
         return [(name, f"{count:,}") for name, count in self._labeller.decisions.counts().items()]
 
+    def action_several(self) -> None:
+        def allow(yes: str | None) -> None:
+            if yes:
+                self._labeller.allow_several()
+                self.call_later(self.answer, None)
+
+        if not self._labeller.decisions.has_several:
+            question = "Let a text have any number of labels? Their keys then tick them, and Enter saves."
+            self.app.push_screen(Confirm("Several labels", question), allow)
+
     def action_add(self) -> None:
         self.app.push_screen(adding(self._labeller))
 
     def action_rename(self) -> None:
         def rename(name: str) -> None:
-            taken = self._labeller.decisions.code_of(name)
-            if taken is not None and name.strip() in self._labeller.labels and name.strip() != label:
+            if (
+                (owner := self._labeller.decisions.present_name(name))
+                and owner != label
+                and owner.casefold() == name.strip().casefold()
+            ):
                 raise UserError(f"There is a label {quoted(name)} already. To join the two, merge them with m.")
             self._labeller.rename(label, name)
 

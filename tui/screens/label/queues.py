@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.models.registry import preset
 from sentilab.backend.progress import Progress
 
@@ -23,7 +24,7 @@ class Review:
 
     title: str
     rows: Sequence[int]
-    suggestions: Callable[[int], Sequence[str]] = field(default=lambda at: ())
+    suggestion: Callable[[int], Suggestion] = field(default=lambda at: Suggestion())
     doubts: Sequence[float] = ()
     words: Callable[[int], Sequence[str]] | None = None  # slow
     at: int = 0
@@ -51,9 +52,8 @@ def audited(labeller: "Labeller", model: str, encoder: str | None, progress: Pro
     config = config.changed({"encoder": encoder} if "encoder" in config.settings() else {})
     found = audit(with_entries(labeller.decisions.given, list(labeller.decisions.entries)), config, progress=progress)
     rows = labeller.decisions.at_positions(found.rows.positions[found.doubts > 0])
-    return Review(AUDIT, rows, found.suggestions, found.doubts, found.words)  # type: ignore[arg-type]
+    return Review(AUDIT, rows, found.suggestion, found.doubts, found.words)  # type: ignore[arg-type]
 
 
 def copied(labeller: "Labeller", now: "Snapshot", title: str, progress: Progress) -> Review:
-    conflicts, repeats = labeller.conflicts_and_repeats(now)
-    return Review(title, conflicts if title == CONFLICTS else repeats)  # type: ignore[arg-type]
+    return Review(title, (labeller.conflicts if title == CONFLICTS else labeller.repeats)(now).tolist())

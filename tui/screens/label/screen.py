@@ -12,10 +12,12 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from sentilab.backend.errors import UserError, describe
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.progress import Cancelled, Progress
 from sentilab.backend.wording import quoted
 from sentilab.tui.frame.exporting import export_table
 from sentilab.tui.frame.page import Page
+from sentilab.tui.plain import label_list
 from sentilab.tui.screens.label import card, queues
 from sentilab.tui.screens.label.bulk import Bulk, BulkDecision
 from sentilab.tui.screens.label.card import Remarks
@@ -24,6 +26,7 @@ from sentilab.tui.screens.label.coach import Coach
 from sentilab.tui.screens.label.names import Names, adding
 from sentilab.tui.screens.label.queues import AUDIT, LABEL, TITLES, Review
 from sentilab.tui.screens.label.side import Side
+from sentilab.tui.state.labelling import LabellingOptions
 from sentilab.tui.state.navigation import Destination, ReviewRows
 from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.reader import Reader
@@ -37,7 +40,15 @@ if TYPE_CHECKING:
 
 OPENING, QUEUEING, EXPLAINING = "Reading the journal", "Filling the queue", "Looking at the row"
 JUDGES = {"ngram": "takes seconds", "embed": "sharper, but reads every text with an encoder"}
-VARYING = ("undo", "type", "accept", "keep", "move", "judge")  # actions that tell whether the usable keys have changed
+VARYING = (
+    "undo",
+    "type",
+    "accept",
+    "save",
+    "keep",
+    "move",
+    "judge",
+)  # actions that tell whether the usable keys have changed
 NEAREST, SECONDS_BETWEEN_LOOKS = 40, 2.0
 
 
@@ -59,6 +70,7 @@ class LabelScreen(Page):
     AUTO_FOCUS = "#text"
     BINDINGS = [
         Binding("enter", "accept", "Accept", tooltip="Take the suggested label"),
+        Binding("enter", "save", "Save", tooltip="Save the ticked labels, where a text can have several"),
         Binding("c", "keep", "Keep", tooltip="Confirm the label that the row has"),
         Binding("t", "type", "Type", tooltip="Find a label by its name, or make a new one"),
         Binding("space", "skip", "Skip", tooltip="Leave this text for later"),
@@ -68,7 +80,9 @@ class LabelScreen(Page):
         Binding("V", "turn(-1)", "Queue before", tooltip="Go to the queue before", show=False),
         Binding("m", "names", "Labels", tooltip="Add, rename or merge labels"),
         Binding("n", "nearest", "Nearest", tooltip="Label the texts most like this one, after a look"),
-        Binding("slash", "search", "Search", tooltip="Label the texts that contain something, after a look"),
+        Binding(
+            "slash", "search", "Search", tooltip="Label the texts that contain something, after a look", show=False
+        ),
         Binding("b", "rest", "Bulk", tooltip="Label or drop the rest of this queue, after a look"),
         Binding("e", "export", "Export", tooltip="Write your rows with their present labels to a file"),
         Binding("w", "judge", "Judge", tooltip="Audit again, with ngram or embed"),
@@ -89,10 +103,12 @@ class LabelScreen(Page):
     review: Review | None = None  # None in the Label queue, and while another is being filled
     _sent: ReviewRows | None = None  # until its data is open
     _usable: list[bool] = []
+    _labels_when_shown: list[str] | None = None
     _judge = next(iter(JUDGES))
 
     def compose_body(self) -> ComposeResult:
         self.choices, self.reader, self.side = Choices(), Reader(id="text"), Side()
+        self.reader.border_subtitle = key_hints(("n", "nearest"), ("/", "search"), ("e", "export"), between="  ")
         self._reviews: dict[str, Review] = {}
         self._recent: list[Content] = []
         yield Remarks(id="header")
@@ -118,8 +134,9 @@ class LabelScreen(Page):
             return False
         has_row = self.row is not None
         return {
-            "accept": has_row and bool(self.choices.offer.suggestions),
-            "keep": has_row and bool(self.choices.offer.present),
+            "accept": has_row and not self.choices.offer.has_several and bool(self.choices.offer.suggestion.given),
+            "save": has_row and self.choices.offer.has_several,
+            "keep": has_row and self.choices.offer.present is not None,
             **dict.fromkeys(("type", "skip", "drop", "nearest", "press"), has_row),
             "move": self.review is not None,
             "rest": self.review is not None and has_row,
@@ -138,8 +155,8 @@ class LabelScreen(Page):
             self.coach.stop()
         self.labeller, self._reviews, self._recent = None, {}, []
         self._say("Reading the journal…")
-        options, self.app.labelling = self.app.labelling, replace(self.app.labelling, labels=())
-        self.work(OPENING, partial(_open, corpus, options.labels), self._opened, lambda e: self._say(describe(e)))
+        options, self.app.labelling = self.app.labelling, replace(self.app.labelling, labels=(), several=False)
+        self.work(OPENING, partial(_open, corpus, options), self._opened, lambda e: self._say(describe(e)))
 
     def _opened(self, labeller: "Labeller") -> None:
         self.labeller, self.coach = labeller, Coach(self, labeller, self._advised, self.side.show_curve)
@@ -161,7 +178,7 @@ class LabelScreen(Page):
             rows, self._sent = self.labeller.locate(sent.positions, sent.hashes), None
             found = [at for at, row in enumerate(rows.tolist()) if row >= 0]
             self._reviews = {title: review for title, review in self._reviews.items() if title in TITLES}
-            self._reviews[sent.title] = Review(sent.title, rows[found].tolist(), lambda at: sent.suggestions(found[at]))
+            self._reviews[sent.title] = Review(sent.title, rows[found].tolist(), lambda at: sent.suggestion(found[at]))
             self._reviews[sent.title].at = sum(at < sent.start for at in found)
             self.action_queue(sent.title)
 
@@ -180,6 +197,9 @@ class LabelScreen(Page):
 
     def _look_for_others(self) -> None:
         if self.labeller and self.is_current and self.labeller.ledger.catch_up():
+            if self.row is not None:
+                self.reader.border_title = card.title(self.labeller, self.row)
+                self.choices.update(replace(self.choices.offer, labels=self.labeller.labels))
             self._show_state()
             self.coach.learn()
 
@@ -251,7 +271,10 @@ class LabelScreen(Page):
         self.choices.press(key)
 
     def action_accept(self) -> None:
-        self._decide(BulkDecision(self._shown, self.choices.offer.suggestions[0]))
+        self._decide(BulkDecision(self._shown, self.choices.offer.suggestion.given))
+
+    def action_save(self) -> None:
+        self._decide(BulkDecision(self._shown, self.choices.ticked))
 
     def action_keep(self) -> None:
         self._decide(BulkDecision(self._shown, self.choices.offer.present))
@@ -261,7 +284,7 @@ class LabelScreen(Page):
 
     @on(Choices.Chosen)
     def _chosen(self, event: Choices.Chosen) -> None:
-        self._decide(BulkDecision(self._shown, event.label))
+        self._decide(BulkDecision(self._shown, event.labels))
 
     def action_type(self) -> None:
         self.choices.start_typing()
@@ -298,11 +321,18 @@ class LabelScreen(Page):
         return [] if self.row is None else [self.row]
 
     def _decide(self, decision: BulkDecision | None) -> None:
-        def record(rows: list[int], label: str | None) -> None:
-            if label is None:
+        def record(rows: list[int], labels: Sequence[str] | None, adds: bool) -> None:
+            if labels is None:
                 labeller.drop(rows)
-            else:
-                labeller.assign(rows, labeller.add(label), checked=self.queue != LABEL)
+                return
+            labeller.ledger.catch_up()
+            if rows == self._shown and (theirs := labeller.decisions.labels_of(rows[0])) not in (
+                self._labels_when_shown,
+                labels,
+            ):
+                self.app.notify(f"That replaces another terminal's answer, {label_list(theirs or ())}. u restores it.")
+            names = [name if name in self.choices.offer.labels else labeller.add(name) for name in labels]
+            labeller.assign(rows, names, checked=self.queue != LABEL, adds=adds)
 
         labeller = self._labeller
         if decision and decision.rows and self._attempt(partial(record, *decision)):
@@ -355,8 +385,12 @@ class LabelScreen(Page):
             if not len(rows):
                 self.app.notify("No text matches.", timeout=2)
             elif labeller is self.labeller and self.is_current:
-                offer = Offer(labeller.labels, labeller.suggestions(int(rows[0])))
-                self.app.push_screen(Bulk(title, rows, labeller.text, labeller.decisions.label_of, offer), self._decide)
+                offer = Offer(
+                    labeller.labels, labeller.suggestion(int(rows[0])), has_several=labeller.decisions.has_several
+                )
+                self.app.push_screen(
+                    Bulk(title, rows, labeller.text, partial(card.labels, labeller), offer), self._decide
+                )
 
         labeller = self._labeller
         self.work("Finding texts", find, found)
@@ -389,12 +423,10 @@ class LabelScreen(Page):
         self.reader.show(
             labeller.text(row) if labeller.text(row).strip() else muted("(empty)"), card.title(labeller, row)
         )
-        self._offer(review.suggestions(review.at) if review else labeller.suggestions(row))
-        doubt = (
-            partial(card.doubt, review.doubts[review.at], self.choices.offer.suggestions)
-            if review and len(review.doubts)
-            else None
-        )
+        self._labels_when_shown = labeller.decisions.labels_of(row)
+        suggestion = review.suggestion(review.at) if review else labeller.suggestion(row)
+        self.choices.show(self._offer(suggestion), len(KEYS) if self.has_class("-tall") else 5)
+        doubt = partial(card.doubt, review.doubts[review.at]) if review and len(review.doubts) else None
         self.query_one("#remarks", Remarks).show(doubt([]) if doubt else [])
         if review:
             at = review.at
@@ -406,16 +438,17 @@ class LabelScreen(Page):
             self.work(EXPLAINING, look, self.query_one("#remarks", Remarks).show, serial=True)
         self._show_state()
 
-    def _offer(self, suggestions: Sequence[str]) -> None:
-        labeller = self._labeller
-        present = None if self.row is None else labeller.decisions.label_of(self.row)
-        offer = Offer(labeller.labels, labeller.present_names(suggestions), present)
-        self.choices.show(offer, len(KEYS) if self.has_class("-tall") else 5)
+    def _offer(self, suggestion: Suggestion) -> Offer:
+        """The ticks begin as the row's labels or, if it has none or is being reviewed, as the suggested ones."""
+        labeller, present = self._labeller, self._labels_when_shown
+        suggestion = labeller.up_to_date(suggestion)
+        ticked = suggestion.given if present is None or (self.review and suggestion.ranked) else present
+        return Offer(labeller.labels, suggestion, present, labeller.decisions.has_several, ticked)
 
     def _advised(self) -> None:
         """Suggestions that are on show stay: a finger may be on its way to their key."""
-        if self.row is not None and not self.review and not self.choices.offer.suggestions:
-            self._offer(self._labeller.suggestions(self.row))
+        if self.row is not None and not self.review and not self.choices.offer.suggestion.ranked:
+            self.choices.update(self._offer(self._labeller.suggestion(self.row)))
         self._show_state()
 
     def _ending(self) -> Content:
@@ -430,8 +463,8 @@ class LabelScreen(Page):
 
     def _show_state(self) -> None:
         if labeller := self.labeller:
-            counts, review, header = labeller.decisions.counts(), self.review, self.query_one("#header", Remarks)
-            self.side.show_counts(counts)
+            review, header = self.review, self.query_one("#header", Remarks)
+            self.side.show_counts(labeller.decisions.counts())
             tabs = Content("  ").join(
                 clickable(
                     safe(title, "bold underline $primary" if title == self.queue else "$text-muted"),
@@ -439,7 +472,9 @@ class LabelScreen(Page):
                 )
                 for at, title in enumerate(dict.fromkeys([*TITLES, *self._reviews]))
             )
-            where = safe(f"{sum(counts.values()):,}", "bold") + muted(f" of {len(labeller.decisions.rows):,} labelled")
+            where = safe(f"{labeller.decisions.labelled:,}", "bold") + muted(
+                f" of {len(labeller.decisions.rows):,} labelled"
+            )
             if review:
                 where = safe(f"{min(review.at + 1, len(review.rows)):,}", "bold") + muted(f" of {len(review.rows):,}")
             elif labeller.advice.learner and self.has_class("-wide"):
@@ -452,11 +487,12 @@ class LabelScreen(Page):
             self.refresh_bindings()  # not for every key: it takes a few milliseconds
 
 
-def _open(corpus: "Corpus", labels: Sequence[str], progress: Progress) -> "Labeller":
+def _open(corpus: "Corpus", options: LabellingOptions, progress: Progress) -> "Labeller":
     """This runs on a thread, where importing Numba delays no key press."""
     from sentilab.backend.labelling.labeller import Labeller
 
     labeller = Labeller(corpus)
-    for name in labels:
-        labeller.add(name)
+    labeller.begin_with(options.labels)
+    if options.several:
+        labeller.allow_several()
     return labeller

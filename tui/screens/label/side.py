@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 
 class Side(Vertical):
     DEFAULT_CSS = """
-    Side > #counts { height: auto; max-height: 50%; }
-    Side Bars { max-height: 100%; }
+    Side > #counts { height: auto; }
     Side > #verdict { height: auto; padding: 0 1; }
     """
 

@@ -77,7 +77,8 @@ class CompareView(RunView):
         verdict = safe("More than chance", "bold $success") if gap.beyond_chance else safe("Within chance", "bold")
         lines = [verdict + muted(f" (McNemar: p = {gap.p_value:.2g})" if gap.p_value else " (McNemar: p ≈ 0)")]
         for name, scores, alone in zip(names, both, (gap.only_first, gap.only_second), strict=True):
-            lines.append(safe(name, "bold") + f" {percent(scores.accuracy)}, alone right on {len(alone):,}")
+            better = "alone right" if scores.truth.ndim == 1 else "better"
+            lines.append(safe(name, "bold") + f" {percent(scores.headline[1])}, {better} on {len(alone):,}")
         listing = Listing("Where they disagree", gap.disagree, list(zip(pair, both, strict=True)), shared.indices)
         lines += map(muted, shared.notes)
         return RunDifferences(names, rows, Content("\n").join(lines), listing)

@@ -5,13 +5,14 @@ from textual.app import ComposeResult
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs.events import Follower
 from sentilab.backend.runs.run import Run
+from sentilab.tui.plain import capitalised
 from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state.run_info import LogSnapshot
 from sentilab.tui.widgets.chart import Chart, Series, preload_plotext
 from sentilab.tui.widgets.run_format import default_smoothing
 
 SMOOTHINGS = (None, 0.0, 0.6, 0.9, 0.97)  # None: as on the Train screen, only long training curves
-METRICS = {"loss": ("Loss", 1), "accuracy": ("Accuracy, %", 100)}
+METRICS = {"loss": ("Loss", 1), "accuracy": ("{}, %", 100)}
 SPLITS = ("train", "validation")
 
 
@@ -65,7 +66,11 @@ class CurvesView(RunView):
             if self.smoothing is not None:
                 notes.append(f"smoothing {self.smoothing:g}")
             notes += [f"none for {curve.name}" for curve in series if overlaid and not curve.points]
-            chart.retitle(" · ".join([title, *notes]))
+            chart.retitle(
+                " · ".join(
+                    [title.format(capitalised(" or ".join(sorted({log.metric for log in logs.values()})))), *notes]
+                )
+            )
             chart.show(series, log_y=log_y)
 
     def _weight(self, split: str, points: int) -> float:

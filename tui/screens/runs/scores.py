@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Pairs = Sequence[tuple[str, str | Content]]
 FIGURES = [Column("Rows", 6, True), Column("Prec.", 5, True), Column("Recall", 6, True), Column("F1", 5, True)]
+ERRORS = [Column("Missed", 6, True), Column("Extra", 6, True)]
 BAR = 40  # columns, on a wide screen
 
 
@@ -50,32 +51,51 @@ class ScoresView(RunView):
         if changed := result.relabelling:
             style = "$warning" if changed.has_raised_the_score else ""
             leaked.append(("before relabelling", safe(percent(changed.accuracy_as_given, 2), style)))
+        several = result.several_labels
         pairs: Pairs = [
-            ("accuracy", safe(percent(scores.accuracy, 2), "bold $success")),
+            (result.metric, safe(percent(result.test_score, 2), "bold $success")),
+            *[("precision at 1", percent(scores.precision_at_1, 2)), ("all labels right", percent(scores.accuracy, 2))]
+            * several,
             *leaked,
-            ("95% interval", "–".join(percent(bound) for bound in scores.interval)),
-            ("majority baseline", percent(scores.majority_baseline, 2)),
+            *[
+                ("95% interval", "–".join(percent(bound) for bound in scores.interval)),
+                ("majority baseline", percent(scores.majority_baseline, 2)),
+            ]
+            * (not several),
             ("macro-F1", f"{scores.macro_f1:.3f}"),
             ("calibration error", f"{scores.ece:.3f}"),
             ("mistakes", f"{len(scores.mistakes()):,} of {len(scores):,}"),
             *([] if leaked else [("", "")]),
-            ("on validation", percent(result.validation_accuracy, 2)),
+            ("on validation", percent(result.validation_score, 2)),
             ("training rows", f"{result.training_rows:,}"),
             ("trained in", duration(result.train_seconds)),
         ]
-        return pairs, sorted(scores.per_label, key=lambda row: row.f1)
+        return pairs, sorted(scores.per_label, key=lambda row: -(row.missed + row.extra) if several else row.f1)
 
     def fill(self, found: "tuple[Pairs, list[LabelScore]]") -> None:
         pairs, labels = found
         self.query_one(Facts).show(pairs)
+        several = bool(self.selection and self.selection.info.result and self.selection.info.result.several_labels)
+        self.query_one("#by-label", Panel).retitle(
+            f"By label, % · the {'most mistakes' if several else 'weakest'} first"
+        )
         self.set_class(len(labels) <= 10, "-few")
-        columns = [Column("Label"), *FIGURES]
+        figures = [*FIGURES, *(ERRORS if several and self.screen.has_class("-wide") else ())]
+        columns = [Column("Label"), *figures]
         longest = max(len("Label"), *(safe(row.label).cell_length for row in labels))
-        if self.app.size.width >= 75 + longest + BAR:
-            columns = [Column("Label", longest), *FIGURES, Column(width=BAR)]
-        self.query_one(RowList).set_rows([_label_row(row) for row in labels], columns=columns)
+        if self.app.size.width >= 75 + longest + BAR + 17 * several:
+            columns = [Column("Label", longest), *figures, Column(width=BAR)]
+        self.query_one(RowList).set_rows(
+            [_label_row(row, len(figures) > len(FIGURES)) for row in labels], columns=columns
+        )
 
 
-def _label_row(score: "LabelScore") -> TableRow:
+def _label_row(score: "LabelScore", with_errors: bool) -> TableRow:
     percentages = (f"{100 * value:.1f}" for value in (score.precision, score.recall, score.f1))
-    return score.label, f"{score.rows:,}", *percentages, bar(score.f1, BAR)
+    return (
+        score.label,
+        f"{score.rows:,}",
+        *percentages,
+        *[f"{score.missed:,}", f"{score.extra:,}"] * with_errors,
+        bar(score.f1, BAR),
+    )

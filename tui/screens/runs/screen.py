@@ -17,6 +17,7 @@ from sentilab.tui.screens.runs.model import ModelView
 from sentilab.tui.screens.runs.reliability import ReliabilityView
 from sentilab.tui.screens.runs.scores import ScoresView
 from sentilab.tui.screens.runs.table import RunTable
+from sentilab.tui.screens.runs.text_list import TextList
 from sentilab.tui.screens.runs.view import RunSelection, RunView, ViewTabs
 from sentilab.tui.state.navigation import ClassifyText, TrainAgain, WatchRun
 from sentilab.tui.state.run_info import RunInfo
@@ -49,6 +50,7 @@ class RunsScreen(Page):
         Binding("r", "resume", "Resume", tooltip="Continue a stopped or interrupted run"),
         Binding("w", "watch", "Watch", tooltip="Watch a live run on the Train screen"),
         Binding("x", "all_mistakes", "All mistakes", tooltip="List all mistakes, not one cell's rows"),
+        Binding("f", "fix", "Fix", tooltip="Fix, confirm or drop the mistakes on the Label screen"),
         Binding("e", "export", "Export", tooltip="Write the run's mistakes to a file"),
         Binding("space", "mark", "Mark", tooltip="Mark the run, to overlay its curves or compare with it"),
         Binding("m", "curves('smoothing')", "Smooth", tooltip="Curves: change the smoothing"),
@@ -92,7 +94,7 @@ class RunsScreen(Page):
             "resume": info.state.status in RESUMABLE,
             "watch": info.live,
             "all_mistakes": self.mistakes.filled and bool(self.mistakes.cell),
-            "export": self.mistakes.filled,
+            **dict.fromkeys(("export", "fix"), self.mistakes.filled),
             "mark": info.state.status != "damaged" and len(self.table.runs) > 1,
             "sort": len(self.table.runs) > 1,
             "classify": info.can_classify,
@@ -155,6 +157,9 @@ class RunsScreen(Page):
 
     def action_delete(self) -> None:
         run_files.delete(self, self._info)
+
+    def action_fix(self) -> None:
+        self.mistakes.query_one(TextList).fix()
 
     def action_export(self) -> None:
         run_files.export_mistakes(self, self._info)

@@ -50,9 +50,7 @@ def _date(created: float) -> Content:
     return muted(time.strftime("%b %d %H:%M", time.localtime(created)))
 
 
-ACCURACY = RunColumn(
-    Column("Accuracy", 11, True), _of_result("test_accuracy"), lambda p: percent(p, 2), descending=True
-)
+ACCURACY = RunColumn(Column("Accuracy", 11, True), _of_result("test_score"), lambda p: percent(p, 2), descending=True)
 STARTED = RunColumn(Column("Started", 12, True), _of_spec(lambda spec: spec.created), _date, 105, descending=True)
 FIELDS = [
     RunColumn(Column("Run"), lambda info: info.run.name),
@@ -60,7 +58,7 @@ FIELDS = [
     RunColumn(Column("Data"), _of_spec(lambda spec: spec.source.name)),
     RunColumn(Column("Label"), lambda info: info.label_column),
     ACCURACY,
-    RunColumn(Column("Validation", 12, True), _of_result("validation_accuracy"), percent, 150, descending=True),
+    RunColumn(Column("Validation", 12, True), _of_result("validation_score"), percent, 150, descending=True),
     RunColumn(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, descending=True),
     RunColumn(Column("Calib. error", 14, True), _of_result("ece"), "{:.3f}".format, 150),
     RunColumn(Column("Device", 8), _of_result("device"), from_width=150),
@@ -134,6 +132,7 @@ class RunTable(Panel):
             else ""
             for field in self._fields
         ]
-        if info.result and info.result.warnings:
-            cells[self._fields.index(ACCURACY)] = safe(f"! {percent(info.result.test_accuracy, 2)}", "$warning")
+        if result := info.result:
+            figure = "! " * bool(result.warnings) + "F1 " * result.several_labels + percent(result.test_score, 2)
+            cells[self._fields.index(ACCURACY)] = safe(figure, "$warning" if result.warnings else "")
         return [safe("●" if info in self.marked else "", "$accent"), *cells]

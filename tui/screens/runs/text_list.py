@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, cast
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
 
 from sentilab.backend.errors import describe
+from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.progress import Cancelled
 from sentilab.tui.frame.page import Page
-from sentilab.tui.plain import percent
+from sentilab.tui.plain import label_list, percent
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.navigation import ClassifyText, ReviewRows
 from sentilab.tui.state.run_info import RunInfo
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from sentilab.backend.runs.rows import ScoredRows
     from sentilab.backend.targets.metrics import Scores
+    from sentilab.backend.targets.tag_scores import TagScores
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,6 @@ class TextList(Container):
     """
     SCOPED_CSS = False
 
-    KEYS_TITLE = "Mistakes"
-    BINDINGS = [Binding("f", "fix", "Fix", tooltip="Fix, confirm or drop these rows on the Label screen")]
-
     listing: Listing | None = None
     _texts: "ScoredRows | None" = None
     _why_not = ""
@@ -65,16 +63,24 @@ class TextList(Container):
         self.listing, self._texts, self._why_not = listing, None, "Reading the texts…"
         info, scores = listing.runs[0]
         width = min(self.app.size.width // 7, max(safe(name).cell_length for name in ("Predicted", *scores.labels)))
-        if len(listing.runs) == 1:
+        truth = Column("True", width)
+        if self._lists_errors:
+            truth, answers = Column("Missed", width + 3), [Column("Extra", width + 3)]
+        elif len(listing.runs) == 1:
             answers = [Column("Predicted", width), Column("Conf.", 6, True)]
         else:
             answers = [Column(run.run.name, width) for run, _ in listing.runs]
         self.query_one(Panel).retitle(listing.title, f"{len(listing.rows):,} of {len(scores):,} test rows")
         self.query_one(Reader).show("", "Text")
-        columns = [Column("True", width), *answers, Column("Text")]
+        columns = [truth, *answers, Column("Text")]
         self.query_one(RowList).show(len(listing.rows), self._row, columns=columns)
         stage = f"Reading the texts for {self.id}"
         cast(Page, self.screen).work(stage, partial(run_cache.test_rows, info), self._got, self._missed, serial=True)
+
+    @property
+    def _lists_errors(self) -> bool:
+        """Where a text has several labels, those that were missed and the extra ones say the most."""
+        return self.listing is not None and len(self.listing.runs) == 1 and self.listing.runs[0][1].truth.ndim > 1
 
     def _got(self, texts: "ScoredRows | None") -> None:
         self._texts, rows = texts, self.query_one(RowList)
@@ -91,7 +97,11 @@ class TextList(Container):
         """A row's position, true label and text."""
         assert self.listing
         row, scores = int(self.listing.rows[index]), self.listing.runs[0][1]
-        return row, scores.labels[scores.truth[row]], self._texts.text(self._test_row(row)) if self._texts else None
+        return (
+            row,
+            label_list(scores.names(scores.truth[row])),
+            self._texts.text(self._test_row(row)) if self._texts else None,
+        )
 
     def _test_row(self, row: int) -> int:
         assert self.listing
@@ -101,14 +111,18 @@ class TextList(Container):
         assert self.listing
         return [
             (
-                safe(scores.labels[scores.predicted[row]], "$success" if scores.right[row] else "$error"),
-                percent(scores.confidence[row]),
+                safe(label_list(scores.names(scores.predicted[row])), "$success" if scores.right[row] else "$error"),
+                "" if scores.truth.ndim > 1 else percent(scores.confidence[row]),
             )
             for _, scores in self.listing.runs
         ]
 
     def _row(self, index: int) -> TableRow:
         row, truth, text = self._at(index)
+        if self._lists_errors and self.listing:
+            scores = cast("TagScores", self.listing.runs[0][1])
+            missed, extra = (", ".join(scores.names(labels[row])) for labels in (scores.missed, scores.extra))
+            return safe(missed, "$warning"), safe(extra, "$error"), text or muted("-")
         answers = self._answers(row)
         return truth, *(answers[0] if len(answers) == 1 else [label for label, _ in answers]), text or muted("-")
 
@@ -124,7 +138,7 @@ class TextList(Container):
             place = self._texts.place(self._test_row(row))
             reader.border_subtitle = muted(f"{place}  ") + key_hints(("enter", "explain"), ("f", "fix"), between="  ")
 
-    def action_fix(self) -> None:
+    def fix(self) -> None:
         if not (self.listing and self._texts):
             self.notify(self._why_not, severity="warning")
         elif self._texts.corpus.in_memory:
@@ -133,12 +147,12 @@ class TextList(Container):
             listing, (info, scores) = self.listing, self.listing.runs[0]
             test_rows = listing.rows if listing.shared is None else listing.shared[listing.rows]
 
-            def suggestions(at: int) -> list[str]:
-                return [scores.labels[code] for code in scores.likeliest[listing.rows[at]]]
+            def suggestion(at: int) -> Suggestion:
+                return Suggestion.of(scores, listing.rows[at])
 
             positions, hashes = self._texts.identities(test_rows)
             source, start = replace(info.run.spec.source, journal=None), self.query_one(RowList).cursor
-            cast(Page, self.screen).app.navigate(ReviewRows("Mistakes", source, positions, start, hashes, suggestions))
+            cast(Page, self.screen).app.navigate(ReviewRows("Mistakes", source, positions, start, hashes, suggestion))
 
     @on(RowList.Selected)
     def _explain(self, event: RowList.Selected) -> None:

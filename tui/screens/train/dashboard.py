@@ -11,7 +11,7 @@ from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs.events import Stage
 from sentilab.backend.runs.run import RESUMABLE, Result, Spec
 from sentilab.backend.training import reproduce
-from sentilab.tui.plain import duration, percent
+from sentilab.tui.plain import capitalised, duration, percent
 from sentilab.tui.state.run_info import LogSnapshot, RunInfo
 from sentilab.tui.widgets.bars import Bar, bar, bar_lines
 from sentilab.tui.widgets.chart import Chart, Series
@@ -23,7 +23,7 @@ from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
 VIEWS = CURVES, STAGES, RECIPES = ("curves", "stages", "recipes")
 # Title, scale and best value: an axis that holds the best rarely moves.
-METRICS = {"loss": ("Loss", 1, 0), "accuracy": ("Accuracy, %", 100, 100)}
+METRICS = {"loss": ("Loss", 1, 0), "accuracy": ("{}, %", 100, 100)}
 ADVICE = {
     "queued": "It starts when its device is free.",
     "paused": "Paused; p continues. Meanwhile, a queued run may use the device.",
@@ -136,6 +136,7 @@ class RunDashboard(Vertical):
         parts = [stage.name.removeprefix("Training ") for stage in log.stages if stage.name.startswith("Training ")]
         for metric, (title, scale, best) in METRICS.items():
             chart = self.query_one(f"#{metric}", Chart)
+            title = title.format(capitalised(log.metric))
             chart.retitle(f"{title} · part: {parts[-1]}" if parts else title)
             series = []
             for split in ("train", "validation"):
@@ -154,9 +155,14 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
     macro_f1 = "-" if result.macro_f1 is None else f"{result.macro_f1:.3f}"
     details = key_hints(("v", "details")) if brief else Content()
     lines = [
-        Content.assemble("Test accuracy ", (percent(result.test_accuracy, 2), "bold $success"), "  ")
-        + figures(("validation", percent(result.validation_accuracy)), ("published on IMDB", percent(published, 2))),
-        figures(("macro-F1", macro_f1), ("majority baseline", percent(result.majority_baseline))),
+        Content.assemble(f"Test {result.metric} ", (percent(result.test_score, 2), "bold $success"), "  ")
+        + figures(("validation", percent(result.validation_score)), ("published on IMDB", percent(published, 2))),
+        figures(
+            ("macro-F1", macro_f1),
+            ("precision at 1", percent(result.precision_at_1))
+            if result.several_labels
+            else ("majority baseline", percent(result.majority_baseline)),
+        ),
         figures(("trained in", duration(result.train_seconds))) + "  " + details,
     ]
     lines += [] if brief else [leaderboard(result.leaderboard)]

@@ -287,7 +287,7 @@ def _is_classic(spec: Spec) -> bool:
 
 
 def _run_row(info: RunInfo) -> TableRow:
-    return info.run.name, percent(info.result.test_accuracy) if info.result else status_label(info)
+    return info.run.name, percent(info.result.test_score) if info.result else status_label(info)
 
 
 def _devices(progress: Progress) -> "list[Device]":

@@ -10,11 +10,11 @@ from textual.content import Content
 
 from sentilab.tui.frame.page import Page
 from sentilab.tui.widgets.dialogs import TextDialog
+from sentilab.tui.widgets.labels import row_labels
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.text import LONGEST_ROW, marked, muted, safe
-from sentilab.tui.widgets.themes import series_colour
 
 if TYPE_CHECKING:
     from sentilab.backend.analysis.vocabulary import Matches, Study
@@ -26,8 +26,7 @@ def row_title(corpus: "Corpus", split: str, row: int) -> Content:
 
 
 def _label(corpus: "Corpus", split: str, row: int) -> Content:
-    code = int(corpus.splits[split].labels[row])
-    return safe(corpus.labels[code], series_colour(code)) if code >= 0 else muted("no label")
+    return row_labels(corpus, int(corpus.splits[split].labels[row]))
 
 
 class Concordance(Container):
