@@ -63,8 +63,8 @@ class TagScores(Scores):
 
     @property
     def surety(self) -> np.ndarray:
-        """Of its worst mistake."""
-        of_missed = np.where(self.missed != NONE, 1 - self.true_probabilities, 0).max(axis=1)
+        """Of its worst mistake. A rare label is missed easily, so that counts half."""
+        of_missed = np.where(self.missed != NONE, (1 - self.true_probabilities) / 2, 0).max(axis=1)
         is_extra = _without(self.likeliest, self.extra) == NONE
         return np.maximum(of_missed, (self.probabilities * is_extra).max(axis=1))
 

@@ -106,7 +106,7 @@ def _train(svms: list[Svm], epochs: int, task: Task[Tokens]) -> None:
 
     def measure(rows: np.ndarray) -> tuple[float, float]:
         """The loss and the accuracy, on a sample."""
-        rows = rows[:: 1 + len(rows) // min(SAMPLE_ROWS, 2**20 // task.label_count)]
+        rows = rows[:: 1 + len(rows) // min(SAMPLE_ROWS, max(64, 2**17 // task.label_count))]
         scores, signs = first.scores(rows), 2 * task.target.indicators(y[rows], weight_columns(task.target)) - 1
         squared_hinge = (np.maximum(0, 1 - signs * scores) ** 2).sum(axis=1)
         return float(squared_hinge.mean()), task.target.quick_score(to_logits(scores), y[rows])

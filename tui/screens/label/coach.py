@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sentilab.backend.labelling.labeller import Labeller
 
 JOBS = LEARNING, OPENING, READING, DRAWING = "Learning", "Opening the encoder", "Encoding", "Drawing the learning curve"
+NO_CURVE = (-1, "", 0)
 CURVE_GROWTH, READING_GROWTH = 1.08, 2.0  # of the labels, and of the encoded texts, before it is worth doing again
 
 
@@ -29,7 +30,7 @@ class Coach:
         on_curve: "Callable[[Curve | None], object]",
     ) -> None:
         self._page, self._labeller, self._on_advice, self._on_curve = page, labeller, on_advice, on_curve
-        self._is_behind, self._curve_for = False, (-1, "", 0)
+        self._is_behind, self._is_curve_wanted, self._curve_for = False, True, NO_CURVE
         self._read, self._read_when_advised = 1.0, 0.0  # shares of the encoder's work
 
     def open_encoder(self, name: str) -> None:
@@ -57,6 +58,15 @@ class Coach:
                 self._read_on()
 
             self._page.work(LEARNING, lambda _: self._labeller.advisor.advise(now), learnt)
+
+    def wants_curve(self, is_wanted: bool) -> None:
+        """With many labels it takes a while, which an audit would have to share."""
+        self._is_curve_wanted = is_wanted
+        if is_wanted:
+            self.learn()
+        elif self._is_busy(DRAWING):
+            self._page.drop_work(DRAWING)
+            self._curve_for = NO_CURVE
 
     def stop(self) -> None:
         for name in JOBS:
@@ -96,6 +106,6 @@ class Coach:
         decisions, (size, *rest) = self._labeller.decisions, self._curve_for
         state = (decisions.labelled, self._labeller.advice.learner, len(decisions.names))
         is_news = [*state[1:]] != rest or not size / CURVE_GROWTH <= state[0] <= size * CURVE_GROWTH
-        if is_news and not self._is_busy(DRAWING):
+        if is_news and self._is_curve_wanted and not self._is_busy(DRAWING):
             now, self._curve_for = self._labeller.snapshot(), state
             self._page.work(DRAWING, draw, self._on_curve)

@@ -162,7 +162,6 @@ class LabelScreen(Page):
         self.labeller, self.coach = labeller, Coach(self, labeller, self._advised, self.side.show_curve)
         self.side.show_curve(None)
         self.action_queue(LABEL)
-        self.coach.learn()
         if self.row is not None and (encoder := self.app.labelling.encoder):
             self.coach.open_encoder(encoder)
         if self._sent:
@@ -228,6 +227,7 @@ class LabelScreen(Page):
         labeller = self._labeller
         self.drop_work(QUEUEING)
         self.queue, self.review = title, self._reviews.get(title)
+        self.coach.wants_curve(title == LABEL)
         if title == LABEL or (self.review and self.review.row is not None) or title not in TITLES:
             self._advance(0)
             return
@@ -439,10 +439,10 @@ class LabelScreen(Page):
         self._show_state()
 
     def _offer(self, suggestion: Suggestion) -> Offer:
-        """The ticks begin as the row's labels or, if it has none or is being reviewed, as the suggested ones."""
+        """The ticks begin as the row's labels or, if it has none or is being audited, as the suggested ones."""
         labeller, present = self._labeller, self._labels_when_shown
         suggestion = labeller.up_to_date(suggestion)
-        ticked = suggestion.given if present is None or (self.review and suggestion.ranked) else present
+        ticked = suggestion.given if present is None or self.queue == AUDIT else present
         return Offer(labeller.labels, suggestion, present, labeller.decisions.has_several, ticked)
 
     def _advised(self) -> None:
