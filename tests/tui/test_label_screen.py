@@ -126,7 +126,7 @@ async def test_the_queues(noisy, tmp_path, monkeypatch):
         await press(pilot, "c", "x", "V")
         while row_shown(pilot) != 1:
             await press(pilot, "space")
-        assert "against its label" in shown(pilot) and f"t{Y[0]}w" in shown(pilot).partition("for ")[2]
+        assert "against its label" in shown(pilot) and f"t{Y[0]}w" in shown(pilot).partition("because of ")[2]
         await press(pilot, "enter", "e", "enter")
     exported = sentilab.train(tmp_path / "noisy-labelled.csv", journal=False)
     assert sum(exported.result.rows.values()) == 200

@@ -55,7 +55,7 @@ from concurrent.futures import ThreadPoolExecutor
 import sentilab.backend.io.load
 from sentilab.tui.cli import main
 
-sentilab.backend.io.load.load = lambda *_: ThreadPoolExecutor().submit(time.sleep, 600).result()
+sentilab.backend.io.load.load = lambda *_, **__: ThreadPoolExecutor().submit(time.sleep, 600).result()
 main(["open", "demo"])
 """
 
@@ -78,7 +78,7 @@ def exit_status(terminal):
 
 def test_without_a_terminal_it_points_to_the_commands():
     ended = subprocess.run([sys.executable, *SENTILAB], capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    assert ended.returncode == 2 and "needs a terminal" in ended.stderr and "predict" in ended.stderr
+    assert ended.returncode == 2 and "needs a terminal" in ended.stderr and "--help" in ended.stderr
 
 
 def test_the_first_frame_needs_no_heavy_library_and_then_imdb_is_tried(tmp_path):

@@ -34,7 +34,7 @@ def fit_kernel_head(vectors: np.ndarray, y: np.ndarray, row_weights: np.ndarray,
     agreement = size = 0.0
     for start in range(0, len(y), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        roots = np.sqrt(row_weights[rows, None])
+        roots = np.sqrt(row_weights[rows, None], dtype=np.float64)  # in 32 bits, like rows leave no solution
         features, likeness, truth = (roots * part for part in (*head.features(vectors[rows]), marked(y[rows], labels)))
         system += features.T @ features
         with_truth += features.T @ truth

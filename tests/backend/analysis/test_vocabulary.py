@@ -84,7 +84,8 @@ def test_a_match_is_traced_to_the_text_as_it_was_written(tokenizer):
 @given(ROWS)
 def test_telling_ngrams_have_the_counts_and_ratios_of_the_formula(rows):
     by_label = telling(study(corpus(rows, test=TEST)))
-    assert set(by_label) == {label for _, label in rows}
+    labels = {label for _, label in rows}
+    assert set(by_label) == (labels if len(labels) > 1 else set())
     sequences = [text.split() for text, _ in rows]
     seen = Counter(" ".join(s[at : at + n]) for s in sequences for n in (1, 2, 3) for at in range(len(s) - n + 1))
     counted = [ngram for ngram, count in seen.items() if count > 1]

@@ -74,5 +74,8 @@ def test_search_is_literal_in_any_case():
     split = split_of(["a.*b", "aXb", "ÉTÉ (1)", "\\E [x", "été"], [0, 0, 1, 1, 0])
     expected = {".*": [0], "été": [2, 4], "(1": [2], "\\E [": [3], "": [0, 1, 2, 3, 4], "é" * 10**6: [], "\ud800": []}
     assert {query: find(split, query, None).tolist() for query in expected} == expected
-    assert (find(split, "été", 0).tolist(), find(split, "", 1).tolist()) == ([4], [2, 3])
+    assert (find(split, "été", split.labels == 0).tolist(), find(split, "", split.labels == 1).tolist()) == (
+        [4],
+        [2, 3],
+    )
     assert find(Split.empty(), "x", None).tolist() == []

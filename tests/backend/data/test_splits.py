@@ -16,7 +16,7 @@ from tests.corpora import corpus_of, sentences
 
 def rows_of(parts, name):
     split = getattr(parts, name)
-    return list(zip(split.texts.to_pylist(), (parts.labels[code] for code in split.labels), strict=True))
+    return list(zip(split.texts.to_pylist(), (parts.labels[code] for code in parts.y(split)), strict=True))
 
 
 SORTED = [(f"text {n}", "a" if n < 800 else "b") for n in range(1000)]
