@@ -19,22 +19,22 @@ from sentilab.backend.errors import UserError, describe
 from sentilab.backend.files import user_path
 from sentilab.backend.models.classifier import MODEL_FILE, Classifier
 from sentilab.backend.models.estimator import Estimator, clusters_of
-from sentilab.backend.models.registry import DEFAULT_MODEL, FAMILIES, PRESETS, family_of, preset
+from sentilab.backend.models.registry import DEFAULT_MODEL, FAMILIES, closest_preset, preset
 from sentilab.backend.models.settings import SEED, checked_seed
 from sentilab.backend.models.task import Examples
 from sentilab.backend.runs import outputs, saved, store
+from sentilab.backend.serving.predictor import Answering
 from sentilab.backend.targets.base import label_type_of, marked, padded, values_of, without_repeats
 from sentilab.backend.targets.kinds import target_for
 from sentilab.backend.training.devices import device_for
 from sentilab.backend.wording import counted
-from sentilab.explaining import ExplainingMixin
 
 
 class InvalidInput(UserError, ValueError):
     """scikit-learn's users expect a ValueError."""
 
 
-class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
+class TextClassifier(Answering, ClassifierMixin, BaseEstimator):
     """A classifier of raw texts. `model` and the `settings` are those of `sentilab train`.
 
     It trains on every row given. Where a model needs validation rows, for calibration or early stopping, it holds some
@@ -103,7 +103,7 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
         With several labels, the answer has the form that `fit` was given: a 0/1 matrix, or a list for each text.
         """
         with _as_value_errors():
-            answers, _ = self._trained().answers(_texts(X))
+            answers = self._trained().answers(_texts(X))
         if answers.ndim == 1:
             return self.classes_[answers]
         return (
@@ -144,10 +144,8 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
             run = store.find(folder)
             classifier, options = saved.load_model(run), {"seed": run.spec.seed}
 
-        family, settings = family_of(classifier.config), classifier.config.as_dict().items()
-        differences = {n: dict(settings - p.config.as_dict().items()) for n, p in PRESETS.items() if p.family == family}
-        model = min(differences, key=lambda name: len(differences[name]))
-        loaded = cls(model, **options, **differences[model])  # type: ignore[arg-type]
+        model, changes = closest_preset(classifier.config)
+        loaded = cls(model, **options, **changes)  # type: ignore[arg-type]
         loaded.classifier_, loaded.classes_ = classifier, np.array(classifier.target.values)
         loaded._answers_in_lists = classifier.target.values != list(range(len(classifier.labels)))
         return loaded
@@ -157,6 +155,10 @@ class TextClassifier(ExplainingMixin, ClassifierMixin, BaseEstimator):
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
         tags.classifier_tags.multi_label = True
         return tags
+
+    def _texts(self, texts: Any) -> list[str]:
+        with _as_value_errors():
+            return _texts(texts)
 
     def _trained(self) -> Classifier:
         check_is_fitted(self)

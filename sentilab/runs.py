@@ -7,45 +7,49 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
-
-from sentilab.backend.data.arrays import cell_texts
+from sentilab.backend.data.arrays import cell_text, cell_texts
 from sentilab.backend.data.source import Source, joined_columns
 from sentilab.backend.errors import UserError
 from sentilab.backend.io import memory
-from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.registry import DEFAULT_MODEL, preset
 from sentilab.backend.models.settings import SEED
 from sentilab.backend.runs import store
 from sentilab.backend.runs.held_out import HeldOutRecord
 from sentilab.backend.runs.run import Run, Spec
 from sentilab.backend.runs.saved import load_model
-from sentilab.backend.targets.base import NONE, values_of
+from sentilab.backend.serving.predictor import Predictor
 from sentilab.backend.training import launch
-from sentilab.explaining import ExplainingMixin
 
 
-class Model(ExplainingMixin):
+class Model(Predictor):
     """A finished run. `labels` orders the columns of `predict_proba`, and `result` holds its scores and times."""
 
     def __init__(self, run: Run) -> None:
-        self._classifier = load_model(run)
+        super().__init__(load_model(run))
         self.name, self.folder = run.name, run.folder
-        self.labels: list[Any] = [*self._classifier.target.values]
         self.result = replace(run.finished(), labels=cast(list[str], self.labels))
 
     def __repr__(self) -> str:
         return f"<sentilab.Model {self.name!r} with {len(self.labels)} labels>"
 
-    def predict(self, texts: Iterable[str]) -> list[Any]:
-        """Each text's label, or None if the model knows none of its tokens. With several labels, a list of them."""
-        answers, has_evidence = self._classifier.answers(cell_texts(texts, "texts"))
-        answers[~has_evidence] = NONE
-        return values_of(answers, self.labels)
+    def choose_threshold(
+        self,
+        *,
+        precision: float | None = None,
+        recall: float | None = None,
+        label: object = None,
+        confidence: float = 0.95,
+    ) -> float:
+        """As `sentilab threshold` does. It is kept with the run, and returned."""
+        from sentilab.backend.runs import thresholds
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """A row for each text, and a column for each label."""
-        return self._classifier.predict(cell_texts(texts, "texts")).probabilities
+        goals = [(name, goal) for name, goal in (("precision", precision), ("recall", recall)) if goal is not None]
+        if len(goals) != 1:
+            raise UserError("Give either a precision or a recall.")
+        ranking = thresholds.Rankings.of(Run(self.folder), None if label is None else cell_text(label)).held_out
+        thresholds.keep(Run(self.folder), chosen := ranking.threshold_for(*goals[0], confidence))
+        self._classifier = replace(self._classifier, threshold=chosen)
+        return chosen.value
 
     def held_out(self) -> list[dict[str, Any]]:
         """The rows behind the validation figures, each with the answer of a model that had not seen it.
@@ -54,8 +58,8 @@ class Model(ExplainingMixin):
         """
         return HeldOutRecord.load(Run(self.folder)).as_dicts(self.labels)
 
-    def _trained(self) -> Classifier:
-        return self._classifier
+    def _texts(self, texts: Iterable[str]) -> list[str]:
+        return cell_texts(texts, "texts")
 
 
 def load(run: str | os.PathLike[str]) -> Model:

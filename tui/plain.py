@@ -31,6 +31,10 @@ def percent(fraction: float | None, digits: int = 1) -> str:
     return "-" if fraction is None else f"{fraction:.{digits}%}"
 
 
+def with_interval(fraction: float | None, bounds: Sequence[float] | None) -> str:
+    return percent(fraction) + (f" ({100 * bounds[0]:.1f} to {100 * bounds[1]:.1f})" if bounds else "")
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "-"
@@ -42,6 +46,14 @@ def duration(seconds: float | None) -> str:
 
 def leaderboard_lines(candidates: Sequence[Candidate]) -> list[str]:
     """A header, and a line for each."""
+    if candidates and candidates[0].interval:
+        width = max(len("candidate"), *(len(one.model) for one in candidates))
+        rows = [
+            ("*" if one.chosen else "", one.model, with_interval(one.accuracy, one.interval), one.gap_in_words())
+            for one in candidates
+        ]
+        header = ("", "candidate", "mean (95% interval)", "against the best" * (len(rows) > 1))
+        return [f"{mark:1} {name:<{width}}  {mean:<20}  {gap}".rstrip() for mark, name, mean, gap in (header, *rows)]
 
     def line(candidate: Candidate) -> str:
         name = f"{'*' if candidate.chosen else ' '} {candidate.model:<9}"

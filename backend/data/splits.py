@@ -27,16 +27,20 @@ class Partition:
     test: Split
     indices: dict[str, np.ndarray]  # in the corpus's training split, of the parts that come from it
     clusters: np.ndarray | None  # for each row of `train`: a key that it shares with its near-copies and its group
+    validation_clusters: np.ndarray | None
     answers: np.ndarray  # for each of the corpus's codes, its labels in the numbering here
 
     def y(self, rows: Split) -> np.ndarray:
         return self.answers[rows.labels]
 
+    def is_learnable(self, rows: Split) -> np.ndarray:
+        return self.y(rows) < len(self.target.labels) if self.target.exclusive else np.ones(len(rows), np.bool_)
+
     def learnable(self, rows: Split) -> tuple[Split, np.ndarray]:
         """With their `y`. A label that training lacks is left out, and so is its row if a text has only one."""
         y, known = self.y(rows), len(self.target.labels)
         if self.target.exclusive:
-            return (rows, y) if (y < known).all() else (rows.take(y < known), y[y < known])
+            return (rows, y) if (kept := self.is_learnable(rows)).all() else (rows.take(kept), y[kept])
         return rows, -np.sort(-np.where(y < known, y, NONE))
 
     @property
@@ -75,6 +79,9 @@ def partition(corpus: Corpus, validation: float, seed: int, method: Method = "co
         **splits,
         indices={**indices, "train": rows},
         clusters=keys[rows] if method == "content" else None,
+        validation_clusters=(keys[indices["validation"]] if "validation" in indices else keys[len(pool) :])
+        if method == "content"
+        else None,
         answers=answers,
     )
 

@@ -20,6 +20,11 @@ class Output:
     logits: np.ndarray  # [text, label]
     has_evidence: np.ndarray  # whether the model knows anything in a text
     lengths: np.ndarray  # of the texts, in the model's own tokens
+    unknown: np.ndarray | None = None  # the share of those that it does not know, if it can tell
+
+    @property
+    def unknown_shares(self) -> np.ndarray:
+        return np.zeros(len(self.lengths)) if self.unknown is None else self.unknown
 
 
 class TextModel(Protocol):

@@ -1,7 +1,7 @@
 """A trained model with all that it needs to answer for raw text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,10 +13,12 @@ from sentilab.backend.files import FORMAT
 from sentilab.backend.models import storage
 from sentilab.backend.models.base import Arrays, HasFeatureWeights, Output, TextModel, Texts
 from sentilab.backend.models.calibration import Calibration
+from sentilab.backend.models.familiarity import Familiarity
 from sentilab.backend.models.registry import FAMILIES, family_of
 from sentilab.backend.models.settings import Config
+from sentilab.backend.models.threshold import Threshold
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.targets.base import NONE, Target, in_slots, stacked, values_of
+from sentilab.backend.targets.base import NONE, Target, in_slots, stacked
 from sentilab.backend.targets.kinds import stored_target
 from sentilab.backend.targets.metrics import Scores
 
@@ -29,6 +31,20 @@ class Predictions:
     probabilities: np.ndarray  # [text, label]
     has_evidence: np.ndarray  # if a text has none, its probabilities are the class priors
     lengths: np.ndarray  # in tokens
+    familiarity: np.ndarray  # from 1 down to 0, which is for no evidence
+
+    def likeliest(self, count: int) -> np.ndarray:
+        """[text, rank]; NONE where there is no evidence."""
+        return np.where(
+            self.has_evidence[:, None], np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count], NONE
+        )
+
+
+@dataclass(frozen=True)
+class Decision:
+    answers: np.ndarray  # as the target encodes them; NONE where there is no evidence
+    confidence: np.ndarray  # the probability of the first label given, or else of none, times the familiarity
+    accepted: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,8 @@ class Classifier:
     model: TextModel
     calibration: Calibration
     class_priors: list[float]
+    familiarity: Familiarity = field(default_factory=Familiarity)
+    threshold: Threshold | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -45,7 +63,9 @@ class Classifier:
 
     def predict(self, texts: Texts, progress: Progress = silent) -> Predictions:
         rows = len(texts)
-        whole = Predictions(np.empty((rows, len(self.labels))), np.empty(rows, np.bool_), np.empty(rows, np.int64))
+        whole = Predictions(
+            np.empty((rows, len(self.labels))), np.empty(rows, np.bool_), np.empty(rows, np.int64), np.empty(rows)
+        )
         for block, part in self.predict_in_blocks(texts, progress):
             for column, values in zip(vars(whole).values(), vars(part).values(), strict=True):
                 column[block] = values
@@ -59,47 +79,64 @@ class Classifier:
             progress(stage, None if done is None else (number + done) / len(blocks))
 
         for number, block in enumerate(blocks):
-            output = self.calibrated_output(texts[block], partial(report, number))
-            probabilities = self.target.probabilities(output.logits)
+            output = self._output(texts[block], partial(report, number))
+            probabilities = self.target.probabilities(self.calibration.logits(output.logits, output.lengths))
             probabilities[~output.has_evidence] = self.class_priors
             if not np.isfinite(probabilities).all():
                 raise UserError("The model is damaged: its scores are not numbers. Train it again.")
-            yield block, Predictions(probabilities, output.has_evidence, output.lengths)
+            familiarity = self.familiarity.of(output.logits, output.unknown_shares) * output.has_evidence
+            yield block, Predictions(probabilities, output.has_evidence, output.lengths, familiarity)
 
-    def answers(self, texts: Texts) -> tuple[np.ndarray, np.ndarray]:
-        """Each text's answer, encoded as the target does, and whether there is evidence for it."""
-        parts = [(self.target.decide(p.probabilities), p.has_evidence) for _, p in self.predict_in_blocks(texts)]
-        codes, has_evidence = map(stacked, zip(*parts, strict=True))
-        return codes, has_evidence
+    def answers(self, texts: Texts) -> np.ndarray:
+        """Encoded as the target does. A text without evidence gets what the priors say."""
+        blocks = (
+            replace(found, has_evidence=np.ones_like(found.has_evidence)) for _, found in self.predict_in_blocks(texts)
+        )
+        return stacked([self.decide(found).answers for found in blocks])
 
     def score(
         self, texts: Texts, y: np.ndarray, unknown_labels: Sequence[str] = (), progress: Progress = silent
     ) -> Scores:
         """Its answers beside the true ones. `y` numbers the labels that it does not know after its own."""
         parts = self.predict_in_blocks(texts, progress)
-        return Scores.joined([self.target.score(y[at], p.probabilities, p.lengths, unknown_labels) for at, p in parts])
+        return Scores.joined(
+            [
+                replace(
+                    self.target.score(y[at], p.probabilities, p.lengths, unknown_labels),
+                    familiarity=p.familiarity.astype(np.float32),
+                )
+                for at, p in parts
+            ]
+        )
 
     def blocks(self, rows: int) -> list[slice]:
         """At least one, each small enough to hold a probability for every label."""
         size = max(1, CELLS_AT_ONCE // len(self.labels))
         return [slice(start, start + size) for start in range(0, max(1, rows), size)]
 
-    def calibrated_output(self, texts: Texts, progress: Progress = silent) -> Output:
+    def calibrated_output(self, texts: Texts) -> Output:
+        output = self._output(texts, silent)
+        return replace(output, logits=self.calibration.logits(output.logits, output.lengths))
+
+    def _output(self, texts: Texts, progress: Progress) -> Output:
         if not len(texts):
             return Output(np.zeros((0, len(self.labels))), np.zeros(0, np.bool_), np.zeros(0, np.int64))
-        output = self.model.predict(texts, progress)
-        return Output(self.calibration.logits(output.logits, output.lengths), output.has_evidence, output.lengths)
+        return self.model.predict(texts, progress)
 
-    def decide(self, predictions: Predictions, top: int | None = None) -> np.ndarray:
-        """Each text's answer, or else its `top` likeliest labels. It is NONE where there is no evidence."""
-        found = predictions.probabilities
-        answers = np.argsort(-found, axis=1, kind="stable")[:, :top] if top else self.target.decide(found)
+    def decide(self, predictions: Predictions) -> Decision:
+        """Under its threshold. Without one, every answer for which there is evidence is accepted."""
+        confidences = predictions.probabilities * predictions.familiarity[:, None]
+        answers, accepted = self.target.decide(predictions.probabilities), predictions.has_evidence
+        if self.threshold:
+            answers, accepted = self.threshold.applied(answers, confidences, self.labels)
         answers[~predictions.has_evidence] = NONE
-        return answers
-
-    def verdicts(self, predictions: Predictions, top: int | None = None) -> list[list[str]]:
-        """The same by name, and as lists."""
-        return values_of(in_slots(self.decide(predictions, top)), self.labels)
+        first = in_slots(answers)[:, 0]
+        confidence = np.where(
+            first == NONE,
+            (1 - predictions.probabilities.max(axis=1)) * predictions.familiarity,
+            confidences[np.arange(len(first)), first],
+        )
+        return Decision(answers, confidence, accepted & predictions.has_evidence)
 
     def strongest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         if not isinstance(self.model, HasFeatureWeights):
@@ -130,6 +167,8 @@ class Classifier:
             **self.target.to_json(),
             "class_priors": self.class_priors,
             "calibration": asdict(self.calibration),
+            "familiarity": asdict(self.familiarity),
+            "threshold": self.threshold and asdict(self.threshold),
         }
 
     @classmethod
@@ -142,7 +181,11 @@ class Classifier:
         config = family.config_type.stored(metadata["config"])
         target = stored_target(metadata)
         calibration = Calibration(**metadata["calibration"])
-        return cls(config, target, family.load(config, arrays), calibration, metadata["class_priors"])
+        familiarity = Familiarity(**metadata.get("familiarity", {}))
+        threshold = Threshold(**metadata["threshold"]) if metadata.get("threshold") else None
+        return cls(
+            config, target, family.load(config, arrays), calibration, metadata["class_priors"], familiarity, threshold
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds what a file would, so it opens in later releases and without a GPU."""

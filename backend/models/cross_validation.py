@@ -79,9 +79,17 @@ def fit_and_validate(
 
 def without(task: Task[Any], fold: np.ndarray, callbacks: Callbacks) -> Task[Any]:
     """The task with only the other rows, all of them for training."""
-    examples = task.examples.take(np.setdiff1d(np.arange(len(task.examples)), fold))
+    rows = np.setdiff1d(np.arange(len(task.examples)), fold)
+    examples = task.examples.take(rows)
+    tokens = {key: kept.take(rows) for key, kept in task.cache.items() if key[0] == "tokens"}
     return replace(
-        task, examples=examples, train_rows=len(examples), callbacks=callbacks, cache={}, refit=False, fold_count=None
+        task,
+        examples=examples,
+        train_rows=len(examples),
+        callbacks=callbacks,
+        cache=tokens,
+        refit=False,
+        fold_count=None,
     )
 
 
@@ -98,6 +106,6 @@ class Quiet(Callbacks):
         return self
 
     def progress(self, stage: str, done: float | None, texts: int = 0) -> None:
-        if texts and done:
+        if texts and done and self._fits:
             self._done = (self._begun - 1 + done) / self._fits
         self._outer.progress(self._stage, self._done if self._fits else done, texts)

@@ -124,6 +124,15 @@ def preset(name: str) -> Preset:
     return PRESETS[name]
 
 
+def closest_preset(config: Config) -> tuple[str, dict[str, Any]]:
+    """The name of the model that is most like a config, and the config's changes to it."""
+    family, settings = family_of(config), config.as_dict().items()
+    changes = {
+        name: dict(settings - one.config.as_dict().items()) for name, one in PRESETS.items() if one.family == family
+    }
+    return min(changes.items(), key=lambda entry: len(entry[1]))
+
+
 def family_of(config: Config) -> Family:
     kind = type(config)
     path = f"{kind.__module__.removeprefix(f'{__package__}.')}:{kind.__name__}"

@@ -58,6 +58,12 @@ class Setting:
 SEEDS = Setting(int, "The same seed gives the same splits and, on a CPU, the same model.", bounds=(0, 2**32 - 1))
 
 
+def format_setting(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return AUTO if value is None else value
+    return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
+
+
 def checked(changes: Mapping[str, Any], settings: Mapping[str, Setting]) -> dict[str, Any]:
     """The values of some changes, or an error that says what would be valid."""
     parsed = {}
@@ -102,6 +108,8 @@ class Config:
 
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
     is_trainable: ClassVar[bool] = True
+    can_be_swept: ClassVar[bool] = True
+    loss_name: ClassVar[str] = "cross-entropy"  # of its curves
     takes_several_labels: ClassVar[bool] = False
     has_feature_weights: ClassVar[bool] = False  # whether its model does, which can then be asked without loading it
     enough_held_out: ClassVar[int] = 600  # rows to calibrate on; these three are lower where a fit is costly
@@ -111,6 +119,12 @@ class Config:
     validation: float = setting(0.1, "Share of the training rows held out, if the data has no such split.", 0.0, 0.5)
     calibrate: bool = setting(True, "Fit the probabilities to held-out rows.")
     class_weights: bool = setting(False, "Weigh rare labels up, so that each label counts the same.")
+    folds: int | None = setting(None, "Cross-validate in so many folds, in place of a validation split.", 2, 100)
+    grid: str | None = text_setting("Keep the best of some settings, such as: c=0.1,1 model=ngram,nbsvm", "GRID")
+
+    @property
+    def is_sweep(self) -> bool:
+        return bool(self.folds or self.grid)
 
     @property
     def needs_validation(self) -> bool:

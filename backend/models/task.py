@@ -74,6 +74,9 @@ class Callbacks:
     def leaderboard(self, candidates: Sequence[Candidate], usable: "Classifier | None") -> None:
         """What a search has tried so far. A new leader is `usable` until the search ends."""
 
+    def checkpoint(self) -> None:
+        """Now is a good moment for one."""
+
     def track(self, state: Callable[[], Arrays]) -> Arrays:
         """Put `state()` into each checkpoint from now on. Returns what it was, if this fit is being resumed."""
         return {}
@@ -150,6 +153,7 @@ class HeldOut:
     rows: np.ndarray
     logits: np.ndarray
     lengths: np.ndarray
+    unknown: np.ndarray
     were_trained_on: bool = True  # by the final model
 
     @classmethod
@@ -159,6 +163,7 @@ class HeldOut:
             np.concatenate([no_rows, *folds]),
             np.concatenate([no_logits, *(output.logits for output in outputs)]),
             np.concatenate([no_rows, *(output.lengths for output in outputs)]),
+            np.concatenate([no_rows, *(output.unknown_shares for output in outputs)]),
             were_trained_on,
         )
 

@@ -28,6 +28,11 @@ def tokenized(task: "Task[Texts]", tokenizer: str) -> "Task[Tokens]":
     return task.with_inputs(task.cache[key])
 
 
+def token_output(logits: np.ndarray, tokens: Tokens, known_types: np.ndarray) -> Output:
+    known = tokens.count(known_types)
+    return Output(logits, known > 0, tokens.lengths, 1 - known / tokens.lengths.clip(min=1))
+
+
 @dataclass(frozen=True)
 class TokenModel(ABC):
     """A `TextModel` that `Explains`, from three methods on tokens."""
@@ -58,7 +63,7 @@ class TokenModel(ABC):
         for start, stop in blocks(tokens.offsets, TOKENS_AT_ONCE):
             progress("Scoring", (1 + start / len(tokens)) / 2)
             logits.append(self.logits(tokens[start:stop]))
-        return Output(np.concatenate(logits), tokens.have_any(self.knows(tokens.types)), tokens.lengths)
+        return token_output(np.concatenate(logits), tokens, self.knows(tokens.types))
 
     def tokens(self, text: str) -> list[Token]:
         tokens = tokenize([text], self.tokenizer)

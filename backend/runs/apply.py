@@ -13,6 +13,7 @@ from sentilab.backend.evaluation.explain import explain
 from sentilab.backend.io.batch import TextBatch
 from sentilab.backend.io.tables import label_column, with_column, with_places
 from sentilab.backend.models.classifier import Classifier, Predictions
+from sentilab.backend.models.familiarity import UNFAMILIAR_BELOW
 
 
 def with_answers(
@@ -36,11 +37,18 @@ def with_answers(
 
 
 def _columns(classifier: Classifier, answers: Predictions, nested: bool, top: int | None) -> dict[str, pa.Array]:
-    labels, is_exclusive = classifier.labels, classifier.target.exclusive
-    columns = {"label" if is_exclusive else "labels": label_column(classifier.decide(answers), labels)}
+    labels, decision = classifier.labels, classifier.decide(answers)
+    columns = {"label" if classifier.target.exclusive else "labels": label_column(decision.answers, labels)}
     if top:
-        columns["labels"] = label_column(classifier.decide(answers, top), labels)
+        columns["labels"] = label_column(answers.likeliest(top), labels)
     probabilities = [*map(pa.array, answers.probabilities.T)]
     if nested:
-        return columns | {"probabilities": pa.StructArray.from_arrays(probabilities, labels)}
-    return columns | {f"p_{label}": column for label, column in zip(labels, probabilities, strict=True)}
+        columns["probabilities"] = pa.StructArray.from_arrays(probabilities, labels)
+    else:
+        columns |= {f"p_{label}": column for label, column in zip(labels, probabilities, strict=True)}
+    verdicts = {
+        "confidence": decision.confidence,
+        "accepted": decision.accepted,
+        "unfamiliar": answers.familiarity < UNFAMILIAR_BELOW,
+    }
+    return columns | {name: pa.array(values) for name, values in verdicts.items()}

@@ -76,13 +76,28 @@ def known_record(run: Run, progress: Progress, corpus: Corpus | None = None) -> 
     """None for a run of format 1 whose data is gone or has changed, or would have to come from the hub."""
     if _has_record(run):
         return record(run)
-    data = run.spec.source.data
-    if not (corpus or data == "demo" or Path(data).exists() or origin.keeps_data(run)):
+    if not (corpus or is_at_hand(run)):
         return None
     try:
         return record(run, progress, corpus)
     except UserError:
         return None
+
+
+def is_at_hand(run: Run) -> bool:
+    """Whether its data can be read without the hub."""
+    data = run.spec.source.data
+    return run.spec.config.is_trainable and (data == "demo" or Path(data).exists() or origin.keeps_data(run))
+
+
+def some_test_texts(run: Run, most: int, progress: Progress) -> list[str]:
+    """Evenly spread. There are none if its data is not at hand."""
+    try:
+        tested = test_rows(run, progress) if is_at_hand(run) else None
+    except UserError:
+        return []
+    count = len(tested.indices) if tested else 0
+    return [*filter(None, map(tested.text, range(0, count, 1 + count // most)))] if tested else []
 
 
 def test_rows(run: Run, progress: Progress = silent, keep_columns: bool = False) -> ScoredRows:

@@ -19,14 +19,14 @@ from sentilab.backend.evaluation.overlap import Overlap
 from sentilab.backend.evaluation.relabelling import Relabelling
 from sentilab.backend.files import FORMAT, write_json
 from sentilab.backend.models.auto.leaderboard import Candidate
-from sentilab.backend.models.registry import FAMILIES, NGRAM, family_of
+from sentilab.backend.models.registry import FAMILIES, NGRAM, PRESETS, family_of
 from sentilab.backend.models.settings import SEED, Config, checked_seed
 from sentilab.backend.runs import checksums, locks
 from sentilab.backend.runs.checksums import Checksum
 from sentilab.backend.runs.migrations import migrated
 
 MODEL, SCORES, ROWS, CHECKPOINT = (f"{name}.safetensors" for name in ("model", "scores", "rows", "checkpoint"))
-HELD_OUT, ORIGIN, TRACEBACK = "held-out.safetensors", "data.json", "traceback.txt"
+HELD_OUT, ORIGIN, THRESHOLD, TRACEBACK = "held-out.safetensors", "data.json", "threshold.json", "traceback.txt"
 LIVE = ("queued", "running", "paused")
 RESUMABLE = ("stopped", "interrupted", "failed")
 Instruction = Literal["go", "pause", "stop"]
@@ -51,6 +51,11 @@ class Spec:
         """All that decides the result, by name."""
         reading = {name: value for name, value in asdict(self.source).items() if value not in (None, ())}
         return {"model": self.model, **reading, "seed": self.seed, **self.config.as_dict()}
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that differ from the model's defaults."""
+        defaults = {"seed": SEED, **(PRESETS[self.model].config if self.model in PRESETS else self.config).as_dict()}
+        return {name: value for name, value in self.settings().items() if value != defaults.get(name, value)}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -140,7 +145,7 @@ class Result:
         """A pretrained encoder adds most where the rows are few and the n-grams are often wrong."""
         rows, accuracy = self.training_rows, self.validation_score or 0
         would_gain = rows < 300 or (rows < 2000 and accuracy < 0.97) or (rows < 20_000 and accuracy < 0.9)
-        if family_of(config) != NGRAM or not would_gain:
+        if family_of(config) != NGRAM or config.grid or not would_gain:
             return None
         return f"With {rows:,} rows, the model 'auto' is likely to do much better: it adds a pretrained encoder."
 
@@ -148,6 +153,18 @@ class Result:
         """For a command's JSON."""
         figures = {name: value for name, value in asdict(self).items() if name not in ("checksums", "leaderboard")}
         winners = [candidate.model for candidate in self.leaderboard if candidate.chosen]
+        if candidates := [candidate for candidate in self.leaderboard if candidate.interval and candidate.gap]:
+            figures["candidates"] = [
+                {
+                    "settings": one.settings,
+                    "mean": one.accuracy,
+                    "interval": one.interval,
+                    "rows": one.rows,
+                    "chosen": one.chosen,
+                }
+                | {"difference": (one.gap or [0])[0], "difference_interval": (one.gap or [])[1:]}
+                for one in candidates
+            ]
         return figures | ({"winner": winners[0], "leaderboard": [*map(asdict, self.leaderboard)]} if winners else {})
 
 

@@ -1,12 +1,15 @@
 """The arrays in a run's folder: its model, its scores and its checkpoint."""
 
+import shlex
+from dataclasses import replace
 from typing import Any
 
 from sentilab.backend.errors import Damaged, UserError
 from sentilab.backend.models import storage
 from sentilab.backend.models.base import Arrays
 from sentilab.backend.models.classifier import Classifier
-from sentilab.backend.runs.run import CHECKPOINT, MODEL, SCORES, Run
+from sentilab.backend.models.threshold import Threshold
+from sentilab.backend.runs.run import CHECKPOINT, MODEL, SCORES, THRESHOLD, Run
 from sentilab.backend.targets.kinds import stored_scores
 from sentilab.backend.targets.metrics import Scores
 
@@ -14,7 +17,18 @@ from sentilab.backend.targets.metrics import Scores
 def load_model(run: Run) -> Classifier:
     """On the CPU, wherever it was trained."""
     with run.reading(MODEL):
-        return Classifier.from_stored(*read(run, MODEL))
+        classifier = Classifier.from_stored(*read(run, MODEL))
+    return replace(classifier, threshold=load_threshold(run))
+
+
+def load_threshold(run: Run) -> Threshold | None:
+    if not (run.folder / THRESHOLD).exists():
+        return None
+    with run.reading(THRESHOLD, remedy=f"Remove it with: sentilab threshold {shlex.quote(run.name)} --clear"):
+        threshold = Threshold(**run.json(THRESHOLD))
+        if not 0 <= threshold.value <= 1 or threshold.label not in (None, *run.finished().labels):
+            raise Damaged("it does not fit the model")
+        return threshold
 
 
 def save_scores(run: Run, scores: Scores) -> None:

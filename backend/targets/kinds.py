@@ -22,4 +22,5 @@ def stored_target(stored: dict[str, Any]) -> Target:
 
 
 def stored_scores(labels: list[str], known: int, arrays: dict[str, np.ndarray]) -> Scores:
+    arrays = {"familiarity": np.ones(len(arrays["truth"]), np.float32), **arrays}
     return (TagScores if "answers" in arrays else Scores)(labels, known, **arrays)

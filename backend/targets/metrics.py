@@ -13,6 +13,7 @@ from sentilab.backend.targets.base import NONE, fingerprints, in_slots, stacked
 
 CONFIDENCE_BINS = 10
 KEPT_LABELS = 10
+Z = 1.959964  # for intervals of 95%
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class LabelScore:
     rows: int
     missed: int
     extra: int
+    precision_interval: tuple[float, float]
+    recall_interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -58,11 +61,19 @@ class Scores:
     probabilities: np.ndarray  # [row, rank]
     true_probabilities: np.ndarray  # that the model gives each row's own label
     lengths: np.ndarray  # in tokens
+    familiarity: np.ndarray
 
     @classmethod
     def of(cls, labels: list[str], truth: np.ndarray, probabilities: np.ndarray, lengths: np.ndarray) -> "Scores":
         """From `probabilities` for all of the model's labels."""
-        return cls(labels, probabilities.shape[1], truth, *cls.ranked(truth, probabilities), lengths)
+        return cls(
+            labels,
+            probabilities.shape[1],
+            truth,
+            *cls.ranked(truth, probabilities),
+            lengths,
+            np.ones(len(truth), np.float32),
+        )
 
     @staticmethod
     def ranked(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -155,10 +166,21 @@ class Scores:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the accuracy."""
-        p, spread = self.accuracy, 1.959964**2 / len(self)
-        half = math.sqrt(spread * p * (1 - p) + spread**2 / 4)
-        return max(0.0, (p + spread / 2 - half) / (1 + spread)), min(1.0, (p + spread / 2 + half) / (1 + spread))
+        """Of the accuracy."""
+        return wilson(int(self.right.sum()), len(self))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """[row, 2]: what each row adds above and below the line of the headline figure."""
+        return np.column_stack([self.right, np.ones(len(self))]).astype(np.int16)
+
+    @property
+    def headline_interval(self) -> tuple[float, float]:
+        return ratio_interval(self.shares)[1:]
+
+    def gap_to(self, other: "Scores") -> tuple[float, float, float]:
+        """Of the headline figure, on the same rows, with its 95% interval."""
+        return ratio_gap(self.shares, other.shares)
 
     @property
     def majority_baseline(self) -> float:
@@ -195,6 +217,8 @@ class Scores:
                 count,
                 count - hit,
                 answered - hit,
+                wilson(hit, answered),
+                wilson(hit, count),
             )
             for label, hit, answered, count in zip(self.labels, hits, answers, rows, strict=True)
             if answered + count
@@ -254,6 +278,37 @@ def _binned(values: np.ndarray, edges: np.ndarray, confidence: np.ndarray, outco
         for i in range(len(edges) - 1)
         if (rows := which == i).any()
     ]
+
+
+def wilson(hits: int, count: int) -> tuple[float, float]:
+    if not count:
+        return 0.0, 1.0
+    p, spread = hits / count, Z**2 / count
+    half = math.sqrt(spread * p * (1 - p) + spread**2 / 4)
+    return max(0.0, (p + spread / 2 - half) / (1 + spread)), min(1.0, (p + spread / 2 + half) / (1 + spread))
+
+
+def _influences(shares: np.ndarray) -> tuple[float, np.ndarray]:
+    """A ratio of two sums over the rows, and how far each row moves it."""
+    above, below = shares.sum(axis=0, dtype=np.float64)
+    ratio = float(above / max(1, below))
+    return ratio, (shares[:, 0] - ratio * shares[:, 1]) / max(1, below)
+
+
+def ratio_interval(shares: np.ndarray) -> tuple[float, float, float]:
+    """The ratio and its bounds: Wilson's for a share of the rows, and else by the delta method."""
+    ratio, influences = _influences(shares)
+    if (shares[:, 1] == 1).all():
+        return ratio, *wilson(int(shares[:, 0].sum()), len(shares))
+    half = Z * math.sqrt(influences @ influences)
+    return ratio, max(0.0, ratio - half), min(1.0, ratio + half)
+
+
+def ratio_gap(shares: np.ndarray, other_shares: np.ndarray) -> tuple[float, float, float]:
+    """The difference and its bounds. Rows on which the two agree add nothing to its error."""
+    (ours, influences), (theirs, others) = _influences(shares), _influences(other_shares)
+    half = Z * float(np.linalg.norm(influences - others))
+    return ours - theirs, ours - theirs - half, ours - theirs + half
 
 
 def is_clearly_worse(credit: np.ndarray, other_credit: np.ndarray) -> bool:

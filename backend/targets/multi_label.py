@@ -113,7 +113,13 @@ class MultiLabel:
     ) -> TagScores:
         ranked = TagScores.ranked(y, probabilities)
         return TagScores(
-            [*self.labels, *unknown_labels], len(self.labels), y, *ranked, lengths, self.decide(probabilities)
+            [*self.labels, *unknown_labels],
+            len(self.labels),
+            y,
+            *ranked,
+            lengths,
+            np.ones(len(y), np.float32),
+            self.decide(probabilities),
         )
 
     def _marked(self, logits: "Tensor", y: "Tensor") -> "Tensor":

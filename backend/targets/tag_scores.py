@@ -40,8 +40,13 @@ class TagScores(Scores):
     @cached_property
     def credit(self) -> np.ndarray:
         """Each row's own F1."""
+        doubled_hits, sizes = self.shares.T
+        return np.where(sizes, doubled_hits / sizes.clip(min=1), 1)
+
+    @property
+    def shares(self) -> np.ndarray:
         sizes = (self.truth != NONE).sum(axis=1) + (self.answers != NONE).sum(axis=1)
-        return np.where(sizes, 2 * (self.truth != self.missed).sum(axis=1) / sizes.clip(min=1), 1)
+        return np.column_stack([2 * (self.truth != self.missed).sum(axis=1), sizes]).astype(np.int16)
 
     @property
     def headline(self) -> tuple[str, float]:

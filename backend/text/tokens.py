@@ -44,10 +44,10 @@ class Tokens:
         """Add up whole numbers, one for each token."""
         return np.diff(offsets_of(values)[self.offsets])
 
-    def have_any(self, wanted: np.ndarray) -> np.ndarray:
-        """Which texts have a token of the types in this mask."""
-        found = np.zeros(len(self), np.bool_)
-        _find_any(self.ids, self.offsets, wanted, found)
+    def count(self, wanted: np.ndarray) -> np.ndarray:
+        """How many of each text's tokens are of the types in this mask."""
+        found = np.zeros(len(self), np.int64)
+        _count(self.ids, self.offsets, wanted, found)
         return found
 
     def __add__(self, other: "Tokens") -> "Tokens":
@@ -82,9 +82,7 @@ def blocks(offsets: np.ndarray, size: int = BLOCK) -> Iterator[tuple[int, int]]:
 
 
 @kernel
-def _find_any(ids: np.ndarray, offsets: np.ndarray, wanted: np.ndarray, found: np.ndarray) -> None:
+def _count(ids: np.ndarray, offsets: np.ndarray, wanted: np.ndarray, found: np.ndarray) -> None:
     for row in range(len(found)):
         for token in ids[offsets[row] : offsets[row + 1]]:
-            if wanted[token]:
-                found[row] = True
-                break
+            found[row] += wanted[np.uint32(token)]

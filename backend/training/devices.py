@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sentilab.backend.cpus import usable_cpus
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.settings import Config
+from sentilab.backend.models.sweep.grid import candidates
 from sentilab.backend.wording import counted
 
 
@@ -60,10 +61,10 @@ def choose(asked: str, waiting: Callable[[Device], int] = lambda device: 0) -> D
 
 def device_for(config: Config, asked: str, waiting: Callable[[Device], int] = lambda device: 0) -> Device:
     """A model that cannot use a GPU takes the CPU, but a device that does not exist is refused all the same."""
-    if not config.uses_device and asked == "auto":
+    if not any(one.uses_device for one in candidates(config)) and asked == "auto":
         return cpu()
     chosen = choose(asked, waiting)
-    return chosen if config.uses_device else cpu()
+    return chosen if any(one.uses_device for one in candidates(config)) else cpu()
 
 
 def _cuda() -> list[Device]:

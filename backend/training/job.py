@@ -45,7 +45,11 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         validation = parts.learnable(parts.validation)[0]
         rows, y = parts.learnable(parts.train + validation)
         recorder.measures("accuracy" if parts.target.exclusive else "micro-F1")
-        clusters = None if parts.clusters is None else np.pad(parts.clusters, (0, len(validation)))
+        clusters = (
+            None
+            if parts.clusters is None or parts.validation_clusters is None
+            else np.append(parts.clusters, parts.validation_clusters[parts.is_learnable(parts.validation)])
+        )
         trained = Estimator(spec.config, spec.seed, device).fit(
             parts.target,
             Examples(rows.texts, y, clusters=clusters),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.files import write_json
+from sentilab.backend.models.sweep.grid import check_takes_several_labels
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import origin, store
 from sentilab.backend.runs.run import RESUMABLE, Run, Spec
@@ -69,6 +70,8 @@ def start(
         check_learnable(corpus := with_journal(corpus))  # another terminal may have labelled more
     else:
         corpus = load(specs[0].source, progress, unlabelled=any(spec.config.reads_unlabelled for spec in specs))
+    if corpus.sets is not None:
+        check_takes_several_labels(*(spec.config for spec in specs))
     source = corpus.source if corpus.in_memory else corpus.source.absolute()
 
     def keep_data(run: Run) -> None:

@@ -104,6 +104,9 @@ class Recorder(Callbacks):
             usable.save(self._run.folder)
         self._log.write("leaderboard", candidates=[*map(asdict, candidates)])
 
+    def checkpoint(self) -> None:
+        self._checkpoint()
+
     def track(self, state: Callable[[], Arrays]) -> Arrays:
         self._states.append(state)
         return under(str(len(self._states) - 1), self._restored)

@@ -82,13 +82,13 @@ def data_options(required: bool = True, default: str | None = None) -> Callable[
     return decorate
 
 
-def _run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+def run_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     from sentilab.backend.runs.store import all_runs
 
     return [run.name for run in all_runs() if run.name.startswith(typed)]
 
 
-run_argument = click.argument("run_name", metavar="RUN", shell_complete=_run_names)
+run_argument = click.argument("run_name", metavar="RUN", shell_complete=run_names)
 
 
 def parse_renames(pairs: Sequence[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from sentilab.backend.wording import counted, listed
 from sentilab.tui.cli.common import data_options, json_option, parse_renames, run_argument, say, say_json, say_table
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import percent
+from sentilab.tui.plain import percent, with_interval
 
 if TYPE_CHECKING:
     from sentilab.backend.targets.metrics import Scores
@@ -162,9 +162,16 @@ def _say(facts: dict[str, Any]) -> None:
         summary[:2] = [*figures, ("All labels right", summary[0][1])]
     say_table(summary, "<<")
     say()
-    columns = ("precision", "recall", "f1")
-    rows = ((row["label"], *(percent(row[name]) for name in columns), f"{row['rows']:,}") for row in facts["per_label"])
-    say_table([("label", *columns, "rows"), *rows], "<>>>>")
+    rows = (
+        (
+            row["label"],
+            *(with_interval(row[n], row[f"{n}_interval"]) for n in ("precision", "recall")),
+            percent(row["f1"]),
+            f"{row['rows']:,}",
+        )
+        for row in facts["per_label"]
+    )
+    say_table([("label", "precision (95% interval)", "recall (95% interval)", "f1", "rows"), *rows], "<>>>>")
     if facts["unlearnt"]:
         unknown = listed(facts["unlearnt"], 20)
         say(f"\nThe run does not know {unknown}: those rows count as wrong. --map can rename them.")

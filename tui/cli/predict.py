@@ -2,7 +2,6 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 MOST_SHOWN = 80  # characters of a text, beside its answer
 PHRASES_OF_EACH = 3  # of several labels
-NO_EVIDENCE, EXPLANATION = "no evidence", ("scores", "base", "words", "phrases")
+NO_EVIDENCE = "no evidence"
 
 
 @click.command(
@@ -141,31 +140,16 @@ def _print(
     as_json: bool,
     reporter: Reporter,
 ) -> None:
+    from sentilab.backend.serving import predictor
+
     width = max(cell_width(printable(label)) for label in [NO_EVIDENCE, *classifier.labels])
     for texts in (batch[block] for batch in batches for block in classifier.blocks(len(batch))):
-        answers = _answers(classifier, texts, explain, top)
+        answers = list(predictor.answers(classifier, texts, top, explain))
         reporter.clear()
         if as_json:
             say_json(*answers)
         elif texts:
             say("\n".join(_lines(text, answer, width) for text, answer in zip(texts, answers, strict=True)))
-
-
-def _answers(classifier: "Classifier", texts: list[str], explained: bool, top: int | None) -> list[dict[str, Any]]:
-    """With `label` if a text has one, and with `labels` if it can have several or the top ones are asked for."""
-    found, names, is_exclusive = classifier.predict(texts), classifier.labels, classifier.target.exclusive
-    answers: list[dict[str, Any]] = []
-    for text, labels, row in zip(texts, classifier.verdicts(found, top), found.probabilities.tolist(), strict=True):
-        probabilities = dict(zip(names, row, strict=True))
-        answer: dict[str, Any] = {"label": labels[0] if labels else None} if is_exclusive else {}
-        answer |= {"labels": labels} if top or not is_exclusive else {}
-        answer["probabilities"] = {label: probabilities[label] for label in labels} if top else probabilities
-        if explained:
-            from sentilab.backend.evaluation.explain import explain
-
-            answer |= {name: value for name, value in asdict(explain(classifier, text)).items() if name in EXPLANATION}
-        answers.append(answer)
-    return answers
 
 
 def _lines(text: str, answer: dict[str, Any], width: int) -> str:
@@ -176,6 +160,8 @@ def _lines(text: str, answer: dict[str, Any], width: int) -> str:
     )
     if not any(labels):
         return f"{NO_EVIDENCE if 'label' in answer else 'no label':<{width}}       -  {shown}"
+    remarks = ["not accepted"] * (not answer["accepted"]) + ["unfamiliar"] * answer["unfamiliar"]
+    shown += f"  ({', '.join(remarks)})" if remarks else ""
     lines: list[str] = []
     for label in labels:
         name, probability = printable(label), percent(answer["probabilities"][label])

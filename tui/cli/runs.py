@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sentilab.backend.models.settings import format_setting
 from sentilab.tui.cli.common import json_option, say, say_json, say_table
 from sentilab.tui.plain import duration, percent
 
@@ -26,15 +27,16 @@ def command(as_json: bool) -> None:
             (
                 r["run"],
                 r["status"],
-                r.get("model", "-"),
+                " ".join([r.get("model", "-"), *(f"{k}={format_setting(v)}" for k, v in r.get("changes", {}).items())]),
                 r.get("data", "-"),
                 r.get("label_column") or "-",
                 f"F1 {percent(r['micro_f1'], 2)}" if r.get("micro_f1") else percent(r.get("test_accuracy"), 2),
+                "-" if r.get("macro_f1") is None else f"{r['macro_f1']:.3f}",
                 duration(r.get("train_seconds")),
             )
             for r in runs
         )
-        say_table([("run", "status", "model", "data", "label", "accuracy", "training"), *rows], "<<<<<>>")
+        say_table([("run", "status", "model", "data", "label", "accuracy", "macro-F1", "training"), *rows], "<<<<<>>>")
         for run in runs:
             if remark := run["message"] or run.get("warning"):
                 say(f"{run['run']}: {remark}")
@@ -48,7 +50,11 @@ def _describe(run: "Run") -> dict[str, Any]:
     if state.status != "damaged":
         result = run.result()
         facts |= {"model": run.spec.model, "data": run.spec.source.name, "created": run.spec.created}
-        facts |= {"label_column": label_column(run), **(result.figures() if result else {})}
+        facts |= {
+            "changes": run.spec.changes(),
+            "label_column": label_column(run),
+            **(result.figures() if result else {}),
+        }
         if result and result.warnings:
             facts["warning"] = " ".join(result.warnings)
     return facts

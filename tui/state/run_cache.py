@@ -1,5 +1,6 @@
 """What Classify and Runs read from finished runs, kept for the next time. Only threads may load anything."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,10 @@ _rows: "dict[object, ScoredRows]" = {}  # of one data set: runs with the same on
 
 
 def model(info: RunInfo) -> "Classifier":
-    return _model(info.run, info.created, info.interim_model)
+    """With the threshold as it is now."""
+    from sentilab.backend.runs.saved import load_threshold
+
+    return replace(_model(info.run, info.created, info.interim_model), threshold=load_threshold(info.run))
 
 
 def scores(info: RunInfo) -> "Scores":

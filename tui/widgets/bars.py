@@ -8,6 +8,8 @@ from textual.content import Content
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
 
+LEAST_BAR = 8  # columns, for which long labels are cut
+
 
 def bar(fraction: float, width: int, colour: str = "$primary") -> Content:
     """A fraction from 0 to 1 as a thick line on a thin one, `width` columns in all."""
@@ -25,7 +27,10 @@ class Bar(NamedTuple):
 
 def bar_lines(bars: Sequence[Bar], width: int) -> list[Content]:
     figures = max((len(row.figure) for row in bars), default=0)
-    labels = min(max((safe(row.label).cell_length for row in bars), default=0), (width - figures) * 3 // 4)
+    labels = min(
+        max((safe(row.label).cell_length for row in bars), default=0),
+        max((width - figures) // 2, min((width - figures) * 3 // 4, width - figures - 2 - LEAST_BAR)),
+    )
     length = max(0, width - labels - figures - 2)
     return [
         Content(" ").join([fit(label, labels), bar(fraction, length, colour), fit(figure, figures, right=True)])

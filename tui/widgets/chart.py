@@ -5,18 +5,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import zip_longest
 
 from textual.content import Content
 from textual.geometry import clamp
 
-from sentilab.tui.widgets.axes import Point, axis, reduced, smoothed
+from sentilab.backend.ticks import axis
+from sentilab.tui.widgets.axes import Point, reduced, smoothed
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import fit, muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
 # Curves differ by these marks as well as by colour.
-MARKS = {False: " ●×◆+▲■○", True: ".ox*+^#@"}  # by whether only ASCII is allowed
+MARKS = {False: " ●×◆+▲■○◇△□▼", True: ".ox*+^#@%=~v"}  # by whether only ASCII is allowed
 MARKS_PER_CURVE = 12
+MOST_IN_FRAME = 3  # names of curves; more are listed beside the plot
 FIRST_CODE = 100  # plotext paints curve n in colour FIRST_CODE + n, which is then swapped for the theme's
 ESCAPE = re.compile(r"\x1b\[(?:38;5;(\d+)|[\d;]*)m")
 
@@ -93,12 +96,16 @@ class Chart(Lines):
         marks = MARKS[self._ascii]
         return marks[position % len(marks)].strip()
 
-    def _update(self) -> None:
-        parts = [
-            Content.assemble((self._mark(n) or "──", series_colour(n)), " ", safe(series.name))
+    @property
+    def _legend(self) -> list[Content]:
+        return [
+            Content.assemble((self._mark(n) or "─", series_colour(n)), " ", safe(series.name))
             for n, series in enumerate(self.series)
             if series.name and len(series.points)
         ]
+
+    def _update(self) -> None:
+        parts = legend if len(legend := self._legend) <= MOST_IN_FRAME else []
         if self.x_label and self.series:
             parts.append(muted(f"→ {self.x_label}"))
         caption = Content("  ").join(parts)
@@ -107,6 +114,13 @@ class Chart(Lines):
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Content]:
+        if len(legend := self._legend) <= MOST_IN_FRAME:
+            return self._plot(width, height)
+        room = min(width // 3, max(entry.cell_length for entry in legend))
+        beside = zip_longest(self._plot(width - room - 1, height), legend[:height], fillvalue=Content())
+        return [Content.assemble(fit(line, width - room), fit(entry, room)) for line, entry in beside]
+
+    def _plot(self, width: int, height: int) -> list[Content]:
         picture = self._picture
         curves = [self._prepared(series) for series in picture.series]
         if not any(curves) or width < 12 or height < 3:

@@ -1,26 +1,16 @@
 """How a run's settings, status and curves are shown, on every screen."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from textual.content import Content
 
 from sentilab.backend.models.auto.leaderboard import Candidate
-from sentilab.backend.models.settings import AUTO
 from sentilab.tui.plain import leaderboard_lines
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.text import safe
 
 SMOOTHING = 0.8  # of the training curve, whose points are a few batches each
 STATUS_COLOURS = {"done": "$success", "running": "$primary", "failed": "$error", "damaged": "$error"}
-
-
-def format_setting(value: Any) -> str:
-    if value is None:
-        return AUTO
-    if isinstance(value, str):
-        return value
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
 def status_label(info: RunInfo) -> Content:

@@ -1,6 +1,7 @@
-"""What `auto` tried. This module is light."""
+"""What `auto` or a sweep tried. This module is light."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,12 @@ class Candidate:
     seconds: float | None = None  # of training
     chosen: bool = False
     remark: str = ""  # why it was not trained
+    settings: dict[str, Any] = field(default_factory=dict)  # this and the rest are for a sweep
+    interval: list[float] | None = None  # at 95%
+    gap: list[float] | None = None  # to the winner on the same rows, and the bounds of that
+
+    def gap_in_words(self) -> str:
+        if self.chosen or not self.gap:
+            return ""
+        gap, low, high = (100 * value for value in self.gap)
+        return f"{gap:+.1f} ({low:+.1f} to {high:+.1f})"

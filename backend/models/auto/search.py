@@ -15,7 +15,7 @@ from sentilab.backend.models.cross_validation import Quiet, fit_and_validate, wi
 from sentilab.backend.models.encoder import embed
 from sentilab.backend.models.encoder.config import EmbedConfig, FinetuneConfig
 from sentilab.backend.models.encoder.pretrained import LARGE
-from sentilab.backend.models.estimator import finished
+from sentilab.backend.models.finishing import finished
 from sentilab.backend.models.linear.cross_validated import cross_validated
 from sentilab.backend.models.registry import family_of
 from sentilab.backend.models.settings import Config

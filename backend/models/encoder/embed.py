@@ -70,7 +70,9 @@ def fit_on(
     head_logits = np.concatenate([held.logits[:0], *by_fold])
     note = f"Encoder: {encoder.description.title}."
     if not config.join:
-        held_out = HeldOut(asked_rows, head_logits, encoded.lengths[np.searchsorted(rows, asked_rows)])
+        held_out = HeldOut(
+            asked_rows, head_logits, encoded.lengths[np.searchsorted(rows, asked_rows)], np.zeros(len(asked_rows))
+        )
         return Fit(EncoderModel(encoder, head), (note,), held_out=held_out)
 
     mix = weigh(target, held.logits[asked], head_logits, y[asked_rows], weights[asked_rows])

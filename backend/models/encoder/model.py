@@ -129,7 +129,7 @@ class JoinedModel:
         second = self.probe.predict([str(texts[row]) for row in np.flatnonzero(asked).tolist()], progress)
         logits[asked] += second.logits
         has_evidence[asked] |= second.has_evidence
-        return Output(logits, has_evidence, output.lengths)
+        return Output(logits, has_evidence, output.lengths, output.unknown)
 
     def tokens(self, text: str) -> list[Token]:
         pairs = zip(self.ngram.tokens(text), self.probe.tokens(text), strict=True)

@@ -68,7 +68,7 @@ class Encoder:
         """With the prompt and the special tokens. A long text keeps its start and its end."""
         limit = self.description.max_tokens
         start = max(round(START_SHARE * limit), min(self._frame_length, limit - 1))
-        prompted = [self.description.prompt + _plain(str(text), CHARACTERS_PER_TOKEN * limit) for text in texts]
+        prompted = [self.description.prompt + plain(str(text), CHARACTERS_PER_TOKEN * limit) for text in texts]
         found = (encoding.ids for encoding in self._tokenizer.encode_batch_fast(prompted))
         return [np.array(ids if len(ids) <= limit else ids[:start] + ids[start - limit :], np.int64) for ids in found]
 
@@ -147,7 +147,7 @@ class Encoder:
         return onnxruntime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
 
 
-def _plain(text: str, reach: int) -> str:
+def plain(text: str, reach: int) -> str:
     """Without HTML, which a sentence encoder takes for words, and without a middle that no token would come from."""
     if len(text) > 2 * reach:
         text = f"{text[:reach]} {text[-reach:]}"

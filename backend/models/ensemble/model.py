@@ -1,13 +1,14 @@
 """A trained ensemble: the weighted sum of its members' logits."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from sentilab.backend.models.base import Arrays, Attribution, prefixed, under
 from sentilab.backend.models.ensemble.config import EnsembleConfig
-from sentilab.backend.models.registry import family_of
+from sentilab.backend.models.linear import model as linear
+from sentilab.backend.models.recurrent import model as recurrent
+from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.models.tokenized import TokenModel
 from sentilab.backend.text.tokens import Tokens
 
@@ -54,8 +55,12 @@ def load(config: EnsembleConfig, arrays: Arrays) -> Blend:
     for name, member_config in config.members().items():
         if member_arrays := under(name, arrays):
             window, weight = member_arrays["blend"].tolist()
-            model = family_of(member_config).load(member_config, member_arrays)
-            members[name] = Member(cast(TokenModel, model), int(window), weight)
+            model = (
+                recurrent.load(member_config, member_arrays)
+                if isinstance(member_config, RecurrentConfig)
+                else linear.load(member_config, member_arrays)
+            )
+            members[name] = Member(model, int(window), weight)
     return Blend(config.tokenizer, members)
 
 

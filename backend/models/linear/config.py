@@ -12,6 +12,7 @@ MOST_FEATURES = 100_000_000
 @dataclass(frozen=True, kw_only=True)
 class NgramConfig(TokenConfig):
     has_feature_weights = takes_several_labels = True
+    loss_name = "squared hinge"
 
     ngrams: int | None = setting(None, "Longest run of tokens that counts as a feature.", 1, 5)
     characters: int | None = setting(None, "Longest run of characters within a word; 0 for none.", 0, 8)
@@ -63,5 +64,7 @@ class LogisticConfig(CountsConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class DotProductConfig(CountsConfig, TrainerConfig):
+    loss_name = "dot-product loss"
+
     loss: str = setting("absolute", "Distance from the one-hot label.", "absolute", "cross-entropy")
     intercept: bool = setting(True, "Fit an intercept, which unbalanced labels need.")

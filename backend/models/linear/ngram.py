@@ -13,7 +13,7 @@ from sentilab.backend.models.linear.model import LinearModel, to_logits, weight_
 from sentilab.backend.models.linear.prior import naive_bayes_prior
 from sentilab.backend.models.linear.svm import Svm
 from sentilab.backend.models.task import Fit, Task
-from sentilab.backend.models.tokenized import tokenized
+from sentilab.backend.models.tokenized import token_output, tokenized
 from sentilab.backend.text.ngrams import Bags, Ngrams
 from sentilab.backend.text.tokens import Tokens
 
@@ -40,16 +40,7 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
     examples, weights = task.examples, task.row_weights(config)
     sizes = sorted({task.train_rows, len(examples) if config.refit else task.train_rows})
     features = _features(config, task.train.inputs, task.target.exclusive)
-    ngrams = Ngrams.of(
-        examples.inputs[: sizes[-1]],
-        features.words,
-        features.characters,
-        features.least_count,
-        anchored=True,
-        sampled=min(1, SEARCHED_TOKENS / examples.inputs.offsets[sizes[-1]]),
-        progress=task.callbacks.progress,
-    )
-    bags = ngrams.bags(examples.inputs, progress=task.callbacks.progress)
+    ngrams, bags = _counted(task, features, sizes[-1])
 
     def svm_on(its_bags: Bags, rows: np.ndarray) -> Svm:
         """The first of the bags are those of the rows."""
@@ -63,8 +54,9 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
         svm = svm_on(bags.take(np.append(rows, fold)), rows)
         for epoch in range(epochs):
             svm.update(np.random.default_rng([task.seed, epoch]).permutation(len(rows)))
-        lengths = examples.inputs.lengths[fold]
-        return Output(to_logits(svm.scores(np.arange(len(rows), len(examples)))), lengths > 0, lengths)
+        is_known = np.append(svm.prior.is_counted[: len(ngrams.vocabulary)], False)
+        logits, tokens = to_logits(svm.scores(np.arange(len(rows), len(examples)))), examples.inputs.take(fold)
+        return token_output(logits, tokens, is_known[ngrams.vocabulary.lookup(tokens.types)])
 
     svms = list(in_parallel(lambda size: svm_on(bags, np.arange(size)), sizes))
     _train(svms, epochs := config.epochs or _epochs(task), task)
@@ -74,6 +66,27 @@ def fit_tokens(config: NgramConfig, task: Task[Tokens]) -> Fit[LinearModel]:
     return Fit(
         models[-1], (size_note,), before_refit=models[0] if len(models) > 1 else None, held_out_output=held_out_output
     )
+
+
+def _counted(task: Task[Tokens], features: _Features, rows: int) -> tuple[Ngrams, Bags]:
+    """The n-grams of so many rows, and the bags of all. The next candidate of a sweep may need the same."""
+    tokens, progress = task.examples.inputs, task.callbacks.progress
+    key, found = task.cache.get("ngrams", (None, None))
+    if key != (tokens, features, rows):
+        sampled = min(1, SEARCHED_TOKENS / tokens.offsets[rows])
+        ngrams = Ngrams.of(
+            tokens[:rows],
+            features.words,
+            features.characters,
+            features.least_count,
+            anchored=True,
+            sampled=sampled,
+            progress=progress,
+        )
+        found = ngrams, ngrams.bags(tokens, progress=progress)
+        if task.fold_count:
+            task.cache["ngrams"] = (tokens, features, rows), found
+    return found
 
 
 def _features(config: NgramConfig, tokens: Tokens, is_exclusive: bool) -> _Features:

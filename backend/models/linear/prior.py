@@ -42,6 +42,7 @@ class Prior:
     means: Weights
     variances: Weights
     norm: Norm
+    is_counted: np.ndarray  # for each n-gram: whether enough rows have it
 
 
 def naive_bayes_prior(
@@ -72,7 +73,7 @@ def naive_bayes_prior(
     own_score = np.sqrt(own_scores @ own_scores / len(own_scores)) if len(own_scores) else np.inf
     # With many labels, counts are few, and a rare n-gram's ratio mostly recalls the row that it came from.
     means.values[...] *= recipe.start_score / np.log2(label_count) / max(1e-6, own_score)
-    return Prior(means, variances, norm)
+    return Prior(means, variances, norm, frequencies >= least_count)
 
 
 def _scales(ngrams: Ngrams, overlap: float) -> np.ndarray:

@@ -58,7 +58,7 @@ def test_a_text_scores_the_same_alone_as_in_a_batch_and_after_loading(name, chan
     loaded = Classifier.load(tmp_path)
     alone = np.vstack([loaded.predict([text]).probabilities for text in texts])
     np.testing.assert_allclose(model.predict(texts).probabilities, alone, atol=1e-5)
-    assert [not labels for labels in model.verdicts(model.predict(texts))] == [False] * 12 + [True, True, False]
+    assert (~model.decide(model.predict(texts)).accepted).tolist() == [False] * 12 + [True, True, False]
     assert model.predict([]).probabilities.shape == (0, 2)
 
 

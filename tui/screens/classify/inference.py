@@ -26,6 +26,8 @@ class ExplainedText:
 
 
 def predictions(runs: list[RunInfo], text: str, progress: Progress) -> list[RunPrediction]:
+    from sentilab.backend.serving.predictor import answers
+
     found = []
     for info in runs:
         progress(f"Classifying with {info.run.name}", None)
@@ -34,16 +36,15 @@ def predictions(runs: list[RunInfo], text: str, progress: Progress) -> list[RunP
         except UserError as error:
             found.append(RunPrediction(info.run.name, problem=str(error)))
             continue
-        answer = classifier.predict([text])
-        probabilities = dict(zip(classifier.labels, answer.probabilities[0].tolist(), strict=True))
-        [labels], tags = classifier.verdicts(answer, top=1), classifier.verdicts(answer)[0]
+        [answer] = answers(classifier, [text])
+        probabilities, tags = answer["probabilities"], answer.get("labels")
+        likeliest = max(probabilities, key=probabilities.get) if answer["confidence"] else None
+        remarks = ["accepted" if answer["accepted"] else "not accepted"] * bool(classifier.threshold)
+        remarks += ["unfamiliar"] * answer["unfamiliar"]
+        label = answer.get("label", likeliest)
         found.append(
             RunPrediction(
-                info.run.name,
-                next(iter(labels), None),
-                probabilities,
-                bool(text.strip()),
-                tags=None if classifier.target.exclusive else tags,
+                info.run.name, label, probabilities, bool(text.strip()), "", tags, answer["confidence"], remarks
             )
         )
     return found

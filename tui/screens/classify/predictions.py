@@ -32,6 +32,8 @@ class RunPrediction:
     has_text: bool = False  # whether there was a text
     problem: str = ""  # why there is no answer
     tags: Sequence[str] | None = None  # all that it gives, if a text can have several; `label` is the likeliest
+    confidence: float = 0.0
+    remarks: Sequence[str] = ()  # whether it is accepted, and whether the text is unfamiliar
 
     @property
     def ranked(self) -> list[str]:
@@ -68,6 +70,10 @@ class Probabilities(Lines):
         label, figure = prediction.cells
         room = 7 * bool(figure)
         lines = [fit(label, width - room) + fit(safe(figure, "bold"), room, right=True), self._remark()]
+        if prediction.remarks and prediction.label:
+            style = "$success" if prediction.remarks == ["accepted"] else "$warning"
+            verdict = safe(", ".join(prediction.remarks), style) + muted(f" at {percent(prediction.confidence, 0)}")
+            lines[1:] = [verdict, *filter(None, lines[1:])]
         shown = (
             prediction.ranked[: self.most]
             if len(prediction.probabilities) > self.most

@@ -102,6 +102,7 @@ class ClassifyScreen(Page):
     def on_screen_resume(self) -> None:
         if self._away:
             self.action_type()
+            self._classify()  # the threshold may have changed
 
     def on_resize(self) -> None:
         self.call_later(self._show_predictions)

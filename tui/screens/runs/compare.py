@@ -1,12 +1,14 @@
-"""The Compare view: where two runs differ in settings and in predictions."""
+"""The Compare view: where runs differ in settings and in predictions."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from sentilab.backend.data.source import Source
+from sentilab.backend.models.settings import format_setting
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs import origin
 from sentilab.tui.plain import percent
@@ -16,8 +18,10 @@ from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
-from sentilab.tui.widgets.run_format import format_setting
 from sentilab.tui.widgets.text import key_hints, muted, safe
+
+if TYPE_CHECKING:
+    from sentilab.backend.runs.shared_rows import SharedRows
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,18 @@ class RunDifferences:
 
 
 class CompareView(RunView):
-    """The run under the cursor against the one that was marked last."""
+    """The run under the cursor against each of the marked ones."""
 
     DEFAULT_CSS = """
-    CompareView #contrast { height: 8; }
-    .-tall CompareView #contrast { height: 12; }
+    CompareView #contrast { height: 6; }
+    .-tall CompareView #contrast { height: 10; }
     CompareView #contrast.-alone { height: 1fr; }
     CompareView #contrast > .panel { width: 1fr; }
     CompareView #differences { padding: 0; }
-    .-short CompareView TextList > Reader { display: none; }
     """
     SCOPED_CSS = False
     TITLE = "Compare"
+    NEEDS_ROOM = True
     HOME = "TextList RowList, .-alone RowList"
 
     def compose_view(self) -> ComposeResult:
@@ -51,37 +55,32 @@ class CompareView(RunView):
             yield TextList(id="comparison")
 
     def obstacle(self, selection: RunSelection) -> tuple[str, Content] | None:
-        if _other_run(selection) or not selection.info.result:
+        if _other_runs(selection) or not selection.info.result:
             return super().obstacle(selection)
-        return "Compare two finished runs", key_hints(("space", "marks one; then move to the other"))
+        return "Compare finished runs", key_hints(("space", "marks some; then move to another"))
 
     def read(self, selection: RunSelection, progress: Progress) -> RunDifferences:
         from sentilab.backend.runs.shared_rows import Incomparable, shared_rows
 
-        pair = [selection.info, _other_run(selection) or selection.info]
-        names = [info.run.name for info in pair]
-        ours, theirs = settings = [origin.settings(info.run) for info in pair]
-        origins = [origin.origin(info.run) for info in pair]
-        if all(ours.get(name) == theirs.get(name) for name in ("data", "text", "label")):
-            for run_settings, known in zip(settings, origins, strict=True):
-                run_settings["version"] = known.fingerprint[:8] if known else "-"
-        differ = [name for name in {**ours, **theirs} if name not in ours or theirs.get(name, ...) != ours[name]]
-        differ.sort(key=lambda name: name not in ours or name not in theirs)
-        rows: list[TableRow] = [(muted(n), *_values(settings, n)) for n in differ]
-        try:
-            shared = shared_rows(pair[0].run, pair[1].run, progress)
-        except Incomparable as error:
-            return RunDifferences(names, rows, safe(error), None)
-        both = shared.scores
-        gap = both[0].compare(both[1])
-        verdict = safe("More than chance", "bold $success") if gap.beyond_chance else safe("Within chance", "bold")
-        lines = [verdict + muted(f" (McNemar: p = {gap.p_value:.2g})" if gap.p_value else " (McNemar: p ≈ 0)")]
-        for name, scores, alone in zip(names, both, (gap.only_first, gap.only_second), strict=True):
-            better = "alone right" if scores.truth.ndim == 1 else "better"
-            lines.append(safe(name, "bold") + f" {percent(scores.headline[1])}, {better} on {len(alone):,}")
-        listing = Listing("Where they disagree", gap.disagree, list(zip(pair, both, strict=True)), shared.indices)
-        lines += map(muted, shared.notes)
-        return RunDifferences(names, rows, Content("\n").join(lines), listing)
+        first, others = selection.info, _other_runs(selection)
+        pairs: dict[RunInfo, SharedRows] = {}
+        lines: list[Content] = []
+        for other in others:
+            try:
+                pairs[other] = shared_rows(first.run, other.run, progress)
+            except Incomparable as error:
+                lines.append(safe(f"{other.run.name}: " * (len(others) > 1) + str(error)))
+        findings = (
+            _of_two(first, *next(iter(pairs.items()))) if len(pairs) == len(others) == 1 else _of_many(first, pairs)
+        )
+        notes = dict.fromkeys(note for shared in pairs.values() for note in shared.notes)
+        names, finding = (
+            [info.run.name for info in (first, *others)],
+            Content("\n").join([*findings, *lines, *map(muted, notes)]),
+        )
+        return RunDifferences(
+            names, _differing_settings([first, *others]), finding, _disagreements(first, pairs) if pairs else None
+        )
 
     def fill(self, found: RunDifferences) -> None:
         self.query_one("#finding", Reader).show(found.finding)
@@ -93,8 +92,65 @@ class CompareView(RunView):
             self.query_one(TextList).show(found.listing)
 
 
-def _other_run(selection: RunSelection) -> RunInfo | None:
-    return next((info for info in reversed(selection.marked) if info.result and info != selection.info), None)
+def _other_runs(selection: RunSelection) -> list[RunInfo]:
+    return [info for info in reversed(selection.marked) if info.result and info != selection.info]
+
+
+def _of_two(first: RunInfo, other: RunInfo, shared: "SharedRows") -> list[Content]:
+    gap = shared.scores[0].compare(shared.scores[1])
+    verdict = safe("More than chance", "bold $success") if gap.beyond_chance else safe("Within chance", "bold")
+    lines = [verdict + muted(f" (McNemar: p = {gap.p_value:.2g})" if gap.p_value else " (McNemar: p ≈ 0)")]
+    for info, scores, alone in zip((first, other), shared.scores, (gap.only_first, gap.only_second), strict=True):
+        better = "alone right" if scores.truth.ndim == 1 else "better"
+        lines.append(safe(info.run.name, "bold") + f" {percent(scores.headline[1])}, {better} on {len(alone):,}")
+    return lines
+
+
+def _of_many(first: RunInfo, pairs: "dict[RunInfo, SharedRows]") -> list[Content]:
+    lines = [muted("Points over ") + safe(first.run.name)] * bool(pairs)
+    for other, shared in pairs.items():
+        ours, theirs = shared.scores
+        gap, low, high = (100 * value for value in theirs.gap_to(ours))
+        verdict = safe("real", "bold $success") if ours.compare(theirs).beyond_chance else muted("chance")
+        lines.append(safe(other.run.name, "bold") + f" {gap:+.1f} ±{(high - low) / 2:.1f} " + verdict)
+    return lines
+
+
+def _disagreements(first: RunInfo, pairs: "dict[RunInfo, SharedRows]") -> Listing:
+    """Among the runs that share the same rows and labels with the first."""
+    import numpy as np
+
+    lead = next(iter(pairs.values()))
+    ours = lead.scores[0]
+    runs = [
+        (other, shared.scores[1])
+        for other, shared in pairs.items()
+        if np.array_equal(shared.indices, lead.indices) and shared.scores[0].labels == ours.labels
+    ]
+    rows = np.concatenate([ours.compare(scores).disagree for _, scores in runs])
+    return Listing(
+        "Where they disagree",
+        rows[np.sort(np.unique(rows, return_index=True)[1])],
+        [(first, ours), *runs],
+        lead.indices,
+    )
+
+
+def _differing_settings(runs: list[RunInfo]) -> list[TableRow]:
+    """Those that all runs have come first."""
+    settings = [origin.settings(info.run) for info in runs]
+
+    def differs(name: str) -> bool:
+        return any(each.get(name, ...) != settings[0].get(name, ...) for each in settings)
+
+    if not any(map(differs, ("data", "text", "label"))):
+        for each, info in zip(settings, runs, strict=True):
+            each["version"] = known.fingerprint[:8] if (known := origin.origin(info.run)) else "-"
+    names = filter(differs, dict.fromkeys(name for each in settings for name in each))
+    return [
+        (muted(name), *_values(settings, name))
+        for name in sorted(names, key=lambda n: any(n not in each for each in settings))
+    ]
 
 
 def _values(settings: list[dict[str, object]], name: str) -> list[str]:

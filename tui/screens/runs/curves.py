@@ -52,20 +52,28 @@ class CurvesView(RunView):
     def plot(self) -> None:
         logs = {run: self.page.app.logs.get(run, log) for run, log in self.logs.items()}  # live ones go on
         overlaid = len(logs) > 1
+        loss_name = (self.selection.info.run if self.selection else next(iter(logs))).spec.config.loss_name
         for metric, (title, scale) in METRICS.items():
             series = []
             for run, log in logs.items():
                 for split in [self.split] if overlaid else SPLITS:
-                    points = [(x, y * scale) for x, y in log.curves.get((metric, split), [])]
+                    is_comparable = metric != "loss" or run.spec.config.loss_name == loss_name
+                    points = [(x, y * scale) for x, y in log.curves.get((metric, split), []) if is_comparable]
                     series.append(Series(run.name if overlaid else split, points, self._weight(split, len(points))))
             chart, log_y = self.query_one(f"#{metric}", Chart), self.log_scale and metric == "loss"
             chart.display = metric == self.metric or self.page.has_class("-wide")
             notes = [self.split] if overlaid else []
+            if overlaid and metric == "loss" and len({run.spec.config.loss_name for run in logs}) > 1:
+                notes.append(f"{loss_name} only")
             if log_y:
                 notes.append("log scale")
             if self.smoothing is not None:
                 notes.append(f"smoothing {self.smoothing:g}")
-            notes += [f"none for {curve.name}" for curve in series if overlaid and not curve.points]
+            notes += [
+                f"none for {run.name}"
+                for run, log in logs.items()
+                if overlaid and not log.curves.get((metric, self.split))
+            ]
             chart.retitle(
                 " · ".join(
                     [title.format(capitalised(" or ".join(sorted({log.metric for log in logs.values()})))), *notes]

@@ -11,6 +11,7 @@ from sentilab.tui.state import run_cache
 
 class MistakesView(RunView):
     TITLE = "Mistakes"
+    NEEDS_ROOM = True
     cell: MatrixCell | None = None  # of the confusion matrix, if only its rows are listed
 
     def compose_view(self) -> ComposeResult:

@@ -4,16 +4,16 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from sentilab.backend.errors import UserError
+from sentilab.backend.models.settings import format_setting
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs import origin
-from sentilab.tui.screens.runs.table import changes
 from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.run_info import RunInfo
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
-from sentilab.tui.widgets.run_format import format_setting, leaderboard
+from sentilab.tui.widgets.run_format import leaderboard
 from sentilab.tui.widgets.text import muted, safe
 from sentilab.tui.widgets.themes import series_colour
 
@@ -33,7 +33,7 @@ class ModelView(RunView):
 
     def read(self, selection: RunSelection, progress: Progress) -> tuple[list[TableRow], Content]:
         info, spec = selection.info, selection.info.run.spec
-        changed, settings = changes(spec), {**origin.settings(info.run), "data": spec.source.name}
+        changed, settings = spec.changes(), {**origin.settings(info.run), "data": spec.source.name}
         texts = {name: value if isinstance(value, str) else format_setting(value) for name, value in settings.items()}
         rows: list[TableRow] = [
             (muted(name), safe(f"{text} *", "bold $accent") if name in changed else text)

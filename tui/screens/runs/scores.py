@@ -15,7 +15,7 @@ from sentilab.tui.widgets.bars import bar
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
-from sentilab.tui.widgets.text import safe
+from sentilab.tui.widgets.text import muted, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.targets.metrics import LabelScore
@@ -81,17 +81,22 @@ class ScoresView(RunView):
         )
         self.set_class(len(labels) <= 10, "-few")
         figures = [*FIGURES, *(ERRORS if several and self.screen.has_class("-wide") else ())]
+        with_errors, with_intervals = len(figures) > len(FIGURES), self.app.size.width >= 100 + 17 * several
+        if with_intervals:
+            figures[1:3] = [Column("Prec. (95%)", 14, True), Column("Recall (95%)", 14, True)]
         columns = [Column("Label"), *figures]
         longest = max(len("Label"), *(safe(row.label).cell_length for row in labels))
-        if self.app.size.width >= 75 + longest + BAR + 17 * several:
+        if self.app.size.width >= 92 + longest + BAR + 17 * several:
             columns = [Column("Label", longest), *figures, Column(width=BAR)]
         self.query_one(RowList).set_rows(
-            [_label_row(row, len(figures) > len(FIGURES)) for row in labels], columns=columns
+            [_label_row(row, with_errors, with_intervals) for row in labels], columns=columns
         )
 
 
-def _label_row(score: "LabelScore", with_errors: bool) -> TableRow:
-    percentages = (f"{100 * value:.1f}" for value in (score.precision, score.recall, score.f1))
+def _label_row(score: "LabelScore", with_errors: bool, with_intervals: bool) -> TableRow:
+    percentages = [safe(f"{100 * value:.1f}") for value in (score.precision, score.recall, score.f1)]
+    for at, (low, high) in enumerate([score.precision_interval, score.recall_interval] * with_intervals):
+        percentages[at] += muted(f"{100 * low:.0f}–{100 * high:.0f}".rjust(7))
     return (
         score.label,
         f"{score.rows:,}",

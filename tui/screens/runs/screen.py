@@ -18,6 +18,7 @@ from sentilab.tui.screens.runs.reliability import ReliabilityView
 from sentilab.tui.screens.runs.scores import ScoresView
 from sentilab.tui.screens.runs.table import RunTable
 from sentilab.tui.screens.runs.text_list import TextList
+from sentilab.tui.screens.runs.threshold import ThresholdView
 from sentilab.tui.screens.runs.view import RunSelection, RunView, ViewTabs
 from sentilab.tui.state.navigation import ClassifyText, TrainAgain, WatchRun
 from sentilab.tui.state.run_info import RunInfo
@@ -36,6 +37,7 @@ class RunsScreen(Page):
     RunsScreen #browser { display: none; }
     RunsScreen #runs { max-height: 6; }
     RunsScreen.-tall #runs { max-height: 11; }
+    RunsScreen.-crowded #runs { max-height: 4; }
     RunsScreen.-short.-inside #runs { max-height: 2; }
     RunsScreen RunView { display: none; }
     RunsScreen.-paired ScoresView.-few { height: 13; }
@@ -74,7 +76,7 @@ class RunsScreen(Page):
             *(ScoresView(), ReliabilityView()),
             *(ConfusionView(), self.mistakes),
             *(self.curves, ModelView()),
-            CompareView(),
+            *(ThresholdView(), CompareView()),
         ]
         yield Empty("No run yet", key_hints(("3", "opens the Train screen, where t trains one")), id="no-run")
         with Vertical(id="browser"):
@@ -232,5 +234,6 @@ class RunsScreen(Page):
             view.display = position // self._at_once == self._view // self._at_once
             if view.display:
                 view.present(self._selection)
+        self.set_class(self._at_once == 1 and self.views[self._view].NEEDS_ROOM, "-crowded")
         self.query_one(ViewTabs).show(self.views)
         self.refresh_bindings()

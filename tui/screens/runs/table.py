@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from textual import on
 from textual.content import Content
 
-from sentilab.backend.models.registry import PRESETS
+from sentilab.backend.models.settings import format_setting
 from sentilab.backend.runs.run import Spec
 from sentilab.backend.wording import counted
 from sentilab.tui.plain import duration, percent
@@ -16,14 +16,8 @@ from sentilab.tui.state.run_info import RunInfo, still_there
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
-from sentilab.tui.widgets.run_format import format_setting, status_label
+from sentilab.tui.widgets.run_format import status_label
 from sentilab.tui.widgets.text import muted, safe
-
-
-def changes(spec: Spec) -> dict[str, Any]:
-    """The settings that differ from the model's defaults."""
-    defaults = {"seed": Spec.seed, **(PRESETS[spec.model].config if spec.model in PRESETS else spec.config).as_dict()}
-    return {name: value for name, value in spec.settings().items() if value != defaults.get(name, value)}
 
 
 class RunColumn(NamedTuple):
@@ -43,7 +37,7 @@ def _of_result(name: str) -> Callable[[RunInfo], Any]:
 
 
 def _model(spec: Spec) -> tuple[str, str]:
-    return spec.model, " ".join(f"{name}={format_setting(value)}" for name, value in changes(spec).items())
+    return spec.model, " ".join(f"{name}={format_setting(value)}" for name, value in spec.changes().items())
 
 
 def _date(created: float) -> Content:
@@ -59,10 +53,10 @@ FIELDS = [
     RunColumn(Column("Label"), lambda info: info.label_column),
     ACCURACY,
     RunColumn(Column("Validation", 12, True), _of_result("validation_score"), percent, 150, descending=True),
-    RunColumn(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, 105, descending=True),
+    RunColumn(Column("Macro-F1", 10, True), _of_result("macro_f1"), "{:.3f}".format, descending=True),
     RunColumn(Column("Calib. error", 14, True), _of_result("ece"), "{:.3f}".format, 150),
     RunColumn(Column("Device", 8), _of_result("device"), from_width=150),
-    RunColumn(Column("Time", 10, True), _of_result("train_seconds"), duration),
+    RunColumn(Column("Time", 10, True), _of_result("train_seconds"), duration, 105),
     STARTED,
 ]
 

@@ -45,9 +45,11 @@ class TextList(Container):
     DEFAULT_CSS = """
     TextList > Panel { height: 3fr; padding: 0; }
     TextList > Reader { height: 2fr; }
-    .-wide MistakesView TextList { layout: horizontal; }
-    .-wide MistakesView TextList > Panel { width: 2fr; height: 1fr; }
-    .-wide MistakesView TextList > Reader { width: 1fr; height: 1fr; }
+    .-short TextList > Reader { display: none; }
+    .-short MistakesView TextList:focus-within > Reader { display: block; height: 6; }
+    .-wide TextList { layout: horizontal; }
+    .-wide TextList > Panel { width: 2fr; height: 1fr; }
+    .-wide TextList > Reader { width: 1fr; height: 1fr; }
     """
     SCOPED_CSS = False
 
@@ -62,7 +64,10 @@ class TextList(Container):
     def show(self, listing: Listing) -> None:
         self.listing, self._texts, self._why_not = listing, None, "Reading the texts…"
         info, scores = listing.runs[0]
-        width = min(self.app.size.width // 7, max(safe(name).cell_length for name in ("Predicted", *scores.labels)))
+        width = min(
+            self.app.size.width // max(7, 2 * len(listing.runs) + 2),
+            max(safe(name).cell_length for name in ("Predicted", *scores.labels)),
+        )
         truth = Column("True", width)
         if self._lists_errors:
             truth, answers = Column("Missed", width + 3), [Column("Extra", width + 3)]

@@ -32,6 +32,7 @@ class RunView(Vertical):
     DEFAULT_CSS = "RunView > .content { display: none; }"
     TITLE: ClassVar[str]
     NEEDS_RESULT: ClassVar[bool] = True
+    NEEDS_ROOM: ClassVar[bool] = False  # whether the table of runs gives way to it
 
     HOME: ClassVar[str] = "RowList"  # what Enter goes to
 
@@ -128,4 +129,5 @@ class ViewTabs(Lines):
             )
             for position, view in enumerate(self._views)
         ]
-        return [Content.assemble(muted("← "), Content("  ").join(tabs), muted(" →"))]
+        line = Content("  ").join(tabs)
+        return [Content.assemble(muted("← "), line, muted(" →")) if line.cell_length + 4 <= width else line]

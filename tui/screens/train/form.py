@@ -11,13 +11,12 @@ from textual.widgets import Static
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.models.registry import PRESETS, family_of
-from sentilab.backend.models.settings import AUTO, SEEDS, Config, checked_seed
+from sentilab.backend.models.settings import AUTO, SEEDS, Config, checked_seed, format_setting
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec
 from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
-from sentilab.tui.widgets.run_format import format_setting
 from sentilab.tui.widgets.text import muted, safe
 
 START, MODEL, DEVICE, NAME, SEED = FIXED = ("start", "model", "device", "name", "seed")
