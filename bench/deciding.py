@@ -4,7 +4,7 @@ import numpy as np
 
 import sentilab
 from bench.grid import splits
-from bench.measure import SENTILAB, median, peer, print_table, run_parts, side_by_side
+from bench.measure import SENTILAB, measure, peer, print_table, run_parts
 
 
 def scope(data, work):
@@ -22,17 +22,18 @@ def scope(data, work):
     print_table("Out of scope", ["model", "caught with 95% kept", "`unfamiliar` in scope", "out of scope"], *rows)
 
 
-def sweeps(data, work):
+def sweeps(data, work, names=("suite/sst2", "suite/banking77", "imdb")):
+    """Long texts are too slow for the peer with characters."""
     rows = []
-    for name in ("suite/sst2", "suite/banking77", "imdb"):
-        commands = {
-            "ours": lambda _, name=name: [SENTILAB, "sweep", data / name, "--grid", "c=0.03,0.1,0.3,0.6,1,3", "--json"],
-            "theirs": lambda _, name=name: peer("grid_search", data / name),
-        }
-        results = side_by_side(commands, 1).values()
-        cells = (f"{median(runs):.1f} s, {median(runs, 'test_accuracy'):.1%}" for runs in results)
-        rows.append([name.rpartition("/")[2], *cells, f"{np.divide(*map(median, results)):.2f}"])
-    print_table("Sweeps", ["data", "`sweep`", "`GridSearchCV`", "ratio of the times"], *rows)
+    for path in (data / name for name in names):
+        commands = {"`sweep`": [SENTILAB, "sweep", path, "--grid", "c=0.03,0.1,0.3,0.6,1,3", "--json"]}
+        for kind in ("words", "characters")[: 1 if path.name == "imdb" else 2]:
+            commands[f"`GridSearchCV`, {kind}"] = peer("grid_search", path, kind)
+        results = {name: measure(command) for name, command in commands.items()}
+        for name, run in results.items():
+            ratio = results["`sweep`"].seconds / run.seconds
+            rows.append([path.name, name, f"{run.report['test_accuracy']:.1%}", f"{run.seconds:.1f} s", f"{ratio:.2f}"])
+    print_table("Sweeps", ["data", "system", "accuracy", "whole process", "our share of it"], *rows)
 
 
 if __name__ == "__main__":

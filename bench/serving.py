@@ -18,6 +18,7 @@ from bench.grid import splits
 from bench.measure import SENTILAB, peer, print_table, run_parts
 
 CLIENTS = 32
+HEAD = "POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
 DATA = "suite/banking77"
 
 
@@ -39,15 +40,14 @@ def server(command):
 
 
 def load(port, texts, count):
-    """Requests a second, the 99th percentile in ms, and the errors. The client is bare, to leave the CPU to the server."""
+    """Requests a second, the 99th percentile in ms, and the errors. A bare client leaves the CPU to the server."""
     bodies, waits, errors = islice(cycle(json.dumps({"texts": [text]}) for text in texts), count), [], []
 
     async def client():
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for body in bodies:
-            head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
             sent = time.perf_counter()
-            writer.write(f"{head}\r\n\r\n{body}".encode())
+            writer.write(f"{HEAD}Content-Length: {len(body)}\r\n\r\n{body}".encode())
             reply = await reader.readuntil(b"\r\n\r\n")
             await reader.readexactly(int(re.search(rb"content-length: (\d+)", reply)[1]))
             waits.append(time.perf_counter() - sent)

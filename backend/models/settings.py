@@ -119,7 +119,9 @@ class Config:
     validation: float = setting(0.1, "Share of the training rows held out, if the data has no such split.", 0.0, 0.5)
     calibrate: bool = setting(True, "Fit the probabilities to held-out rows.")
     class_weights: bool = setting(False, "Weigh rare labels up, so that each label counts the same.")
-    folds: int | None = setting(None, "Cross-validate in so many folds, in place of a validation split.", 2, 100)
+    folds: int | None = setting(
+        None, "Cross-validate in so many folds, in place of a validation split. A grid takes 5.", 2, 100
+    )
     grid: str | None = text_setting("Keep the best of some settings, such as: c=0.1,1 model=ngram,nbsvm", "GRID")
 
     @property

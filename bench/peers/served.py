@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from sentilab.backend.models.registry import preset
+from sentilab.backend.models.encoder.pretrained import SMALL
 
 
 class Question(BaseModel):
@@ -25,7 +25,7 @@ def trained(kind, rows):
         return model.fit(rows.text, rows.label).predict_proba, model.classes_.tolist()
     from sentence_transformers import SentenceTransformer
 
-    encoder, rows = SentenceTransformer(preset("embed").config.encoder, device="cpu"), rows.groupby("label").head(10)
+    encoder, rows = SentenceTransformer(SMALL[0], device="cpu"), rows.groupby("label").head(10)
     head = LogisticRegression().fit(encoder.encode(list(rows.text)), rows.label)  # only its speed counts
     return lambda texts: head.predict_proba(encoder.encode(texts)), head.classes_.tolist()
 

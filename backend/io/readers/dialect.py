@@ -63,6 +63,8 @@ def sniff(file: TextFile) -> Dialect:
     marks = [layout.delimiter or ONE_COLUMN] if layout.delimiter is not None else [*DELIMITERS.values()]
     found = Detector().detect(sample.replace("\0", ""), delimiters=marks)
     delimiter = (found and found.delimiter) or next((mark for mark in marks if mark in sample), marks[0])
+    if delimiter not in sample.partition("\n")[0]:  # then it may only be common in the texts, as in &amp;
+        delimiter = next((mark for mark in marks if _heads_a_table(file, Dialect(mark, '"', ""))), delimiter)
 
     # Apostrophes and backslashes are common in text. They count only where the file could not be read without them.
     mark, quote = re.escape(delimiter), '"'
@@ -81,6 +83,12 @@ def sniff(file: TextFile) -> Dialect:
         if _is_table(file, candidate):
             return candidate
     return dialect if layout.delimiter else replace(dialect, delimiter=ONE_COLUMN, spaced=False)
+
+
+def _heads_a_table(file: TextFile, dialect: Dialect) -> bool:
+    """Whether the first line names the columns, and every row has as many."""
+    grid = [cells for _, cells in dialect.sample(file, 100)]
+    return len({*map(len, grid)}) == 1 and len(grid[0]) > 1 and named_header(grid, file.options.columns) == 0
 
 
 def _is_table(file: TextFile, dialect: Dialect) -> bool:

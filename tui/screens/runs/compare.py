@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from sentilab.backend.runs.shared_rows import SharedRows
 
 
+Pair = tuple[RunInfo, "SharedRows"]  # a marked run, and the test rows that it shares with the one under the cursor
+
+
 @dataclass(frozen=True)
 class RunDifferences:
     names: list[str]
@@ -63,17 +66,15 @@ class CompareView(RunView):
         from sentilab.backend.runs.shared_rows import Incomparable, shared_rows
 
         first, others = selection.info, _other_runs(selection)
-        pairs: dict[RunInfo, SharedRows] = {}
+        pairs: list[Pair] = []
         lines: list[Content] = []
         for other in others:
             try:
-                pairs[other] = shared_rows(first.run, other.run, progress)
+                pairs.append((other, shared_rows(first.run, other.run, progress)))
             except Incomparable as error:
                 lines.append(safe(f"{other.run.name}: " * (len(others) > 1) + str(error)))
-        findings = (
-            _of_two(first, *next(iter(pairs.items()))) if len(pairs) == len(others) == 1 else _of_many(first, pairs)
-        )
-        notes = dict.fromkeys(note for shared in pairs.values() for note in shared.notes)
+        findings = _of_two(first, *pairs[0]) if len(pairs) == len(others) == 1 else _of_many(first, pairs)
+        notes = dict.fromkeys(note for _, shared in pairs for note in shared.notes)
         names, finding = (
             [info.run.name for info in (first, *others)],
             Content("\n").join([*findings, *lines, *map(muted, notes)]),
@@ -106,9 +107,9 @@ def _of_two(first: RunInfo, other: RunInfo, shared: "SharedRows") -> list[Conten
     return lines
 
 
-def _of_many(first: RunInfo, pairs: "dict[RunInfo, SharedRows]") -> list[Content]:
+def _of_many(first: RunInfo, pairs: list[Pair]) -> list[Content]:
     lines = [muted("Points over ") + safe(first.run.name)] * bool(pairs)
-    for other, shared in pairs.items():
+    for other, shared in pairs:
         ours, theirs = shared.scores
         gap, low, high = (100 * value for value in theirs.gap_to(ours))
         verdict = safe("real", "bold $success") if ours.compare(theirs).beyond_chance else muted("chance")
@@ -116,15 +117,15 @@ def _of_many(first: RunInfo, pairs: "dict[RunInfo, SharedRows]") -> list[Content
     return lines
 
 
-def _disagreements(first: RunInfo, pairs: "dict[RunInfo, SharedRows]") -> Listing:
+def _disagreements(first: RunInfo, pairs: list[Pair]) -> Listing:
     """Among the runs that share the same rows and labels with the first."""
     import numpy as np
 
-    lead = next(iter(pairs.values()))
+    lead = pairs[0][1]
     ours = lead.scores[0]
     runs = [
         (other, shared.scores[1])
-        for other, shared in pairs.items()
+        for other, shared in pairs
         if np.array_equal(shared.indices, lead.indices) and shared.scores[0].labels == ours.labels
     ]
     rows = np.concatenate([ours.compare(scores).disagree for _, scores in runs])

@@ -19,7 +19,7 @@ from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.facts import Facts
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column
-from sentilab.tui.widgets.text import key_hints, muted, safe
+from sentilab.tui.widgets.text import muted, safe
 
 if TYPE_CHECKING:
     from sentilab.backend.evaluation.thresholds import Outcome
@@ -147,7 +147,7 @@ class ThresholdView(RunView):
         if is_kept and "test" in outcomes:
             pairs += _figures(f"{outcomes['test'].rows:,} test rows", outcomes["test"])
         self.query_one(Cut).show(pairs)
-        state = safe("kept", "$success") if is_kept else muted("not kept · ") + key_hints(("enter", ""))
+        state = safe("kept", "$success") if is_kept else muted("not kept")
         self.query_one("#cut", Panel).retitle("All answers" if cut.label is None else f"Flag {cut.label}", state)
         for measure in ("coverage", "recall"):
             points = [

@@ -1,0 +1,54 @@
+import signal
+import subprocess
+
+import pytest
+
+import sentilab
+from sentilab.backend.runs import store
+from sentilab.backend.runs.events import Follower
+from tests.commands import SENTILAB, refusal, run, run_json, wait_for
+
+
+def test_a_sweep_is_one_run_and_each_candidate_scores_as_it_does_alone(table):
+    swept = run_json("sweep", table, "--grid", "c=0.01,3", "--grid", "model=ngram,nb", "--folds", 3)
+    candidates = swept["candidates"]
+    assert [one["settings"] for one in candidates] == [
+        {"model": "ngram", "c": 0.01},
+        {"model": "ngram", "c": 3},
+        {"model": "nb"},
+    ]
+    assert len(store.all_runs()) == 1 and len({one["rows"] for one in candidates}) == 1
+    best = max(one["mean"] for one in candidates)
+    for one in candidates:
+        alone = sentilab.train(table, folds=3, **one["settings"]).result
+        assert alone.validation_accuracy == pytest.approx(one["mean"])
+        assert one["difference"] == pytest.approx(one["mean"] - best)
+        assert one["interval"][0] < one["mean"] < one["interval"][1]
+        assert not one["chosen"] or (one["mean"], alone.test_accuracy) == (best, swept["test_accuracy"])
+
+
+def test_a_killed_sweep_resumes_to_the_same_result(table):
+    flags = [table, "--model", "lstm", "--epochs", 1, "--folds", 2, "--grid", "rate=0.001,0.003,0.01"]
+    with subprocess.Popen([*SENTILAB, "sweep", *map(str, flags), "--name", "cut"]) as process:
+        wait_for(store.all_runs)
+        log = Follower(store.find("cut"))
+        wait_for(lambda: [log.poll(), "Candidate 2" in log.stage][1])
+        process.send_signal(signal.SIGKILL)
+    first = log.leaderboard[0]
+    resumed, whole = run_json("resume", "cut"), run_json("sweep", *flags)
+    assert resumed["candidates"] == whole["candidates"] and resumed["test_accuracy"] == whole["test_accuracy"]
+    assert store.find("cut").finished().leaderboard[0].seconds == first.seconds
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [("cc=1,2", "has a setting 'cc'"), ("c", "cannot have"), ("c=x", "'x'"), ("model=auto", "search of its own")],
+)
+def test_a_bad_grid_starts_nothing(table, grid, message):
+    assert message in refusal("sweep", table, "--grid", grid)
+    assert not store.all_runs()
+
+
+def test_runs_shows_what_differs(table):
+    run("train", table, "--c", 3)
+    assert "c=3" in (listed := run("runs").stdout) and "macro-F1" in listed
