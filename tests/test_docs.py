@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These install, or need a terminal, another machine, a GPU or many minutes.
 NOT_HERE = re.compile(
-    r"^(make|pip|git|ssh|curl|python -m bench|sentilab (open|serve)|sentilab label(?!.*--out))\b|^sentilab( +#|$)|--device[ =]cuda"
+    r"^(make|pip|git|ssh|curl|python -m bench|sentilab (open|serve)|sentilab label(?!.*--out))\b"
+    r"|^sentilab( +#|$)|--device[ =]cuda"
 )
 DEMO = [line.split("\t") for line in (ROOT / "backend/io/demo.tsv").read_text().splitlines()]  # with its header
 

@@ -96,8 +96,10 @@ class Ranking:
 
     def threshold_for(self, measure: str, goal: float, level: float = 0.95) -> Threshold:
         """The loosest for a precision, or the strictest for a recall. Raises Unsupported."""
-        if not (0 < goal < 1 and 0.5 <= level < 1):
-            raise UserError(f"Give a {measure} between 0 and 1, such as 0.95, and a confidence from 0.5 to below 1.")
+        if not 0 < goal < 1:
+            raise UserError(f"Give a {measure} between 0 and 1, such as 0.95. No number of rows can promise 1 itself.")
+        if not 0.5 <= level < 1:
+            raise UserError("Give a confidence from 0.5 to below 1.")
         counts, hits = self.cuts
         if (cut := _cut(measure, counts, hits, self.true, goal, level)) is None:
             raise self._why_not(measure, goal, level)
@@ -123,7 +125,7 @@ class Ranking:
                 return Unsupported(
                     f"{counted(rows, 'held-out row')} are too few to promise {wanted} "
                     f"with {100 * level:g}% confidence. "
-                    f"It would take about {needed:,}. Training with --folds 5 holds out every row in turn.",
+                    f"It would take about {needed:,}. They come from more data, or from training with --folds.",
                     needed,
                 )
         reached = hits[is_telling] / (counts[is_telling] if measure == "precision" else max(1, self.true))

@@ -43,6 +43,8 @@ def export(
     if not re.fullmatch(r"(0|[1-9]\d*)(\.(0|[1-9]\d*))*", version, re.ASCII):
         raise UserError(f"'{version}' is not a version. Give numbers with dots between them, such as 1.2.")
     package, folder, classifier = wheel.package_name(name or run.name), user_path(out), saved.load_model(run)
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{out} is a file. Give a folder to write to.")
     progress("Building the wheel", None)
     card = documents.markdown(report.model_card(run, package, progress))
     file_name, content = wheel.build(classifier, package, version, card)

@@ -32,7 +32,7 @@ def report(runs: Sequence[Run], mistakes: int = 0, progress: Progress = silent) 
     for run in runs:
         blocks += [Heading(f"Run {run.name}"), *_about(run), *_labels(tested.get(run)), *_threshold(run)]
         blocks += _mistakes(run, tested[run], mistakes, progress) if mistakes and run in tested else []
-        blocks += [Heading("To repeat it", 3), Code(command(run))]
+        blocks += [Heading("To repeat it", 3), "In the folder that has the data:", Code(command(run))]
     return blocks
 
 
@@ -120,7 +120,7 @@ def _figures(run: Run, scores: Scores, progress: Progress) -> list[str]:
     result = run.finished()
     return [
         run.name,
-        run.spec.model,
+        result.sweep_winner or run.spec.model,
         run.spec.source.name,
         f"{len(scores):,}",
         _percent(scores.headline[1], scores.headline_interval),

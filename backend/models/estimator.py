@@ -69,11 +69,10 @@ class Estimator:
             cache={} if cache is None else cache, cache_folder=cache_folder, texts_to_score=texts_to_score,
             fold_count=fold_count,
         )  # fmt: skip
-        return finished(
-            config,
-            task,
-            search.fit(config, task) if config.is_sweep else fit_and_validate(family_of(config).fit, config, task),
-        )
+        if config.is_sweep:
+            task = task.on_all_rows()
+            return finished(config, task, search.fit(config, task))
+        return finished(config, task, fit_and_validate(family_of(config).fit, config, task))
 
     def _with_validation(
         self, target: Target, examples: Examples[pa.ChunkedArray], share: float

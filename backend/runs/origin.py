@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sentilab.backend.data.edits import Entry
 from sentilab.backend.errors import UserError
 from sentilab.backend.files import atomic, write_json
+from sentilab.backend.models.sweep.grid import entries
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs.run import ORIGIN, Run
 
@@ -40,8 +41,14 @@ def origin(run: Run) -> Origin | None:
 
 
 def settings(run: Run) -> dict[str, Any]:
-    """The run's settings, with the columns that were found in place of those that were named."""
+    """The run's settings, with the columns that were found in place of those that were named.
+
+    A finished sweep has its winner's.
+    """
     known, found = origin(run), run.spec.settings()
+    if (result := run.result()) and result.sweep_winner:
+        winner = next(entry for entry in entries(run.spec.config) if entry.name == result.sweep_winner)
+        found = replace(run.spec, model=winner.settings["model"], config=winner.config).settings()
     columns = {"text": " + ".join(known.text_columns if known else run.spec.source.text), "label": label_column(run)}
     first = {"model": found["model"], "data": found["data"]} | {name: value for name, value in columns.items() if value}
     return first | {name: value for name, value in found.items() if name not in columns}

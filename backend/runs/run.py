@@ -149,6 +149,11 @@ class Result:
             return None
         return f"With {rows:,} rows, the model 'auto' is likely to do much better: it adds a pretrained encoder."
 
+    @property
+    def sweep_winner(self) -> str | None:
+        """Its model, and its values of the grid."""
+        return next((one.model for one in self.leaderboard if one.chosen and one.interval), None)
+
     def figures(self) -> dict[str, Any]:
         """For a command's JSON."""
         figures = {name: value for name, value in asdict(self).items() if name not in ("checksums", "leaderboard")}

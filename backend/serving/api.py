@@ -1,6 +1,7 @@
 """The HTTP interface of one classifier. No log line repeats a text, and no reply but an explanation does."""
 
 import asyncio
+import codecs
 import ipaddress
 import logging
 import secrets
@@ -90,11 +91,12 @@ class Service:
 
     def _parsed(self, body: bytearray) -> Question:
         try:
-            question = Question.model_validate_json(body)
+            question = Question.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
-            place = "" if first["type"] == "extra_forbidden" else ".".join(map(str, first["loc"]))
-            cause = f"{place}: {first['msg']}" if place else first["msg"]
+            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}" if first["loc"] else first["msg"]
+            if first["type"] == "extra_forbidden":  # the key may be a text
+                cause = "The only keys are texts, explain and top"
             raise HTTPException(
                 400 if first["type"] == "json_invalid" else 422, f'{cause}. Send {{"texts": ["..."]}}.'
             ) from None

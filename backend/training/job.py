@@ -76,8 +76,9 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
     HeldOutRecord.of(trained.held_out, corpus, rows.take(trained.held_out_rows)).save(run)
     record.save(run)
     tested, overlap = len(scores) > 0, Overlap.of(record.test_overlaps, scores.right)
-    hits = trained.held_out.right[trained.held_out_rows >= len(parts.train)]
-    validation_overlap = Overlap.of(leakage.overlapping(*map(corpus.signatures, (validation, parts.train))), hits)
+    is_validation = trained.held_out_rows >= len(parts.train)  # folds leave out the rows of the rarest labels
+    hits, scored = trained.held_out.right[is_validation], rows.take(trained.held_out_rows[is_validation])
+    validation_overlap = Overlap.of(leakage.overlapping(*map(corpus.signatures, (scored, parts.train))), hits)
     several = not parts.target.exclusive
     result = Result(
         labels=trained.classifier.labels,

@@ -1,12 +1,14 @@
 import signal
 import subprocess
 
+import polars as pl
 import pytest
 
 import sentilab
 from sentilab.backend.runs import store
 from sentilab.backend.runs.events import Follower
 from tests.commands import SENTILAB, refusal, run, run_json, wait_for
+from tests.corpora import tag_lists, tagged
 
 
 def test_a_sweep_is_one_run_and_each_candidate_scores_as_it_does_alone(table):
@@ -42,11 +44,36 @@ def test_a_killed_sweep_resumes_to_the_same_result(table):
 
 @pytest.mark.parametrize(
     ("grid", "message"),
-    [("cc=1,2", "has a setting 'cc'"), ("c", "cannot have"), ("c=x", "'x'"), ("model=auto", "search of its own")],
+    [
+        ("cc=1,2", "has a setting 'cc'"),
+        ("c=,", "no values"),
+        ("folds=2,3", "cannot have"),
+        ("c=x", "'x'"),
+        ("model=auto", "search of its own"),
+    ],
 )
 def test_a_bad_grid_starts_nothing(table, grid, message):
     assert message in refusal("sweep", table, "--grid", grid)
     assert not store.all_runs()
+
+
+def test_the_winner_is_what_is_shown(table):
+    shown = run("sweep", table, "--grid", "model=nb", "--grid", "class-weights=true", "--name", "one").stdout
+    result, report = store.find("one").finished(), run("report", "one").stdout
+    assert "(nb class_weights=true)" in shown and "model=nb," in report and "c=0.6" not in report
+    assert result.validation_accuracy == result.leaderboard[0].accuracy
+
+
+def test_folds_with_labels_too_rare_for_them(tmp_path):
+    texts, marks = tagged(400, [0.5, 0.3], seed=0)
+    labels = [tags + [f"rare{n}"] * (n % 4 == 0) for n, tags in enumerate(tag_lists(marks))]
+    train, validation = (
+        pl.DataFrame({"text": texts[some], "labels": labels[some]}) for some in (slice(300), slice(300, None))
+    )
+    train.write_parquet(tmp_path / "train.parquet")
+    validation.with_columns(labels=pl.Series(labels[:100])).write_parquet(tmp_path / "validation.parquet")
+    result = sentilab.train(tmp_path, folds=2).result
+    assert 0 < result.leaderboard[0].rows < result.training_rows
 
 
 def test_runs_shows_what_differs(table):

@@ -27,7 +27,7 @@ def command(as_json: bool) -> None:
             (
                 r["run"],
                 r["status"],
-                " ".join([r.get("model", "-"), *(f"{k}={format_setting(v)}" for k, v in r.get("changes", {}).items())]),
+                _model(r),
                 r.get("data", "-"),
                 r.get("label_column") or "-",
                 f"F1 {percent(r['micro_f1'], 2)}" if r.get("micro_f1") else percent(r.get("test_accuracy"), 2),
@@ -58,3 +58,10 @@ def _describe(run: "Run") -> dict[str, Any]:
         if result and result.warnings:
             facts["warning"] = " ".join(result.warnings)
     return facts
+
+
+def _model(facts: dict[str, Any]) -> str:
+    changes = facts.get("changes", {})
+    if "grid" in changes and "candidates" in facts:
+        return f"{facts['winner']}, best of {len(facts['candidates'])}"
+    return " ".join([facts.get("model", "-"), *(f"{name}={format_setting(value)}" for name, value in changes.items())])

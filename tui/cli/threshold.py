@@ -61,7 +61,8 @@ def command(
             {"run": run.name, "threshold": kept.value, "coverage": outcomes["held_out"].coverage, **promise, **figures}
         )
         return
-    say(f"Run {run.name} accepts from a confidence of {kept.value:.4f}: {kept.promise()}.\n")
+    say(f"Run {run.name} accepts from a confidence of {kept.value:.4f}: {kept.promise()}.")
+    say("" if kept.label is None else "Answers with another label are never accepted.\n")
     say_table(
         [("rows", "accepted", "precision (95% interval)", "recall"), *map(_row, outcomes, outcomes.values())], "<>>>"
     )

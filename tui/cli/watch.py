@@ -75,7 +75,9 @@ def report(run: "Run", as_json: bool) -> None:
             say(result.relabelling.sentence(), err=True)
         for line in advice:
             say(line, err=True)
-        say_json({"run": run.name, "folder": str(run.folder), "model": run.spec.model, **result.figures()})
+        from sentilab.backend.runs.origin import settings
+
+        say_json({"run": run.name, "folder": str(run.folder), "model": settings(run)["model"], **result.figures()})
         return
     rows = [
         (f"Test {result.metric}", f"{percent(result.test_score, 2)} of {result.rows['test']:,} rows"),
@@ -87,7 +89,7 @@ def report(run: "Run", as_json: bool) -> None:
         ("Training time", f"{duration(result.train_seconds)} on {result.device}, for {result.training_rows:,} rows"),
         ("Saved in", run.folder),
     ]
-    say(f"Run {run.name} ({run.spec.model})")
+    say(f"Run {run.name} ({result.sweep_winner or run.spec.model})")
     say_table([("", *row) for row in rows], "<<<")
     for note in (*leaderboard_lines(result.leaderboard), *result.notes, *advice):
         say(f"  {note}")

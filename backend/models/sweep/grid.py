@@ -45,7 +45,7 @@ def entries(config: Config) -> list[Entry]:
             Entry({"model": name} | {key: candidate.as_dict()[key] for key in chosen if key in fitting}, candidate),
         )
     if unused := [key for key in grid if not any(key in entry.settings for entry in found.values())]:
-        known = ", ".join(preset(grid["model"][0]).config.settings())
+        known = ", ".join(name for name in preset(grid["model"][0]).config.settings() if name not in FIXED)
         raise UserError(f"No model of the grid has a setting '{unused[0]}'. {grid['model'][0]} has: {known}.")
     return list(found.values())
 
@@ -67,9 +67,9 @@ def _parsed(grid: str) -> dict[str, list[str]]:
         parts = [(grid, "", "")]
     values: dict[str, list[str]] = {}
     for key, _, listed in parts:
-        if not listed or key in FIXED:
-            raise UserError(
-                f"The grid cannot have '{key}'. Give a setting of the model with its values, as in c=0.1,1."
-            )
+        if key in FIXED:
+            raise UserError(f"The grid cannot have '{key}', since all candidates get the same rows.")
+        if not listed.strip(","):
+            raise UserError(f"The grid has no values for '{key}'. Give them as in c=0.1,1.")
         values.setdefault(key.replace("-", "_"), []).extend(filter(None, listed.split(",")))
     return values

@@ -17,9 +17,9 @@ from sentilab.backend.targets.metrics import ratio_gap, ratio_interval
 
 
 def fit(config: Config, task: Task[Texts]) -> Fit[TextModel]:
-    """A resumed sweep goes on after its last finished candidate."""
+    """The task has no validation rows. A resumed sweep goes on after its last finished candidate."""
     grid, tallies = entries(config), dict[int, Arrays]()
-    task = replace(task.on_all_rows(), fold_count=grid[0].config.folds)
+    task = replace(task, fold_count=grid[0].config.folds)
     restored = task.callbacks.track(
         lambda: {name: a for n, one in tallies.items() for name, a in prefixed(str(n), one).items()}
     )

@@ -36,7 +36,12 @@ def _of_result(name: str) -> Callable[[RunInfo], Any]:
     return lambda info: getattr(info.result, name) if info.result else None
 
 
-def _model(spec: Spec) -> tuple[str, str]:
+def _model(info: RunInfo) -> tuple[str, str] | None:
+    if info.state.status == "damaged":
+        return None
+    spec = info.run.spec
+    if spec.config.grid and info.result and info.result.sweep_winner:
+        return info.result.sweep_winner, f"best of {len(info.result.leaderboard)}"
     return spec.model, " ".join(f"{name}={format_setting(value)}" for name, value in spec.changes().items())
 
 
@@ -48,7 +53,7 @@ ACCURACY = RunColumn(Column("Accuracy", 11, True), _of_result("test_score"), lam
 STARTED = RunColumn(Column("Started", 12, True), _of_spec(lambda spec: spec.created), _date, 105, descending=True)
 FIELDS = [
     RunColumn(Column("Run"), lambda info: info.run.name),
-    RunColumn(Column("Model"), _of_spec(_model), lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
+    RunColumn(Column("Model"), _model, lambda model: safe(f"{model[0]} ") + safe(model[1], "$accent")),
     RunColumn(Column("Data"), _of_spec(lambda spec: spec.source.name)),
     RunColumn(Column("Label"), lambda info: info.label_column),
     ACCURACY,
