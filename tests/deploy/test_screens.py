@@ -45,7 +45,7 @@ async def test_many_runs_are_compared_and_only_like_losses_share_an_axis(table):
         *(sentilab.train(table, c=c).name for c in (0.01, 0.1, 1, 9)),
     ]
     async with running(Source(str(table)), size=(120, 36)) as pilot:
-        await press(pilot, "6", *["space", "down"] * 5, "home")
+        await press(pilot, "6", "home", *["space", "down"] * 5, "home")
         await show(pilot, "Compare")
         assert all(f"{name} +" in shown(pilot) or f"{name} -" in shown(pilot) for name in names[:-1]), shown(pilot)
         assert pilot.app.screen.query_one("#comparison RowList", RowList).size.height >= 8

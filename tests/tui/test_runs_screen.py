@@ -153,14 +153,16 @@ async def test_curves_are_overlaid_smoothed_and_put_on_a_log_scale(runs):
         train, validation = (series.points for series in chart.series)
         await press(pilot, "space", "up")
         assert [series.name for series in chart.series] == ["lstm", "ngram"]
-        assert chart.series[0].points == validation
+        assert not chart.series[0].points and "squared hinge only" in shown(pilot)
+        await press(pilot, "space", "down")
+        assert chart.series[0].points == validation and not chart.series[1].points
         await press(pilot, "p", "m")
         assert chart.series[0].points == train != validation
         for key in "mml":
             before = [line.plain for line in chart.lines]
             await press(pilot, key)
             assert [line.plain for line in chart.lines] != before
-        assert "Loss · train · log scale · smoothing 0.9" in shown(pilot)
+        assert "Loss · train · cross-entropy only · log scale · smoothing 0.9" in chart.border_title
 
 
 async def test_the_model_view_names_the_heaviest_ngrams(runs):
@@ -181,7 +183,7 @@ async def test_two_runs_are_compared_only_on_the_same_rows(runs):
     differ = (saved.load_scores(runs["ngram"]).predicted != saved.load_scores(runs["lstm"]).predicted).sum()
     async with running(size=(120, 40)) as pilot:
         screen = await look(pilot, "lstm", "Compare")
-        assert "space marks one" in shown(pilot)
+        assert "space marks some" in shown(pilot)
         await press(pilot, "space", "up")
         assert f"p = {gap['p_value']:.2g}" in shown(pilot)
         assert ("More than chance" if gap["p_value"] < 0.05 else "Within chance") in shown(pilot)

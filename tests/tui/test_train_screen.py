@@ -162,7 +162,7 @@ async def test_the_form_takes_only_checked_values():
         assert (form.config, form.seed, form.run_name) == (PRESETS["ngram"].config, 42, "")
         await enter(pilot, "ngrams", "2")
         assert "2 *" in shown(pilot) and "Longest run of tokens" in shown(pilot)
-        await press(pilot, "backspace", "end", "right")
+        await press(pilot, "backspace", "end", "up", "up", "right")
         assert form.config == PRESETS["ngram"].config.changed({"class_weights": True})
 
 

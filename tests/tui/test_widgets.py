@@ -7,8 +7,9 @@ from rich.cells import cell_len
 from textual.app import App
 from textual.content import Content
 
+from sentilab.backend.ticks import axis
 from sentilab.tui.screens.classify.editor import Editor
-from sentilab.tui.widgets.axes import axis, reduced, smoothed
+from sentilab.tui.widgets.axes import reduced, smoothed
 from sentilab.tui.widgets.bars import Bar, Bars, bar
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.empty import Empty

@@ -99,7 +99,7 @@ class Chart(Lines):
     @property
     def _legend(self) -> list[Content]:
         return [
-            Content.assemble((self._mark(n) or "─", series_colour(n)), " ", safe(series.name))
+            Content.assemble((self._mark(n) or "──", series_colour(n)), " ", safe(series.name))
             for n, series in enumerate(self.series)
             if series.name and len(series.points)
         ]

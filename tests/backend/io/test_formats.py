@@ -201,3 +201,9 @@ def test_the_acl_imdb_tree(write, tmp_path):
         write("0 1:2", f"aclImdb/{name}")
     assert sizes(tmp_path / "aclImdb") == {"train": 3, "test": 2, "unlabelled": 1}
     assert load(Source(str(tmp_path / "aclImdb"))).labels == ("neg", "pos")
+
+
+def test_a_mark_that_only_the_rows_have_is_not_the_delimiter(write):
+    rows = [f"<b>text {n}</b> <img src=x{n}>,{('R&amp;D', 'Q&amp;A')[n % 2]}" for n in range(50)]
+    corpus = load(Source(str(write("marks.csv", "\r\n".join(["text,label", *rows]))), tags="none"))
+    assert sorted(corpus.labels) == ["Q&amp;A", "R&amp;D"]

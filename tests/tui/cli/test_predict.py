@@ -27,7 +27,9 @@ def large(tmp_path):
 def test_lines_may_come_in_any_encoding(runs, encoding):
     texts = ["wonderful", "这家店的菜很好吃" if encoding == "gbk" else "a wonderful café, très bien", "", "dull"]
     done = piped("\r\n".join(texts).encode(encoding))
-    assert [line.rpartition("  ")[2] for line in done.stdout.decode().splitlines()] == texts
+    assert [
+        line.removesuffix("  (unfamiliar)").rpartition("  ")[2] for line in done.stdout.decode().splitlines()
+    ] == texts
 
 
 def test_lines_that_are_not_in_the_encoding_named_get_a_message(runs):

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from sentilab.backend.data.health import Health, Histogram
 
 
+SHORT_LABEL = 8  # characters
+
+
 def label_bars(health: "Health | None", split: str) -> list[Bar]:
     """A bar per label, in the corpus's order. The longest is full."""
     counts = health.counts.get(split, {}) if health else {}
@@ -65,6 +68,7 @@ class Overview(Horizontal):
         self.query_one("#facts", Panel).retitle("Splits", verdict)
 
         bars = label_bars(health, split)
+        self.set_class(any(len(label) > SHORT_LABEL for label in corpus.labels), "-long-labels")
         self.query_one(Bars).show(sorted(bars, key=lambda bar: -bar.fraction) if len(bars) > 6 else bars)
         remark: str | Content = (
             "this split has none" if split == "unlabelled" else "unbalanced" if health and health.unbalanced else ""

@@ -53,9 +53,9 @@ class DataScreen(Page):
     DataScreen.-wide Overview > #facts { width: 6fr; }
     DataScreen.-wide Overview > #labels { width: 9fr; }
     DataScreen.-wide Overview > Chart.panel { width: 10fr; }
-    DataScreen.-narrow Overview > #facts { width: 4fr; }
-    DataScreen.-narrow Overview > #labels { width: 7fr; }
-    DataScreen.-narrow Overview > Chart.panel { width: 4fr; }
+    DataScreen.-narrow Overview.-long-labels > #facts { width: 4fr; }
+    DataScreen.-narrow Overview.-long-labels > #labels { width: 7fr; }
+    DataScreen.-narrow Overview.-long-labels > Chart.panel { width: 4fr; }
     DataScreen.-short Overview { height: 8; }
     DataScreen.-short #health { display: none; }
     """

@@ -112,7 +112,8 @@ def _of_many(first: RunInfo, pairs: list[Pair]) -> list[Content]:
     for other, shared in pairs:
         ours, theirs = shared.scores
         gap, low, high = (100 * value for value in theirs.gap_to(ours))
-        verdict = safe("real", "bold $success") if ours.compare(theirs).beyond_chance else muted("chance")
+        test = ours.compare(theirs)
+        verdict = safe("real", "bold $success") if test.beyond_chance else muted(f"unsure, p = {test.p_value:.2g}")
         lines.append(safe(other.run.name, "bold") + f" {gap:+.1f} ±{(high - low) / 2:.1f} " + verdict)
     return lines
 
