@@ -205,5 +205,5 @@ def test_the_acl_imdb_tree(write, tmp_path):
 
 def test_a_mark_that_only_the_rows_have_is_not_the_delimiter(write):
     rows = [f"<b>text {n}</b> <img src=x{n}>,{('R&amp;D', 'Q&amp;A')[n % 2]}" for n in range(50)]
-    corpus = load(Source(str(write("marks.csv", "\r\n".join(["text,label", *rows]))), tags="none"))
+    corpus = load(Source(str(write("\r\n".join(["text,label", *rows]), "marks.csv")), tags="none"))
     assert sorted(corpus.labels) == ["Q&amp;A", "R&amp;D"]

@@ -72,7 +72,7 @@ class Probabilities(Lines):
         lines = [fit(label, width - room) + fit(safe(figure, "bold"), room, right=True), self._remark()]
         if prediction.remarks and prediction.label:
             style = "$success" if prediction.remarks == ["accepted"] else "$warning"
-            verdict = safe(", ".join(prediction.remarks), style) + muted(f" at {percent(prediction.confidence, 0)}")
+            verdict = muted(f"{percent(prediction.confidence, 0)} sure: ") + safe(", ".join(prediction.remarks), style)
             lines[1:] = [verdict, *filter(None, lines[1:])]
         shown = (
             prediction.ranked[: self.most]
