@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import select
 import signal
 import subprocess
 import threading
@@ -79,10 +80,11 @@ def test_other_hosts_need_a_token(model, monkeypatch):
 
 def test_overload_gets_503_and_then_it_recovers(model, texts):
     with serving(*SENTILAB, "serve", "tickets") as port:
-        slow = [HTTPConnection("127.0.0.1", port) for _ in range(api.BYTES_IN_ALL // api.MOST_BYTES)]
+        slow = [HTTPConnection("127.0.0.1", port) for _ in range(1 + api.BYTES_IN_ALL // api.MOST_BYTES)]
         for connection in slow:
             connection.request("POST", "/predict", b" " * (api.MOST_BYTES - 1), {"Content-Length": api.MOST_BYTES})
-        assert any(ask(port, {"texts": texts})[0] == 503 for _ in range(500))
+        answered = select.select([connection.sock for connection in slow], [], [], 20)[0]
+        assert {connection.getresponse().status for connection in slow if connection.sock in answered} == {503}
         for connection in slow:
             connection.close()
         assert any(ask(port, {"texts": texts})[0] == 200 for _ in range(500))
