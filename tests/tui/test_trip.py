@@ -50,7 +50,8 @@ async def test_at_most_five_keys_lead_from_open_data_to_a_new_models_prediction(
     async with running(DEMO) as pilot:
         assert not store.all_runs()
         await press(pilot, "3", "t", "5")
-        await until(pilot, "Type or paste")  # the box opens by itself when the run is done
+        await until(pilot, "Type or paste")  # the box opens by itself once there is a model
+        await until(pilot, lambda: pilot.app.screen.info.result)  # an unfinished run has no test text to draw
         await press(pilot, "ctrl+r")
         run, label = prediction(pilot)
         assert run == "ngram-1" and label in pilot.app.corpus.labels and "true label" in shown(pilot)
