@@ -1,6 +1,6 @@
 """Names and numbers within a sentence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def quoted(name: str, width: int = 40) -> str:
@@ -17,3 +17,11 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(fraction: float | None, digits: int = 1) -> str:
+    return "-" if fraction is None else f"{fraction:.{digits}%}"
+
+
+def with_interval(fraction: float | None, bounds: Sequence[float] | None) -> str:
+    return percent(fraction) + (f" ({100 * bounds[0]:.1f} to {100 * bounds[1]:.1f})" if bounds else "")

@@ -43,11 +43,9 @@ class Model(Predictor):
         """As `sentilab threshold` does. It is kept with the run, and returned."""
         from sentilab.backend.runs import thresholds
 
-        goals = [(name, goal) for name, goal in (("precision", precision), ("recall", recall)) if goal is not None]
-        if len(goals) != 1:
-            raise UserError("Give either a precision or a recall.")
-        ranking = thresholds.Rankings.of(Run(self.folder), None if label is None else cell_text(label)).held_out
-        thresholds.keep(Run(self.folder), chosen := ranking.threshold_for(*goals[0], confidence))
+        chosen = thresholds.choose(
+            Run(self.folder), precision, recall, None if label is None else cell_text(label), confidence
+        )
         self._classifier = replace(self._classifier, threshold=chosen)
         return chosen.value
 

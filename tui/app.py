@@ -16,9 +16,9 @@ from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
 from sentilab.backend.data.source import Source
+from sentilab.backend.wording import percent
 from sentilab.tui.frame.help import Action, actions, help_text
 from sentilab.tui.frame.page import Page
-from sentilab.tui.plain import percent
 from sentilab.tui.state import preferences
 from sentilab.tui.state.labelling import LabellingOptions
 from sentilab.tui.state.navigation import SCREENS, Destination

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sentilab.backend.models.auto.leaderboard import Candidate
+from sentilab.backend.wording import percent, with_interval
 
 # Control characters would drive the terminal, and direction overrides would reorder the rest of the line.
 _UNSAFE = {
@@ -25,14 +26,6 @@ def capitalised(name: str) -> str:
 
 def label_list(names: Sequence[str]) -> str:
     return ", ".join(names) or "(none)"
-
-
-def percent(fraction: float | None, digits: int = 1) -> str:
-    return "-" if fraction is None else f"{fraction:.{digits}%}"
-
-
-def with_interval(fraction: float | None, bounds: Sequence[float] | None) -> str:
-    return percent(fraction) + (f" ({100 * bounds[0]:.1f} to {100 * bounds[1]:.1f})" if bounds else "")
 
 
 def duration(seconds: float | None) -> str:

@@ -18,6 +18,7 @@ from sentilab.backend.runs.run import Run
 from sentilab.backend.runs.shared_rows import Incomparable, shared_rows
 from sentilab.backend.runs.thresholds import Rankings
 from sentilab.backend.targets.metrics import Scores
+from sentilab.backend.wording import percent, with_interval
 
 WEAKEST, CURVE_POINTS, LONGEST_TEXT = 10, 150, 500
 TIMED_BATCHES, TIMED_SECONDS = (16, 64, 256, 1024), 0.2
@@ -77,11 +78,6 @@ def _shown(value: object) -> str:
     return Path(text).name if Path(text).is_absolute() else text
 
 
-def _percent(value: float | None, interval: Sequence[float] | None = None) -> str:
-    bounds = f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else ""
-    return "-" if value is None else f"{value:.1%}{bounds}"
-
-
 def _scores(tested: dict[Run, Scores], progress: Progress) -> Iterator[Block]:
     metric = " or ".join(dict.fromkeys(scores.headline[0] for scores in tested.values()))
     yield Heading("Scores on the test split")
@@ -123,7 +119,7 @@ def _figures(run: Run, scores: Scores, progress: Progress) -> list[str]:
         result.sweep_winner or run.spec.model,
         run.spec.source.name,
         f"{len(scores):,}",
-        _percent(scores.headline[1], scores.headline_interval),
+        with_interval(scores.headline[1], scores.headline_interval),
         f"{scores.macro_f1:.3f}",
         f"{scores.ece:.3f}",
         f"{result.train_seconds:,.1f} s on {result.device}",
@@ -181,7 +177,7 @@ def _about(run: Run) -> Iterator[Block]:
         yield Table(
             ["candidate", f"{result.metric} (95% interval)", "points over the winner"],
             [
-                [one.model + " (chosen)" * one.chosen, _percent(one.accuracy, one.interval), one.gap_in_words()]
+                [one.model + " (chosen)" * one.chosen, with_interval(one.accuracy, one.interval), one.gap_in_words()]
                 for one in candidates
             ],
         )
@@ -197,8 +193,8 @@ def _labels(scores: Scores | None) -> Iterator[Block]:
                 [
                     s.label,
                     f"{s.rows:,}",
-                    _percent(s.precision, s.precision_interval),
-                    _percent(s.recall, s.recall_interval),
+                    with_interval(s.precision, s.precision_interval),
+                    with_interval(s.recall, s.recall_interval),
                     f"{s.f1:.3f}",
                 ]
                 for s in weakest
@@ -219,9 +215,9 @@ def _threshold(run: Run) -> Iterator[Block]:
             [
                 [
                     f"{o.rows:,} {name.replace('_', '-')}",
-                    _percent(o.coverage),
-                    _percent(o.precision, o.precision_interval),
-                    _percent(o.recall),
+                    percent(o.coverage),
+                    with_interval(o.precision, o.precision_interval),
+                    percent(o.recall),
                 ]
                 for name, o in outcomes
             ],

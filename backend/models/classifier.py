@@ -13,7 +13,7 @@ from sentilab.backend.files import FORMAT
 from sentilab.backend.models import storage
 from sentilab.backend.models.base import Arrays, HasFeatureWeights, Output, TextModel, Texts
 from sentilab.backend.models.calibration import Calibration
-from sentilab.backend.models.familiarity import Familiarity
+from sentilab.backend.models.familiarity import UNFAMILIAR_BELOW, Familiarity
 from sentilab.backend.models.registry import FAMILIES, family_of
 from sentilab.backend.models.settings import Config
 from sentilab.backend.models.threshold import Threshold
@@ -32,6 +32,10 @@ class Predictions:
     has_evidence: np.ndarray  # if a text has none, its probabilities are the class priors
     lengths: np.ndarray  # in tokens
     familiarity: np.ndarray  # from 1 down to 0, which is for no evidence
+
+    @property
+    def unfamiliar(self) -> np.ndarray:
+        return self.familiarity < UNFAMILIAR_BELOW
 
     def likeliest(self, count: int) -> np.ndarray:
         """[text, rank]; NONE where there is no evidence."""

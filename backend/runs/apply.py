@@ -13,7 +13,6 @@ from sentilab.backend.evaluation.explain import explain
 from sentilab.backend.io.batch import TextBatch
 from sentilab.backend.io.tables import label_column, with_column, with_places
 from sentilab.backend.models.classifier import Classifier, Predictions
-from sentilab.backend.models.familiarity import UNFAMILIAR_BELOW
 
 
 def with_answers(
@@ -49,6 +48,6 @@ def _columns(classifier: Classifier, answers: Predictions, nested: bool, top: in
     verdicts = {
         "confidence": decision.confidence,
         "accepted": decision.accepted,
-        "unfamiliar": answers.familiarity < UNFAMILIAR_BELOW,
+        "unfamiliar": answers.unfamiliar,
     }
     return columns | {name: pa.array(values) for name, values in verdicts.items()}

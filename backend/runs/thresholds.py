@@ -35,6 +35,15 @@ class Rankings:
         return {name: ranking.outcome(value) for name, ranking in vars(self).items() if ranking}
 
 
+def choose(run: Run, precision: float | None, recall: float | None, label: str | None, level: float) -> Threshold:
+    """The threshold for one of the two goals, which is then kept."""
+    goals = [(name, goal) for name, goal in (("precision", precision), ("recall", recall)) if goal is not None]
+    if len(goals) != 1:
+        raise UserError("Give either a precision or a recall.")
+    keep(run, chosen := Rankings.of(run, label).held_out.threshold_for(*goals[0], level))
+    return chosen
+
+
 def keep(run: Run, threshold: Threshold | None) -> None:
     run.finished()
     if threshold:

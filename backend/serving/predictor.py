@@ -9,7 +9,6 @@ import numpy as np
 from sentilab.backend.errors import UserError
 from sentilab.backend.evaluation.explain import Explanation, explain
 from sentilab.backend.models.classifier import Classifier
-from sentilab.backend.models.familiarity import UNFAMILIAR_BELOW
 from sentilab.backend.targets.base import values_of
 
 EXPLANATION = ("scores", "base", "words", "phrases")
@@ -30,7 +29,7 @@ def answers(
         columns |= {"labels": values_of(found.likeliest(top), names)} if top else {}
         columns["probabilities"] = [dict(zip(names, row, strict=True)) for row in found.probabilities.tolist()]
         columns |= {"confidence": decision.confidence.tolist(), "accepted": decision.accepted.tolist()}
-        columns["unfamiliar"] = (found.familiarity < UNFAMILIAR_BELOW).tolist()
+        columns["unfamiliar"] = found.unfamiliar.tolist()
         for text, *values in zip(texts[block], *columns.values(), strict=True):
             answer = dict(zip(columns, values, strict=True))
             if top:

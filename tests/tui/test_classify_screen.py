@@ -14,8 +14,8 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.data.splits import partition
 from sentilab.backend.io.load import load
 from sentilab.backend.runs import store
+from sentilab.backend.wording import percent
 from sentilab.tui.cli import predict
-from sentilab.tui.plain import percent
 from sentilab.tui.screens.classify import editor, inference
 from sentilab.tui.state.navigation import ClassifyText
 from tests.tui.pilots import NASTY, NASTY_SHOWN, press, running, settle, shown, until, write

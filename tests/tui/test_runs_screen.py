@@ -12,8 +12,8 @@ from click.testing import CliRunner
 import sentilab
 from sentilab.backend.runs import saved, store
 from sentilab.backend.runs.rows import test_rows as rows_tested_on
+from sentilab.backend.wording import percent
 from sentilab.tui.cli import eval as eval_command
-from sentilab.tui.plain import percent
 from sentilab.tui.state import run_cache
 from tests.tui.pilots import NASTY_SHOWN, press, running, settle, shown, until, write
 

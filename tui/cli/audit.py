@@ -4,10 +4,10 @@ import click
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.models.registry import DEFAULT_MODEL, preset
-from sentilab.backend.wording import counted
+from sentilab.backend.wording import counted, percent
 from sentilab.tui.cli.common import data_options, device_option, json_option, say, say_json
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import percent, printable
+from sentilab.tui.plain import printable
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus

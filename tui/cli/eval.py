@@ -8,11 +8,10 @@ import click
 from sentilab.backend.data.edits import Tally
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
-from sentilab.backend.wording import counted, listed
+from sentilab.backend.wording import counted, listed, percent, with_interval
 from sentilab.tui.cli.common import data_options, json_option, parse_renames, run_argument, say, say_json, say_table
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import percent, with_interval
 
 if TYPE_CHECKING:
     from sentilab.backend.targets.metrics import Scores

@@ -8,9 +8,10 @@ import click
 
 from sentilab.backend.data.edits import Tally
 from sentilab.backend.data.source import Source
+from sentilab.backend.wording import percent
 from sentilab.tui.cli.common import data_options, json_option, say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import percent, printable
+from sentilab.tui.plain import printable
 
 if TYPE_CHECKING:
     from sentilab.backend.data.health import Health

@@ -12,11 +12,11 @@ from sentilab.backend.errors import UserError
 from sentilab.backend.io.batch import TextBatch
 from sentilab.backend.io.pipes import STANDARD_INPUT, arriving_lines, rereadable
 from sentilab.backend.progress import Progress, silent
-from sentilab.backend.wording import counted
+from sentilab.backend.wording import counted, percent
 from sentilab.tui.cli.common import cell_width, json_option, layout_options, run_argument, say, say_json, text_option
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import percent, printable
+from sentilab.tui.plain import printable
 
 if TYPE_CHECKING:
     from sentilab.backend.models.classifier import Classifier

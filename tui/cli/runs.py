@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sentilab.backend.models.settings import format_setting
+from sentilab.backend.wording import percent
 from sentilab.tui.cli.common import json_option, say, say_json, say_table
-from sentilab.tui.plain import duration, percent
+from sentilab.tui.plain import duration
 
 if TYPE_CHECKING:
     from sentilab.backend.runs.run import Run

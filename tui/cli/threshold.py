@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 from sentilab.backend.errors import UserError
+from sentilab.backend.wording import percent, with_interval
 from sentilab.tui.cli.common import json_option, run_argument, say, say_json, say_table
-from sentilab.tui.plain import percent, with_interval
 
 if TYPE_CHECKING:
     from sentilab.backend.evaluation.thresholds import Outcome
@@ -41,11 +41,11 @@ def command(
     from sentilab.backend.runs import saved, store, thresholds
 
     run = store.find(run_name)
-    goals = [(name, goal) for name, goal in (("precision", precision), ("recall", recall)) if goal is not None]
-    if len(goals) + clear > 1 or (label is not None and not goals):
+    goals = (precision is not None) + (recall is not None)
+    if goals + clear > 1 or (label is not None and not goals):
         raise UserError("Give one of --precision, --recall and --clear. --label goes with the first two.")
     if goals:
-        thresholds.keep(run, thresholds.Rankings.of(run, label).held_out.threshold_for(*goals[0], confidence))
+        thresholds.choose(run, precision, recall, label, confidence)
     elif clear:
         thresholds.keep(run, None)
     if not (kept := saved.load_threshold(run)):

@@ -4,9 +4,9 @@ import click
 
 from sentilab.backend.data.source import Source
 from sentilab.backend.models.settings import TOKENIZERS
+from sentilab.backend.wording import percent
 from sentilab.tui.cli.common import data_options, json_option, say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import percent
 
 
 @click.command(

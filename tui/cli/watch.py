@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sentilab.backend.wording import percent
 from sentilab.tui.cli.common import say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
-from sentilab.tui.plain import duration, leaderboard_lines, percent
+from sentilab.tui.plain import duration, leaderboard_lines
 
 if TYPE_CHECKING:
     from sentilab.backend.runs.run import Run, Spec

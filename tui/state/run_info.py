@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.runs.events import Follower, Stage
 from sentilab.backend.runs.run import LIVE, Result, Run, State
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import percent
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus

@@ -8,8 +8,9 @@ from sentilab.backend.cells.lesson import Lesson, free_name, plan
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs.run import RESUMABLE, Run
 from sentilab.backend.training import launch
+from sentilab.backend.wording import percent
 from sentilab.tui.frame.page import Page
-from sentilab.tui.plain import duration, percent
+from sentilab.tui.plain import duration
 from sentilab.tui.state.run_info import LogSnapshot, RunInfo
 from sentilab.tui.widgets.bars import Bar
 from sentilab.tui.widgets.dialogs import Confirm

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content, Span
 
-from sentilab.tui.plain import label_list, percent
+from sentilab.backend.wording import percent
+from sentilab.tui.plain import label_list
 from sentilab.tui.widgets.bars import Bar, bar_lines
 from sentilab.tui.widgets.chart import Series
 from sentilab.tui.widgets.lines import Lines

@@ -6,8 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
-from sentilab.backend.wording import counted
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import counted, percent
 from sentilab.tui.widgets.bars import Bar, Bars
 from sentilab.tui.widgets.chart import Chart, Series
 from sentilab.tui.widgets.facts import Facts

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from sentilab.backend.data.edits import Entry
-from sentilab.backend.wording import counted
-from sentilab.tui.plain import capitalised, label_list, percent
+from sentilab.backend.wording import counted, percent
+from sentilab.tui.plain import capitalised, label_list
 from sentilab.tui.widgets.lines import Lines
 from sentilab.tui.widgets.text import LONGEST_ROW, muted, safe
 

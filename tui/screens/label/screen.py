@@ -18,7 +18,7 @@ from sentilab.backend.wording import quoted
 from sentilab.tui.frame.exporting import export_table
 from sentilab.tui.frame.page import Page
 from sentilab.tui.plain import label_list
-from sentilab.tui.screens.label import card, queues
+from sentilab.tui.screens.label import card, queues, status
 from sentilab.tui.screens.label.bulk import Bulk, BulkDecision
 from sentilab.tui.screens.label.card import Remarks
 from sentilab.tui.screens.label.choices import KEYS, Choices, Offer
@@ -31,7 +31,6 @@ from sentilab.tui.state.navigation import Destination, ReviewRows
 from sentilab.tui.widgets.dialogs import Pick, Prompt
 from sentilab.tui.widgets.reader import Reader
 from sentilab.tui.widgets.rows import Column
-from sentilab.tui.widgets.tabs import clickable
 from sentilab.tui.widgets.text import fit, key_hints, muted, safe
 
 if TYPE_CHECKING:
@@ -208,13 +207,17 @@ class LabelScreen(Page):
 
     # The queues
 
+    @property
+    def _titles(self) -> list[str]:
+        return list(dict.fromkeys([*TITLES, *self._reviews]))
+
     def action_turn(self, by: int) -> None:
-        titles = list(dict.fromkeys([*TITLES, *self._reviews]))
+        titles = self._titles
         self.action_queue(titles[(titles.index(self.queue) + by) % len(titles)])
 
     def action_view(self, position: int) -> None:
         if self.labeller:
-            self.action_queue(list(dict.fromkeys([*TITLES, *self._reviews]))[position])
+            self.action_queue(self._titles[position])
 
     def action_queue(self, title: str) -> None:
         def filled(review: Review) -> None:
@@ -417,7 +420,7 @@ class LabelScreen(Page):
         labeller, review = self._labeller, self.review
         self.drop_work(EXPLAINING)
         if row is None:
-            self._say(self._ending())
+            self._say(status.ending(labeller, review))
             return
         self.row, self.choices.display = row, True
         self.reader.show(
@@ -451,35 +454,12 @@ class LabelScreen(Page):
             self.choices.update(self._offer(self._labeller.suggestion(self.row)))
         self._show_state()
 
-    def _ending(self) -> Content:
-        column = self._labeller.decisions.given.label_column
-        hints = [("v", "goes to the next queue"), ("3", "trains a model"), ("e", "exports the rows")]
-        if self.review:
-            headline = "That was the last row of this queue." if len(self.review.rows) else "This queue is empty."
-        else:
-            headline, hints[0] = "Every row has a label.", ("v", "looks for wrong labels")
-            hints += [("z", f"ignores the column {quoted(column)}, and starts afresh")] if column else []
-        return safe(headline, "bold") + "\n\n" + key_hints(*hints, between="\n")
-
     def _show_state(self) -> None:
         if labeller := self.labeller:
-            review, header = self.review, self.query_one("#header", Remarks)
             self.side.show_counts(labeller.decisions.counts())
-            tabs = Content("  ").join(
-                clickable(
-                    safe(title, "bold underline $primary" if title == self.queue else "$text-muted"),
-                    f"screen.view({at})",
-                )
-                for at, title in enumerate(dict.fromkeys([*TITLES, *self._reviews]))
-            )
-            where = safe(f"{labeller.decisions.labelled:,}", "bold") + muted(
-                f" of {len(labeller.decisions.rows):,} labelled"
-            )
-            if review:
-                where = safe(f"{min(review.at + 1, len(review.rows)):,}", "bold") + muted(f" of {len(review.rows):,}")
-            elif labeller.advice.learner and self.has_class("-wide"):
-                where += muted(f" · suggestions by {labeller.advice.learner}")
-            header.show([fit(tabs, self.size.width - 2 - where.cell_length) + where])
+            where = status.progress(labeller, self.review, self.has_class("-wide"))
+            tabs = fit(status.tabs(self._titles, self.queue), self.size.width - 2 - where.cell_length)
+            self.query_one("#header", Remarks).show([tabs + where])
             del self._recent[10:]
             self.query_one("#recent", Remarks).show(list(self._recent))
         if (usable := [self.check_action(action, ()) for action in VARYING]) != self._usable:

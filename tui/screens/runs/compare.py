@@ -11,7 +11,7 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.models.settings import format_setting
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs import origin
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import percent
 from sentilab.tui.screens.runs.text_list import Listing, TextList
 from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state.run_info import RunInfo

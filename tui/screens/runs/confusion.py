@@ -12,7 +12,7 @@ from textual.geometry import clamp
 from textual.message import Message
 
 from sentilab.backend.progress import Progress
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import percent
 from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.lines import Lines

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from sentilab.backend.progress import Progress
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import percent
 from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.bars import Bar, Bars

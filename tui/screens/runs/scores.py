@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from sentilab.backend.progress import Progress
-from sentilab.backend.wording import counted
-from sentilab.tui.plain import duration, percent
+from sentilab.backend.wording import counted, percent
+from sentilab.tui.plain import duration
 from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.state import run_cache
 from sentilab.tui.widgets.bars import bar

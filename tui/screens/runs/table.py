@@ -10,8 +10,8 @@ from textual.content import Content
 
 from sentilab.backend.models.settings import format_setting
 from sentilab.backend.runs.run import Spec
-from sentilab.backend.wording import counted
-from sentilab.tui.plain import duration, percent
+from sentilab.backend.wording import counted, percent
+from sentilab.tui.plain import duration
 from sentilab.tui.state.run_info import RunInfo, still_there
 from sentilab.tui.widgets.dialogs import Pick
 from sentilab.tui.widgets.panel import Panel

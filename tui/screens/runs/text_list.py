@@ -13,8 +13,9 @@ from textual.content import Content
 from sentilab.backend.errors import describe
 from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.progress import Cancelled
+from sentilab.backend.wording import percent
 from sentilab.tui.frame.page import Page
-from sentilab.tui.plain import label_list, percent
+from sentilab.tui.plain import label_list
 from sentilab.tui.state import run_cache
 from sentilab.tui.state.navigation import ClassifyText, ReviewRows
 from sentilab.tui.state.run_info import RunInfo

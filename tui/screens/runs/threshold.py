@@ -12,7 +12,7 @@ from textual.geometry import clamp
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.progress import Progress
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import percent
 from sentilab.tui.screens.runs.view import RunSelection, RunView
 from sentilab.tui.widgets.chart import Chart, Series, preload_plotext
 from sentilab.tui.widgets.dialogs import Pick, Prompt

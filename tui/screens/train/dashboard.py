@@ -11,7 +11,8 @@ from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs.events import Stage
 from sentilab.backend.runs.run import RESUMABLE, Result, Spec
 from sentilab.backend.training import reproduce
-from sentilab.tui.plain import capitalised, duration, percent
+from sentilab.backend.wording import percent
+from sentilab.tui.plain import capitalised, duration
 from sentilab.tui.state.run_info import LogSnapshot, RunInfo
 from sentilab.tui.widgets.bars import Bar, bar, bar_lines
 from sentilab.tui.widgets.chart import Chart, Series

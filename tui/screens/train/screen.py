@@ -13,8 +13,8 @@ from sentilab.backend.models.registry import CLASSICS, PRESETS
 from sentilab.backend.progress import Progress
 from sentilab.backend.runs.run import LIVE, RESUMABLE, Instruction, Run, Spec
 from sentilab.backend.training import launch, reproduce
+from sentilab.backend.wording import percent
 from sentilab.tui.frame.page import Page
-from sentilab.tui.plain import percent
 from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, RunDashboard
 from sentilab.tui.screens.train.form import SettingsForm
 from sentilab.tui.state.navigation import Destination, TrainAgain, WatchRun

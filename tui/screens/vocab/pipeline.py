@@ -14,8 +14,7 @@ from sentilab.backend.errors import describe
 from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.progress import Cancelled, Progress
-from sentilab.backend.wording import counted
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import counted, percent
 from sentilab.tui.screens.vocab.concordance import row_title
 from sentilab.tui.screens.vocab.stages import UNKNOWN, PipelineStage, batch_lines, layer_lines, token_lines
 from sentilab.tui.screens.vocab.view import VocabView

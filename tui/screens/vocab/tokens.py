@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from sentilab.tui.plain import percent
+from sentilab.backend.wording import percent
 from sentilab.tui.screens.vocab.concordance import Concordance
 from sentilab.tui.screens.vocab.view import VocabView
 from sentilab.tui.widgets.chart import Chart, Series
