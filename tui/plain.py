@@ -37,16 +37,25 @@ def duration(seconds: float | None) -> str:
     return f"{minutes} min {rest:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
 
 
-def leaderboard_lines(candidates: Sequence[Candidate]) -> list[str]:
-    """A header, and a line for each."""
+def leaderboard_lines(candidates: Sequence[Candidate], narrow: bool = False) -> list[str]:
+    """A header, and a line for each. A `narrow` table of a sweep has intervals only for the gaps."""
     if candidates and candidates[0].interval:
         width = max(len("candidate"), *(len(one.model) for one in candidates))
+        brief = narrow and len(candidates) > 1
         rows = [
-            ("*" if one.chosen else "", one.model, with_interval(one.accuracy, one.interval), one.gap_in_words())
+            (
+                "*" * one.chosen,
+                one.model,
+                with_interval(one.accuracy, None if brief else one.interval),
+                one.gap_in_words(),
+            )
             for one in candidates
         ]
-        header = ("", "candidate", "mean (95% interval)", "against the best" * (len(rows) > 1))
-        return [f"{mark:1} {name:<{width}}  {mean:<20}  {gap}".rstrip() for mark, name, mean, gap in (header, *rows)]
+        header = ("", "candidate", "mean" if brief else "mean (95% interval)", "against the best" * (len(rows) > 1))
+        room = max(len(row[2]) for row in (header, *rows))
+        return [
+            f"{mark:1} {name:<{width}}  {mean:<{room}}  {gap}".rstrip() for mark, name, mean, gap in (header, *rows)
+        ]
 
     def line(candidate: Candidate) -> str:
         name = f"{'*' if candidate.chosen else ' '} {candidate.model:<9}"

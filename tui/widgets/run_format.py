@@ -17,9 +17,9 @@ def status_label(info: RunInfo) -> Content:
     return safe(info.state.status, STATUS_COLOURS.get(info.state.status, "$warning"))
 
 
-def leaderboard(candidates: Sequence[Candidate]) -> Content:
+def leaderboard(candidates: Sequence[Candidate], narrow: bool = False) -> Content:
     styles = ["$text-muted", *("bold" if c.chosen else "$text-muted" if c.remark else "" for c in candidates)]
-    return Content("\n").join(map(safe, leaderboard_lines(candidates), styles))
+    return Content("\n").join(map(safe, leaderboard_lines(candidates, narrow), styles))
 
 
 def default_smoothing(split: str, points: int) -> float:

@@ -125,7 +125,7 @@ class RunDashboard(Vertical):
         if text != outcome.content:
             outcome.update(text)
         board = self.query_one("#leaderboard", Static)
-        text = leaderboard(log.leaderboard if log and not brief and not info.result else ())
+        text = leaderboard(log.leaderboard if log and not brief and not info.result else (), narrow=True)
         if text and info.interim_model:
             text += Content("\n") + key_hints(("5", "classify with the best so far"))
         board.display = bool(text)
@@ -166,7 +166,7 @@ def _result(result: Result, spec: Spec, brief: bool) -> Content:
         ),
         figures(("trained in", duration(result.train_seconds))) + "  " + details,
     ]
-    lines += [] if brief else [leaderboard(result.leaderboard)]
+    lines += [] if brief else [leaderboard(result.leaderboard, narrow=True)]
     lines += [safe(warning, "$warning") for warning in result.warnings]
     lines += [muted(note) for note in result.notes if not brief and note not in result.warnings]
     lines += [safe(advice, "$warning") for advice in result.advice(spec.config)]
