@@ -18,10 +18,14 @@ Answer = TypeVar("Answer")
 MOST_THREADS = 8  # these models are small: more threads only wait for each other
 
 
+def allowed_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 @cache
 def usable_cpus() -> int:
     """The least of the affinity mask, the container's quota and OMP_NUM_THREADS."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    limits = [len(allowed_cores())]
     if (cgroup := Path("/sys/fs/cgroup/cpu.max")).exists():
         quota, period = cgroup.read_text().split()
         if quota != "max":

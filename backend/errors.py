@@ -9,6 +9,10 @@ class OutputExists(UserError):
     """An output would replace a file. An interface may ask, and try again with force."""
 
 
+class ProcessLost(Exception):
+    """Another of the processes that train a run has ended. The message is its error, if it left one."""
+
+
 def describe(error: BaseException) -> str:
     """One plain message for any failure."""
     if isinstance(error, UserError | Damaged):

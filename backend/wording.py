@@ -25,3 +25,8 @@ def percent(fraction: float | None, digits: int = 1) -> str:
 
 def with_interval(fraction: float | None, bounds: Sequence[float] | None) -> str:
     return percent(fraction) + (f" ({100 * bounds[0]:.1f} to {100 * bounds[1]:.1f})" if bounds else "")
+
+
+def on_processes(device: str, processes: int) -> str:
+    """A run's device, with the number of its processes where the name does not tell that."""
+    return device if processes == device.count(",") + 1 else f"{device} in {processes} processes"

@@ -142,7 +142,7 @@ def _log_a_run(steps: int) -> None:
     for step in range(1, steps + 1):
         log.write("point", split="train", epoch=5 * step / steps, loss=step**-0.2, accuracy=1 - 0.5 * step**-0.2)
     log.close()
-    os.close(owner)
+    owner.release()
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ from sentilab.backend.runs import outputs, saved, store
 from sentilab.backend.serving.predictor import Answering
 from sentilab.backend.targets.base import label_type_of, marked, padded, values_of, without_repeats
 from sentilab.backend.targets.kinds import target_for
-from sentilab.backend.training.devices import device_for
+from sentilab.backend.training.placement import device_for
 from sentilab.backend.wording import counted
 
 
@@ -72,8 +72,8 @@ class TextClassifier(Answering, ClassifierMixin, BaseEstimator):
         """Only the ratios of `sample_weight` matter. Rows that share one of `groups` are held out together."""
         with _as_value_errors():
             config = preset(self.model).config.changed(self._settings)
-            estimator = Estimator(config, checked_seed(self.seed), device_for(config, self.device).id)
             texts, labels = pa.chunked_array([arrays.strings(_texts(X))]), _label_sets(y) or _labels(y)
+            estimator = Estimator(config, checked_seed(self.seed), device_for(config, self.device, texts.nbytes).id)
             weights, cells = _weights(sample_weight), None if groups is None else _texts(groups, "groups")
             for what, column in {"label": labels, "weight": weights, "group": cells}.items():
                 if column is not None and len(column) != len(texts):

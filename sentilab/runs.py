@@ -24,8 +24,8 @@ from sentilab.backend.training import launch
 class Model(Predictor):
     """A finished run. `labels` orders the columns of `predict_proba`, and `result` holds its scores and times."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(load_model(run))
+    def __init__(self, run: Run, device: str = "auto") -> None:
+        super().__init__(load_model(run, device))
         self.name, self.folder = run.name, run.folder
         self.result = replace(run.finished(), labels=cast(list[str], self.labels))
 
@@ -60,9 +60,9 @@ class Model(Predictor):
         return cell_texts(texts, "texts")
 
 
-def load(run: str | os.PathLike[str]) -> Model:
-    """A run by its name or its folder."""
-    return Model(store.find(run))
+def load(run: str | os.PathLike[str], device: str = "auto") -> Model:
+    """A run by its name or its folder. With `auto`, only a large job goes to a GPU."""
+    return Model(store.find(run), device)
 
 
 def train(
@@ -122,7 +122,7 @@ def train(
         raise KeyboardInterrupt(f"Continue with: sentilab resume {shlex.quote(run.name)}")
     if suggestion := run.finished().suggestion(model_config):
         logging.getLogger("sentilab").warning(suggestion)
-    return Model(run)
+    return Model(run, "cpu" if device == "cpu" else "auto")
 
 
 def _is_name(data: object) -> bool:

@@ -23,6 +23,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        from tests.gpus import GPU
+
+        if not GPU:
+            pytest.skip("needs a GPU")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test keeps its runs in a folder of its own."""
@@ -46,6 +54,16 @@ def real_encoders(hub_cache, monkeypatch):
         pytest.skip("set SENTILAB_TEST_ENCODERS=1 to download and test real encoders")
     monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setenv("HF_HOME", hub_cache) if hub_cache else monkeypatch.delenv("HF_HOME")
+
+
+@pytest.fixture
+def own_precision():
+    """A caller's settings, under which torch's older flag for TF32 raises."""
+    import torch
+
+    torch.backends.cudnn.conv.fp32_precision = "ieee"
+    yield
+    torch.backends.cudnn.allow_tf32 = True
 
 
 @pytest.fixture(scope="session")

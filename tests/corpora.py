@@ -7,10 +7,14 @@ import pyarrow as pa
 
 from sentilab.backend.data.corpus import Corpus, SourceFile, Split
 from sentilab.backend.data.source import Source
+from sentilab.backend.data.splits import partition
+from sentilab.backend.io.load import load
 from sentilab.backend.models.estimator import Estimator
 from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.models.task import Examples
 from sentilab.backend.targets.single_label import SingleLabel
+
+DEMO = partition(load(Source("demo")), 0.1, 0)
 
 
 def split_of(texts, labels=None, start=0):
@@ -49,11 +53,11 @@ def topics(count, shares, seed, signal=0.3):
     return [" ".join(word(label) for _ in range(12)) for label in labels], labels
 
 
-def fitted(name, train, validation=((), ()), labels="ab", device="cpu", **changes):
+def fitted(name, train, validation=((), ()), labels="ab", team=None, **changes):
     """What the estimator makes of training and validation rows, each given as texts and label numbers."""
     texts = pa.chunked_array([[*train[0], *validation[0]]], pa.string())
     examples = Examples(texts, np.array([*train[1], *validation[1]], np.int32))
-    estimator = Estimator(PRESETS[name].config.changed(changes), device=device)
+    estimator = Estimator(PRESETS[name].config.changed(changes), team=team)
     return estimator.fit(SingleLabel(list(labels)), examples, len(validation[0]))
 
 

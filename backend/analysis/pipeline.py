@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from sentilab.backend.analysis.vocabulary import Study
 from sentilab.backend.models.recurrent.batching import MOST_TOKENS
 from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.recurrent.layout import Chunks
 from sentilab.backend.models.recurrent.model import RecurrentModel
 from sentilab.backend.models.recurrent.network import Network
 from sentilab.backend.text.tokenizer import locate, tokenize
@@ -75,21 +76,21 @@ def pipeline(found: Study, texts: Sequence[str], config: RecurrentConfig) -> Pip
     network = Network(config, len(vocabulary), max(2, len(found.labels)))
     model, tokens = RecurrentModel(found.tokenizer, config, vocabulary, network), tokenize(texts, found.tokenizer)
     [(order, batch)] = model.loader(tokens)(len(texts), None)
-    padded, lengths, owners = batch.ids[batch.places()], batch.lengths, batch.owners
+    padded, lengths, owners = batch.ids, (batch.places >= 0).sum(0), batch.chunks.owners.numpy()
 
     subject = tokens.words(0), model.encode(tokens[:1]).tolist(), locate(texts[0], found.tokenizer)
     rows, sizes = map(Row, order[owners].tolist(), lengths.tolist(), padded.T.tolist()), tokens.lengths.tolist()
-    packed = nn.utils.rnn.pack_padded_sequence(padded, lengths.clamp(min=1), enforce_sorted=False)
+    packed = nn.utils.rnn.pack_padded_sequence(padded, batch.chunks.lengths, enforce_sorted=False)
     return Pipeline(
         texts[0],
         list(map(TracedToken, *subject)),
         sorted(rows, key=lambda row: (-sizes[row.text], row.text)),
         packed.batch_sizes.tolist(),
-        _layers(network, padded, lengths, owners, len(texts)),
+        _layers(network, padded, batch.chunks),
     )
 
 
-def _layers(network: Network, padded: Tensor, lengths: Tensor, owners: Tensor, texts: int) -> list[Layer]:
+def _layers(network: Network, padded: Tensor, chunks: Chunks) -> list[Layer]:
     """Run the batch through the network, and note what each of its modules gives."""
     config, head = network.config, network.head
     row = "chunk" if config.chunk_length else "text"
@@ -109,7 +110,7 @@ def _layers(network: Network, padded: Tensor, lengths: Tensor, owners: Tensor, t
     for module in network.modules():
         if not any(module.children()):
             module.register_forward_hook(note)
-    network.classify(network.embedding(padded), lengths, owners, texts)
+    network.classify(network.embedding(padded), chunks)
     return layers
 
 

@@ -54,9 +54,8 @@ def _gradient_sizes(model: RecurrentModel, texts: Tokens, progress: Progress) ->
     batches = model.loader(texts)(16, None)
     for done, (_, batch) in enumerate(batches):
         progress("Measuring gradients", done / len(batches))
-        places = batch.places()
-        vectors = model.network.embed(batch, places).detach().requires_grad_()
-        best, second = model.network.classify(vectors, batch.lengths, batch.owners, batch.texts).topk(2).values.T
+        vectors = model.network.embed(batch).detach().requires_grad_()
+        best, second = model.network.classify(vectors, batch.chunks).topk(2).values.T
         (gradient,) = torch.autograd.grad((best - second).sum(), vectors)
-        sizes[places] = gradient.double().norm(dim=2)
+        sizes[batch.places] = gradient.double().norm(dim=2)
     return sizes.numpy()

@@ -78,6 +78,11 @@ class Corpus:
     edits: Edits | None = None
     sets: np.ndarray | None = None  # [set, slot]: the labels that occur together, where a text can have several
 
+    @property
+    def text_bytes(self) -> int:
+        """Of the labelled rows."""
+        return sum(split.texts.nbytes for name, split in self.splits.items() if name != "unlabelled")
+
     def y(self, rows: Split) -> np.ndarray:
         """The labels of some rows, as a target encodes them."""
         if self.sets is None:

@@ -18,7 +18,7 @@ from sentilab.backend.runs.run import Run
 from sentilab.backend.runs.shared_rows import Incomparable, shared_rows
 from sentilab.backend.runs.thresholds import Rankings
 from sentilab.backend.targets.metrics import Scores
-from sentilab.backend.wording import percent, with_interval
+from sentilab.backend.wording import on_processes, percent, with_interval
 
 WEAKEST, CURVE_POINTS, LONGEST_TEXT = 10, 150, 500
 TIMED_BATCHES, TIMED_SECONDS = (16, 64, 256, 1024), 0.2
@@ -122,7 +122,7 @@ def _figures(run: Run, scores: Scores, progress: Progress) -> list[str]:
         with_interval(scores.headline[1], scores.headline_interval),
         f"{scores.macro_f1:.3f}",
         f"{scores.ece:.3f}",
-        f"{result.train_seconds:,.1f} s on {result.device}",
+        f"{result.train_seconds:,.1f} s on {on_processes(result.device, result.processes)}",
         _speed(run, progress),
     ]
 

@@ -15,9 +15,9 @@ from tokenizers import Tokenizer
 from tokenizers.processors import TemplateProcessing
 
 from sentilab.backend.errors import UserError
-from sentilab.backend.models.base import Arrays
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.encoder import pretrained
+from sentilab.backend.models.encoder.export import restore_weights
 from sentilab.backend.models.encoder.model import EncoderModel
 from sentilab.backend.models.encoder.network import SentenceEncoder
 from sentilab.backend.models.encoder.runtime import plain
@@ -45,7 +45,9 @@ def write(classifier: Classifier, folder: Path, texts: list[str], progress: Prog
     config.label2id = {label: code for code, label in enumerate(classifier.labels)}
     config.problem_type = f"{'single' if classifier.target.exclusive else 'multi'}_label_classification"
     network = transformers.AutoModelForSequenceClassification.from_config(config).eval().requires_grad_(False)
-    _copy_weights(network.base_model, model.encoder.weights)
+    weights = model.encoder.weights
+    prefix = next(name for name in weights if "embeddings.word_embeddings" in name).partition("embeddings.")[0]
+    restore_weights(network.base_model, weights, prefix)
     readout = _add_pooling(network.base_model.encoder.layer, model.head.weights, is_normalised=bool(kinds[2:]))
 
     encoded = model.encoder.encode(texts)
@@ -64,21 +66,6 @@ def write(classifier: Classifier, folder: Path, texts: list[str], progress: Prog
     network.save_pretrained(folder)
     _tokenizer(model, original.tokenizer).save_pretrained(folder)
     return _checked(classifier, folder, texts)
-
-
-def _copy_weights(base: torch.nn.Module, weights: Arrays) -> None:
-    """From our names, which have a prefix, and from int8 where they are stored so."""
-    prefix = next(name for name in weights if "embeddings.word_embeddings" in name).partition("embeddings.")[0]
-    for name, tensor in base.state_dict().items():
-        ours = prefix + name
-        if (codes := weights.get(ours.replace(".weight", ".codes"))) is not None and name.endswith(".weight"):
-            scales = weights[ours.replace(".weight", ".scales")]
-            values = (
-                codes * scales if codes.ndim == 2 else ((codes - 128.0) * scales[..., None]).reshape(len(codes), -1)
-            )
-            tensor.copy_(torch.tensor(values[:, : tensor.shape[1]]))
-        elif ours in weights:
-            tensor.copy_(torch.tensor(weights[ours]))
 
 
 def _add_pooling(layers: Any, head: np.ndarray, is_normalised: bool) -> np.ndarray:

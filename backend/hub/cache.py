@@ -52,13 +52,13 @@ def data_set(name: str, config: str | None, progress: Progress) -> dict[str, lis
     return _fetch(request, assets(), remedy, progress)
 
 
-def model(name: str, progress: Progress) -> Path:
+def model(name: str, progress: Progress, may_download: bool = True) -> Path:
     """The folder of `owner/model` or `owner/model@revision`. It is named after its commit."""
     repository, _, revision = name.partition("@")
     asked = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "")  # a mirror may first have to fetch large weights itself
     request = Request("model", repository, revision, max(STALL_SECONDS, int(asked) if asked.isdigit() else 0))
     remedy = "Download it on another computer, and give the path of its folder."
-    return _fetch(request, assets() / "models", remedy, progress)["config"][0].parent
+    return _fetch(request, assets() / "models", remedy, progress, may_download)["config"][0].parent
 
 
 def _home() -> Path:
@@ -66,7 +66,9 @@ def _home() -> Path:
     return Path(os.environ.get("HF_HOME") or default).expanduser().resolve()
 
 
-def _fetch(request: Request, records: Path, remedy: str, progress: Progress) -> dict[str, list[Path]]:
+def _fetch(
+    request: Request, records: Path, remedy: str, progress: Progress, may_download: bool = True
+) -> dict[str, list[Path]]:
     name, record = request.name, records / quote(f"{request.name}@{request.variant}.json", safe="@")
     try:
         files = _paths(json.loads(record.read_bytes()))
@@ -75,6 +77,8 @@ def _fetch(request: Request, records: Path, remedy: str, progress: Progress) -> 
     except (OSError, ValueError):
         pass  # not fetched before
 
+    if not may_download:
+        raise UserError(f"{name} is not on this computer.")
     outcome = _download(request, progress)
     if "unreachable" in outcome:
         raise HubUnreachable(

@@ -4,7 +4,6 @@ It is only ever appended to. Its first line describes the file, and it belongs t
 those texts. So a file may have several journals, from before it was moved or extended.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -16,6 +15,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from sentilab.backend import locks
 from sentilab.backend.data.edits import Entry
 from sentilab.backend.errors import UserError, describe
 from sentilab.backend.files import home
@@ -74,7 +74,7 @@ class Journal:
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self.path.open("a+b") as file:
-                fcntl.flock(file, fcntl.LOCK_EX)  # NFS does not append atomically
+                locks.lock(file.fileno())  # for NFS; file systems without shared locks append atomically
                 is_new = _first_entry(file) is None
                 file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
                 torn = b"" if file.read(1) in (b"", b"\n") else b"\n"

@@ -14,6 +14,7 @@ from sentilab.backend.io.load import check_learnable
 from sentilab.backend.labelling.suggestion import Suggestion
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.models.estimator import Estimator
+from sentilab.backend.models.neural.config import TrainerConfig
 from sentilab.backend.models.settings import SEED, Config
 from sentilab.backend.models.task import Callbacks, Examples
 from sentilab.backend.progress import Progress, silent
@@ -76,7 +77,9 @@ def audit(corpus: Corpus, config: Config, device: str = "cpu", progress: Progres
     order, known = np.argsort(~is_known, kind="stable"), int(is_known.sum())
     codes, labels = np.append(np.argsort(order), NONE).astype(np.int32), [corpus.labels[code] for code in order]
     y = codes[corpus.y(learnt)]
-    folds = config.fold_count * (2 if learnt.texts.nbytes <= SMALL_BYTES and not config.uses_device else 1)
+    folds = config.fold_count * (
+        2 if learnt.texts.nbytes <= SMALL_BYTES and not isinstance(config, TrainerConfig) else 1
+    )
     with announcing_compilation(progress):
         examples = Examples(
             learnt.texts, y, clusters=leakage.clusters_for_splitting(corpus.signatures(learnt), learnt.texts)

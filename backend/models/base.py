@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Texts: TypeAlias = "Sequence[str] | pa.ChunkedArray"
 Arrays = dict[str, np.ndarray]
+CHARACTERS_PER_TOKEN = 4.5  # in English prose, for estimates
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,14 @@ class Explains(Protocol):
 class HasFeatureWeights(Protocol):
     def strongest(self, count: int, relative: bool) -> list[list[tuple[str, float]]]:
         """For each label, the features that weigh most towards it: by themselves, or against the other labels."""
+
+
+@runtime_checkable
+class GainsFromGpu(Protocol):
+    """A model that its family's `on_gpu` can move."""
+
+    def multiplications(self, characters: np.ndarray) -> float:
+        """About how many it needs for texts of these lengths."""
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

@@ -1,6 +1,6 @@
 """A trained model with all that it needs to answer for raw text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -60,6 +60,7 @@ class Classifier:
     class_priors: list[float]
     familiarity: Familiarity = field(default_factory=Familiarity)
     threshold: Threshold | None = None
+    offloaded: Callable[[Texts, Progress], Output] | None = None  # in place of the model's `predict`; not stored
 
     @property
     def labels(self) -> list[str]:
@@ -119,13 +120,14 @@ class Classifier:
         return [slice(start, start + size) for start in range(0, max(1, rows), size)]
 
     def calibrated_output(self, texts: Texts) -> Output:
-        output = self._output(texts, silent)
+        """From the model itself, as its explanations are."""
+        output = replace(self, offloaded=None)._output(texts, silent)
         return replace(output, logits=self.calibration.logits(output.logits, output.lengths))
 
     def _output(self, texts: Texts, progress: Progress) -> Output:
         if not len(texts):
             return Output(np.zeros((0, len(self.labels))), np.zeros(0, np.bool_), np.zeros(0, np.int64))
-        return self.model.predict(texts, progress)
+        return (self.offloaded or self.model.predict)(texts, progress)
 
     def decide(self, predictions: Predictions) -> Decision:
         """Under its threshold. Without one, every answer for which there is evidence is accepted."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,9 @@ from sentilab.backend.models.sweep.grid import check_takes_several_labels
 from sentilab.backend.models.task import Callbacks, Examples, Task
 from sentilab.backend.targets.base import Target
 
+if TYPE_CHECKING:
+    from sentilab.backend.models.neural.team import Team
+
 MOST_SCORES = 500_000_000  # rows times labels
 
 
@@ -29,6 +32,8 @@ class Estimator:
     config: Config
     seed: int = SEED
     device: str = "cpu"
+    team: "Team | None" = None
+    began_on: str | None = None  # see `Task`
 
     def fit(
         self,
@@ -67,7 +72,7 @@ class Estimator:
         task = Task(
             target, examples, train_rows, unlabelled, refit, self.seed, self.device, callbacks,
             cache={} if cache is None else cache, cache_folder=cache_folder, texts_to_score=texts_to_score,
-            fold_count=fold_count,
+            fold_count=fold_count, team=self.team, began_on=self.began_on,
         )  # fmt: skip
         if config.is_sweep:
             task = task.on_all_rows()

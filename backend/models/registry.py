@@ -24,6 +24,7 @@ class Family:
     config_path: str  # a Config; forms and --help import its module, so that should be quick
     fit_path: str  # (config, task) -> Fit; empty if its models are trained elsewhere
     load_path: str  # (config, arrays) -> TextModel; empty if it ends with another family's model
+    on_gpu_path: str = ""  # (model, device, may_download) -> TextModel, if its model `GainsFromGpu`
 
     @property
     def config_type(self) -> type[Config]:
@@ -36,6 +37,10 @@ class Family:
     @property
     def load(self) -> "Callable[[Config, Arrays], TextModel]":
         return resolve_name(f"{__package__}.{self.load_path}")
+
+    @property
+    def on_gpu(self) -> "Callable[[TextModel, str, bool], TextModel]":
+        return resolve_name(f"{__package__}.{self.on_gpu_path}")
 
 
 @dataclass(frozen=True)
@@ -61,11 +66,23 @@ NGRAM = Family("ngram", "linear.config:NgramConfig", "linear.ngram:fit", "linear
 BAYES = Family("bayes", "linear.config:BayesConfig", "linear.bayes:fit", "linear.model:load")
 LOGISTIC = Family("logistic", "linear.config:LogisticConfig", "linear.logistic:fit", "linear.model:load")
 DOT_PRODUCT = Family("dotproduct", "linear.config:DotProductConfig", "linear.dotproduct:fit", "linear.model:load")
-RECURRENT = Family("recurrent", "recurrent.config:RecurrentConfig", "recurrent.training:fit", "recurrent.model:load")
+RECURRENT = Family(
+    "recurrent",
+    "recurrent.config:RecurrentConfig",
+    "recurrent.training:fit",
+    "recurrent.model:load",
+    "recurrent.model:on_gpu",
+)
 ENSEMBLE = Family("ensemble", "ensemble.config:EnsembleConfig", "ensemble.training:fit", "ensemble.model:load")
-EMBED = Family("embed", "encoder.config:EmbedConfig", "encoder.embed:fit", "encoder.model:load")
-FINETUNE = Family("finetune", "encoder.config:FinetuneConfig", "encoder.finetune:fit", "encoder.model:load")
-IMPORTED = Family("imported", "encoder.config:ImportedConfig", "", "encoder.model:load")
+EMBED = Family(
+    "embed", "encoder.config:EmbedConfig", "encoder.embed:fit", "encoder.model:load", "encoder.runners:on_gpu"
+)
+FINETUNE = Family(
+    "finetune", "encoder.config:FinetuneConfig", "encoder.finetune:fit", "encoder.model:load", "encoder.runners:on_gpu"
+)
+IMPORTED = Family(
+    "imported", "encoder.config:ImportedConfig", "", "encoder.model:load", "encoder.runners:imported_on_gpu"
+)
 AUTO = Family("auto", "auto.config:AutoConfig", "auto.search:fit", "")
 
 _DOT = {"ngrams": 3, "vocabulary": 200_000, "batch": 64, "rate": 0.02, "schedule": "constant", "decay": 1e-6}

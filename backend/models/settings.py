@@ -107,6 +107,7 @@ class Config:
     """The settings that every model has."""
 
     uses_device: ClassVar[bool] = False  # whether it can train on a GPU
+    is_distributed: ClassVar[bool] = False  # and on several, with a process for each
     is_trainable: ClassVar[bool] = True
     can_be_swept: ClassVar[bool] = True
     loss_name: ClassVar[str] = "cross-entropy"  # of its curves
@@ -132,6 +133,10 @@ class Config:
     def needs_validation(self) -> bool:
         """Whether validation rows change the model, and do not only judge it."""
         return self.calibrate
+
+    def gains_from_gpu(self, text_bytes: int) -> bool:
+        """Whether training on so much text repays the start of a GPU."""
+        return self.uses_device
 
     def held_out_rows(self, rows: int) -> int:
         """How many of its rows it wants scores for. Folds make up for what the validation rows lack."""

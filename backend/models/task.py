@@ -18,6 +18,7 @@ from sentilab.backend.targets.base import Target
 
 if TYPE_CHECKING:
     from sentilab.backend.models.classifier import Classifier
+    from sentilab.backend.models.neural.team import Team
 
 Inputs = TypeVar("Inputs")  # raw texts, or what a family's featuriser has made of them; either can be sliced
 FittedModel = TypeVar("FittedModel", bound=TextModel, covariant=True)
@@ -109,6 +110,8 @@ class Task(Generic[Inputs]):
     cache_folder: Path | None = None  # for what later processes can use; without one, nothing about the rows is written
     texts_to_score: int = 0  # by the finished model, which a time limit must allow for
     fold_count: int | None = None  # if every row must get a held-out score, from so many folds
+    team: "Team | None" = None  # the processes that this one leads, each with a device
+    began_on: str | None = None  # the device of its first attempt, if it is resumed
 
     @cached_property
     def train(self) -> Examples[Inputs]:
@@ -117,6 +120,11 @@ class Task(Generic[Inputs]):
     @cached_property
     def validation(self) -> Examples[Inputs]:
         return self.examples[self.train_rows :]
+
+    @property
+    def sized_for(self) -> str:
+        """The device that automatic settings suit. They must not change when a run goes on elsewhere."""
+        return self.began_on or self.device
 
     @property
     def label_count(self) -> int:

@@ -53,6 +53,7 @@ def evaluate(
     renames: dict[str, str] | None = None,
     progress: Progress = silent,
     keep_columns: bool = False,
+    device: str = "cpu",
 ) -> Evaluation:
     """Score runs on other data, without the rows that any of them learnt. `renames` maps its labels to theirs."""
     for run in runs:
@@ -84,7 +85,7 @@ def evaluate(
         else:
             which = "the unseen rows"
             notes.append(f"Left out {counted(int(seen.sum()), 'row')} with a copy or group among the training rows.")
-    classifiers = [saved.load_model(run) for run in runs]
+    classifiers = [saved.load_model(run, device) for run in runs]
     scores = [_scores(*pair, rows, corpus, renames or {}, progress) for pair in zip(runs, classifiers, strict=True)]
     are_test_rows = "test" in corpus.splits or len(rows) < len(hashes)
     relabelled = None if renames else relabelling(classifiers[0], corpus, rows, scores[0], are_test_rows)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.runs.run import Run
+from sentilab.backend.wording import on_processes
 
 MOST_POINTS = 512  # per curve; more than any terminal has dots across
 READ_AT_ONCE = 1 << 18  # bytes
@@ -73,6 +74,7 @@ class Follower:
     seconds_left: float | None = None
     memory: int | None = None  # bytes in use on the device
     device: str | None = None
+    device_note: str = ""  # why that is no GPU
     metric: str = "accuracy"  # what the curves of that name show
     epochs: float | None = None  # where the curves will end
     curves: dict[tuple[str, str], Curve] = field(default_factory=dict)  # by ("loss" | "accuracy", split)
@@ -120,7 +122,8 @@ class Follower:
         elif kind == "metric":
             self.metric = event["name"]
         elif kind == "device":
-            self.device = event["device"]
+            self.device = on_processes(event["device"], event.get("processes", 1))
+            self.device_note = event.get("note", "")
         elif kind == "progress":
             if self.stages:
                 self.stages[-1].seconds = event["time"] - self.stages[-1].started

@@ -1,6 +1,5 @@
 """Making a run of a classifier that was trained elsewhere."""
 
-import os
 import time
 from dataclasses import asdict
 from typing import Any
@@ -50,5 +49,5 @@ def import_model(
         write_json(run.folder / "result.json", asdict(result))
 
     run, owner = store.create(Spec("imported", config, Source(found.name), device="cpu"), name, save)
-    os.close(owner)
+    owner.release()
     return run

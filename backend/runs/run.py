@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import shlex
 import time
 from collections.abc import Iterator
@@ -21,9 +20,10 @@ from sentilab.backend.files import FORMAT, write_json
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.registry import FAMILIES, NGRAM, PRESETS, family_of
 from sentilab.backend.models.settings import SEED, Config, checked_seed
-from sentilab.backend.runs import checksums, locks
+from sentilab.backend.runs import checksums
 from sentilab.backend.runs.checksums import Checksum
 from sentilab.backend.runs.migrations import migrated
+from sentilab.backend.runs.ownership import Ownership, is_owned
 
 MODEL, SCORES, ROWS, CHECKPOINT = (f"{name}.safetensors" for name in ("model", "scores", "rows", "checkpoint"))
 HELD_OUT, ORIGIN, THRESHOLD, TRACEBACK = "held-out.safetensors", "data.json", "threshold.json", "traceback.txt"
@@ -69,7 +69,7 @@ class Spec:
 @dataclass(frozen=True)
 class State:
     status: str  # one of LIVE or RESUMABLE, "done" or "damaged"
-    message: str = ""  # why it failed, was interrupted or is damaged
+    message: str = ""  # why it waits, failed, was interrupted or is damaged
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ class Result:
     journal: dict[str, int] = field(default_factory=dict)  # the `Tally` of the decisions that it used
     relabelling: Relabelling | None = None
     leaderboard: list[Candidate] = field(default_factory=list)  # of `auto`
+    processes: int = 1  # that trained it, each on a device
     checksums: dict[str, Checksum] = field(default_factory=dict, repr=False)  # by file; none in format 1
 
     def __post_init__(self) -> None:
@@ -200,7 +201,7 @@ class Run:
             return Result(**{**stored, "leaderboard": leaderboard, "relabelling": relabelling})
 
     def state(self) -> State:
-        owned = locks.is_held(self.folder / "lock")  # first: an owner writes its last state before it lets go
+        owned = is_owned(self.folder)  # first: an owner writes its last state before it lets go
         try:
             _ = self.spec
             if (self.folder / ORIGIN).exists():
@@ -265,20 +266,17 @@ class Run:
             return "stop"
         return "pause" if (self.folder / "pause").exists() else "go"
 
-    def claim(self) -> int:
-        """Become the run's one owner, until the returned descriptor is closed."""
-        descriptor = locks.acquire(self.folder / "lock")
-        if descriptor is None:
-            raise UserError(f"Run '{self.name}' is in training. Stop it first, or let it finish.")
-        return descriptor
+    def claim(self) -> Ownership:
+        """Become the run's one owner, until that is released."""
+        return Ownership.claim(self.folder)
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        descriptor = self.claim()
+    def claimed(self) -> Iterator[Ownership]:
+        ownership = self.claim()
         try:
-            yield
+            yield ownership
         finally:
-            os.close(descriptor)
+            ownership.release()
 
     @contextmanager
     def reading(self, file: str, remedy: str = "Restore it from a copy, or train again.") -> Iterator[None]:

@@ -8,17 +8,18 @@ from sentilab.backend.errors import Damaged, UserError
 from sentilab.backend.models import storage
 from sentilab.backend.models.base import Arrays
 from sentilab.backend.models.classifier import Classifier
+from sentilab.backend.models.offload import on_device
 from sentilab.backend.models.threshold import Threshold
 from sentilab.backend.runs.run import CHECKPOINT, MODEL, SCORES, THRESHOLD, Run
 from sentilab.backend.targets.kinds import stored_scores
 from sentilab.backend.targets.metrics import Scores
 
 
-def load_model(run: Run) -> Classifier:
-    """On the CPU, wherever it was trained."""
+def load_model(run: Run, device: str = "cpu") -> Classifier:
+    """It predicts on that device, wherever it was trained."""
     with run.reading(MODEL):
         classifier = Classifier.from_stored(*read(run, MODEL))
-    return replace(classifier, threshold=load_threshold(run))
+    return on_device(replace(classifier, threshold=load_threshold(run)), device)
 
 
 def load_threshold(run: Run) -> Threshold | None:
@@ -51,17 +52,17 @@ def load_scores(run: Run) -> Scores:
     return scores
 
 
-def save_checkpoint(run: Run, arrays: Arrays, seconds: float) -> None:
-    storage.write(run.folder / CHECKPOINT, arrays, {"seconds": seconds})
+def save_checkpoint(run: Run, arrays: Arrays, seconds: float, began_on: str) -> None:
+    storage.write(run.folder / CHECKPOINT, arrays, {"seconds": seconds, "began_on": began_on})
 
 
-def load_checkpoint(run: Run) -> tuple[Arrays, float]:
-    """The state and the seconds of work so far; nothing and 0 if there is none."""
+def load_checkpoint(run: Run) -> tuple[Arrays, float, str | None]:
+    """The state, the seconds of work so far, and the device of the first attempt."""
     if not (run.folder / CHECKPOINT).exists():
-        return {}, 0.0
+        return {}, 0.0, None
     with run.reading(CHECKPOINT, remedy="Delete that file, and resume to train from the start."):
         arrays, metadata = storage.read(run.folder / CHECKPOINT)
-        return arrays, metadata["seconds"]
+        return arrays, metadata["seconds"], metadata.get("began_on")
 
 
 def read(run: Run, file: str) -> tuple[Arrays, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The folder of all runs."""
 
+import errno
 import itertools
 import os
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.files import home, user_path, write_json
+from sentilab.backend.runs.ownership import Ownership
 from sentilab.backend.runs.run import Run, Spec
 
 NAME = re.compile(r"\w[\w.+ -]{0,59}(?<![ .])")
@@ -37,8 +39,8 @@ def find(name: str | os.PathLike[str]) -> Run:
     raise UserError(f"There is no run '{name}'. {hint}")
 
 
-def create(spec: Spec, name: str | None = None, prepare: Callable[[Run], None] | None = None) -> tuple[Run, int]:
-    """A new run, and the descriptor that owns it. The folder is private, and appears only once `prepare` is done."""
+def create(spec: Spec, name: str | None = None, prepare: Callable[[Run], None] | None = None) -> tuple[Run, Ownership]:
+    """A new run, and its ownership. The folder is private, and appears only once `prepare` is done."""
     names = [checked_name(name)] if name else (f"{spec.model}-{number}" for number in itertools.count(1))
     runs_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = Run(Path(tempfile.mkdtemp(prefix=".new-", dir=runs_folder())))
@@ -48,21 +50,29 @@ def create(spec: Spec, name: str | None = None, prepare: Callable[[Run], None] |
         draft.set_state("queued")
         if prepare:
             prepare(draft)
-        return _move(draft, runs_folder(), names), owner
+        return _move(draft, owner, runs_folder(), names), owner
     except BaseException:
-        os.close(owner)
+        owner.release()
         shutil.rmtree(draft.folder)
         raise
 
 
 def rename(run: Run, name: str) -> Run:
-    with run.claimed():
-        return run if name == run.name else _move(run, run.folder.parent, [checked_name(name)])
+    with run.claimed() as owner:
+        return run if name == run.name else _move(run, owner, run.folder.parent, [checked_name(name)])
 
 
 def delete(run: Run) -> None:
-    with run.claimed():
-        shutil.rmtree(run.folder)
+    """It is hidden first, and so goes at once and whole. On NFS, a file cannot be removed while it is open."""
+    with run.claimed() as owner:
+        hidden = _move(run, owner, run.folder.parent, [f".deleted-{os.urandom(4).hex()}"]).folder
+    try:
+        hidden.unlink() if hidden.is_symlink() else shutil.rmtree(hidden)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EBUSY):
+            raise
+    for left in hidden.parent.glob(".deleted-*"):  # with what another process had open at the time
+        shutil.rmtree(left, ignore_errors=True)
 
 
 def checked_name(name: str) -> str:
@@ -74,11 +84,12 @@ def checked_name(name: str) -> str:
     return name
 
 
-def _move(run: Run, parent: Path, names: Iterable[str]) -> Run:
+def _move(run: Run, owner: Ownership, parent: Path, names: Iterable[str]) -> Run:
     """Move a run to the first free name. A rename cannot replace a folder that holds files, even in a race."""
     for name in names:
         try:
-            return Run(run.folder.rename(parent / name))
+            owner.follow(run.folder.rename(parent / name))
+            return Run(parent / name)
         except OSError:
             if not (parent / name).exists():
                 raise

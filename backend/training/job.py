@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,14 +25,18 @@ from sentilab.backend.runs.rows import RowRecord
 from sentilab.backend.runs.run import CHECKPOINT, HELD_OUT, MODEL, ROWS, SCORES, Result, Run, Spec
 from sentilab.backend.targets.base import NONE
 from sentilab.backend.targets.metrics import Scores
+from sentilab.backend.training.placement import Placement
 from sentilab.backend.training.recorder import Recorder
 from sentilab.backend.training.workspace import Workspace
 from sentilab.backend.wording import counted, listed
 
+if TYPE_CHECKING:
+    from sentilab.backend.models.neural.team import Team
+
 FEW_TEST_ROWS = 5  # of a label
 
 
-def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -> None:
+def carry_out(run: Run, workspace: Workspace, placement: Placement, team: "Team | None", recorder: Recorder) -> None:
     spec, started = run.spec, time.monotonic()
     recorder.progress("Reading the data", None)
     corpus = workspace.corpus(run, recorder.progress)
@@ -50,7 +55,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
             if parts.clusters is None or parts.validation_clusters is None
             else np.append(parts.clusters, parts.validation_clusters[parts.is_learnable(parts.validation)])
         )
-        trained = Estimator(spec.config, spec.seed, device).fit(
+        trained = Estimator(spec.config, spec.seed, placement.own.id, team, recorder.began_on).fit(
             parts.target,
             Examples(rows.texts, y, clusters=clusters),
             len(validation),
@@ -82,7 +87,8 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
     several = not parts.target.exclusive
     result = Result(
         labels=trained.classifier.labels,
-        device=device,
+        device=placement.name,
+        processes=placement.processes,
         rows={"train": len(parts.train), "validation": len(validation), "test": len(parts.test)},
         train_seconds=round(train_seconds, 3),
         total_seconds=round(reading_seconds + recorder.seconds, 3),
@@ -92,6 +98,7 @@ def carry_out(run: Run, workspace: Workspace, device: str, recorder: Recorder) -
         ece=scores.ece if tested else None,
         majority_baseline=scores.majority_baseline if tested else None,
         notes=[
+            *filter(None, [placement.own.note]),
             *trained.notes,
             *_notes(spec, corpus, scores, validation_overlap, overlap),
             *_journal_notes(corpus, parts.test, relabelled),

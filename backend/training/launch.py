@@ -1,6 +1,5 @@
 """The one way to start or resume runs, for the app, the commands and Python. This module is light."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -13,8 +12,10 @@ from sentilab.backend.files import write_json
 from sentilab.backend.models.sweep.grid import check_takes_several_labels
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.runs import origin, store
-from sentilab.backend.runs.run import RESUMABLE, Run, Spec
-from sentilab.backend.training import devices, thread
+from sentilab.backend.runs.ownership import EXPIRY_SECONDS, unseen_owner
+from sentilab.backend.runs.run import LIVE, RESUMABLE, Run, Spec
+from sentilab.backend.training import thread, torchrun
+from sentilab.backend.training.placement import place, where_it_pays
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
@@ -37,20 +38,20 @@ class Launch:
 
     def in_background(self) -> list[Run]:
         """In a process of their own, which outlives this one. It inherits the locks, so a run always has an owner."""
-        locks = [lock for _, lock in self.owned]
+        owners = [owner for _, owner in self.owned]
         try:
             worker = subprocess.Popen(
                 # -P: no module in the user's directory may stand in for one of ours or of a library.
-                [sys.executable, "-P", "-m", f"{__package__}.worker", *(f"{n}:{run.folder}" for run, n in self.owned)],
+                [sys.executable, "-P", "-m", f"{__package__}.worker", *(f"{one.lock}:{one.lease}" for one in owners)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                pass_fds=locks,
+                pass_fds=[one.lock for one in owners],
                 start_new_session=True,
             )
         finally:
-            for lock in locks:
-                os.close(lock)
+            for owner in owners:
+                owner.hand_over()
         threading.Thread(target=worker.wait, daemon=True).start()  # or it would stay as a zombie
         return self.runs
 
@@ -65,7 +66,8 @@ def start(
     from sentilab.backend.io.ledger import with_journal
     from sentilab.backend.io.load import check_learnable, load
 
-    devices.device_for(specs[0].config, specs[0].device)
+    if specs[0].device != "auto" or torchrun.team:
+        place(specs[0].config, specs[0].device)
     if corpus:
         check_learnable(corpus := with_journal(corpus))  # another terminal may have labelled more
     else:
@@ -80,23 +82,36 @@ def start(
         elif corpus.edits:
             write_json(run.folder / origin.DECISIONS, corpus.edits.entries)
 
-    return Launch([store.create(replace(spec, source=source), name, keep_data) for spec in specs], corpus)
+    size = corpus.text_bytes
+    specs = [replace(spec, source=source, device=where_it_pays(spec.config, spec.device, size)) for spec in specs]
+    return Launch([store.create(spec, name, keep_data) for spec in specs], corpus)
 
 
-def resume(run: Run, progress: Progress = silent) -> Launch:
-    """An unfinished run, if its data is as it was."""
+def resume(run: Run, progress: Progress = silent, device: str | None = None) -> Launch:
+    """An unfinished run, if its data is as it was. A `device` takes the place of the one that it asked for."""
     state = run.state()
+    if state.status == "damaged":
+        raise UserError(state.message)
     if state.status not in RESUMABLE:
-        raise UserError(state.message or f"Run '{run.name}' is {state.status}, so there is nothing to resume.")
-    lock = run.claim()
+        where = f" on {host}" if state.status in LIVE and (host := unseen_owner(run.folder)) else ""
+        remark = f" If its process has died, it can be resumed within {EXPIRY_SECONDS} seconds." if where else ""
+        raise UserError(f"Run '{run.name}' is {state.status}{where}, so there is nothing to resume.{remark}")
+    spec = replace(run.spec, device=device or (run.spec.device.partition(":")[0] if torchrun.team else run.spec.device))
+    try:
+        place(spec.config, spec.device)
+    except UserError as error:
+        raise error if device else UserError(f"{error} To resume on another device, add --device.") from None
+    owner = run.claim()
     try:
         corpus = origin.open_data(run, progress)
         origin.confirm(run, corpus)
         for leftover in (run.folder / "stop", run.folder / "pause", *run.folder.glob(".*.partial")):
             leftover.unlink(missing_ok=True)
         run.migrate()
+        if spec != run.spec:
+            write_json(run.folder / "run.json", spec.to_json())
         run.set_state("queued")
     except BaseException:
-        os.close(lock)
+        owner.release()
         raise
-    return Launch([(run, lock)], corpus)
+    return Launch([(Run(run.folder), owner)], corpus)

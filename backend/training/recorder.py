@@ -2,7 +2,6 @@
 
 import resource
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -16,7 +15,7 @@ from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs import saved
 from sentilab.backend.runs.events import EventWriter
 from sentilab.backend.runs.run import Run
-from sentilab.backend.training.queue import Turn
+from sentilab.backend.training.control import Control, Vacate
 
 CHECKPOINT_SECONDS = 15.0
 CHECKPOINT_SHARE = 0.03  # of the time, at most: a large model's are further apart
@@ -42,8 +41,9 @@ class _Pace:
 class Recorder(Callbacks):
     shows_curves = True
 
-    def __init__(self, run: Run, log: EventWriter, turn: Turn, device: str, interrupt: threading.Event) -> None:
-        self._run, self._log, self._turn, self._device, self._interrupt = run, log, turn, device, interrupt
+    def __init__(self, run: Run, log: EventWriter, control: Control) -> None:
+        self._run, self._log, self._control, self._device = run, log, control, control.placement.own
+        self.began_on = self._device.id
         self._states: list[Callable[[], Arrays]] = []
         self._restored: Arrays = {}
         self._clock = self._checkpointed = time.monotonic()
@@ -57,24 +57,14 @@ class Recorder(Callbacks):
 
     def begin(self) -> None:
         """Start the clock, from the checkpoint if there is one."""
-        self._restored, seconds = saved.load_checkpoint(self._run)
+        self._restored, seconds, began_on = saved.load_checkpoint(self._run)
+        self.began_on = began_on or self.began_on
         self._checkpointed = time.monotonic()
         self._clock = self._checkpointed - seconds
 
-    def wait_for_turn(self) -> None:
-        def waiting() -> None:
-            if self._pace.stage != (stage := f"Queued for {self._device}"):
-                self._run.set_state("queued")
-                self._pace = _Pace(stage, 0.0, 0.0)
-                self.note(stage, None)
-            if self._stopping():
-                raise Cancelled
-
-        self._turn.take(waiting)
-        self._run.set_state("running")
-
     def note(self, stage: str, done: float | None, **more: Any) -> None:
         """Log a stage, from any thread."""
+        self._control.check_ownership()
         self._log.write("progress", stage=stage, done=done, **more)
 
     def progress(self, stage: str, done: float | None, texts: int = 0) -> None:
@@ -83,7 +73,7 @@ class Recorder(Callbacks):
             pace = self._pace = _Pace(stage, now, done or 0.0)
         else:
             pace.texts += texts
-            if now - self._reported < REPORT_SECONDS and not self._interrupt.is_set():
+            if now - self._reported < REPORT_SECONDS and not self._control.interrupt.is_set():
                 return
         self._reported = now
         self.note(stage, done and round(done, 4), memory=self._memory(), **pace.speed(now, done or 0.0))
@@ -101,6 +91,7 @@ class Recorder(Callbacks):
 
     def leaderboard(self, candidates: Sequence[Candidate], usable: Classifier | None) -> None:
         if usable:
+            self._control.check_ownership()
             usable.save(self._run.folder)
         self._log.write("leaderboard", candidates=[*map(asdict, candidates)])
 
@@ -112,25 +103,20 @@ class Recorder(Callbacks):
         return under(str(len(self._states) - 1), self._restored)
 
     def _obey(self, now: float) -> None:
-        stopping, paused = self._stopping(), self._run.requested() == "pause"
+        control = self._control
+        stopping, waiting = control.must_stop(), control.must_wait()
         is_due = now - self._checkpointed > max(CHECKPOINT_SECONDS, self._checkpoint_seconds / CHECKPOINT_SHARE)
-        if stopping or paused or is_due:
+        if stopping or waiting or is_due:
             self._checkpoint()
         if stopping:
             raise Cancelled
-        if paused:
-            self._turn.leave()  # others may train meanwhile
-            self._run.set_state("paused")
-            while self._run.requested() == "pause" and not self._stopping():
-                time.sleep(0.1)
-            if self._stopping():
-                raise Cancelled
-            self.wait_for_turn()
+        if waiting and self._device.is_gpu:
+            raise Vacate
+        if waiting:
+            control.sit_out_pause()
+            control.wait_for_turn()
             self._clock += time.monotonic() - now
             self._checkpointed, self._pace = time.monotonic(), _Pace("", 0.0, 0.0)
-
-    def _stopping(self) -> bool:
-        return self._interrupt.is_set() or self._run.requested() == "stop"
 
     def _checkpoint(self) -> None:
         self._checkpointed = time.monotonic()
@@ -138,13 +124,14 @@ class Recorder(Callbacks):
             arrays = dict(self._restored)  # with the parts that this attempt has not reached yet
             for number, state in enumerate(self._states):
                 arrays |= prefixed(str(number), state())
-            saved.save_checkpoint(self._run, arrays, self.seconds)
+            self._control.check_ownership()
+            saved.save_checkpoint(self._run, arrays, self.seconds, self.began_on)
         self._checkpoint_seconds = time.monotonic() - self._checkpointed
 
     def _memory(self) -> int:
         """The most that this process has held on its device."""
-        if self._device.startswith("cuda"):
+        if self._device.id.startswith("cuda"):
             import torch
 
-            return torch.cuda.max_memory_reserved(self._device)
+            return torch.cuda.max_memory_reserved(self._device.id)
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -7,21 +7,23 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from sentilab.backend.errors import UserError, describe
+from sentilab.backend.errors import ProcessLost, UserError, describe
 from sentilab.backend.progress import Cancelled
 from sentilab.backend.runs.events import EventWriter
+from sentilab.backend.runs.ownership import Ownership
 from sentilab.backend.runs.run import TRACEBACK, Run
-from sentilab.backend.training import devices
-from sentilab.backend.training.queue import Turn, waiting_for
+from sentilab.backend.training import torchrun
+from sentilab.backend.training.control import Control, Vacate
+from sentilab.backend.training.placement import Placement, place
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
     from sentilab.backend.training.workspace import Workspace
 
-Owned = tuple[Run, int]  # a run, and the descriptor that holds its lock
+Owned = tuple[Run, Ownership]
 
 
 class Training(threading.Thread):
@@ -29,6 +31,7 @@ class Training(threading.Thread):
         super().__init__(name=f"training {owned[0].name}")
         self._run, self._owner = owned
         self._workspace, self._interrupt = workspace, interrupt
+        self._placement: Placement | None = None
         self.queued = threading.Event()
 
     def run(self) -> None:
@@ -36,28 +39,32 @@ class Training(threading.Thread):
             self._train()
         except BaseException as error:
             with suppress(OSError):  # on a full disk, the freed lock alone says "interrupted"
-                self._run.set_state(*self._ending(error))
+                if not self._owner.is_lost():
+                    self._run.set_state(*self._ending(error))
         finally:
             self.queued.set()
-            os.close(self._owner)
+            self._owner.release()
+            with suppress(RuntimeError):  # after an error, CUDA may refuse every call
+                if self._placement:
+                    self._placement.free_memory()
 
     def _train(self) -> None:
         from sentilab.backend.training.job import carry_out
         from sentilab.backend.training.recorder import Recorder
 
-        with ExitStack() as stack:
-            log = EventWriter(self._run)
-            stack.callback(log.close)
-            log.write("start")
-            device = devices.device_for(self._run.spec.config, self._run.spec.device, waiting_for)
-            log.write("device", device=device.id)
-            turn = Turn(device)
-            stack.callback(turn.leave)
-            recorder = Recorder(self._run, log, turn, device.id, self._interrupt)
-            turn.enter()
-            self.queued.set()
-            recorder.wait_for_turn()
-            carry_out(self._run, self._workspace, device.id, recorder)
+        spec = self._run.spec
+        with closing(EventWriter(self._run)) as log:
+            placement = self._placement = place(spec.config, spec.device)
+            with closing(Control(self._run, self._owner, placement, log, self._interrupt)) as control:
+                self.queued.set()
+                while True:
+                    log.write("start")
+                    log.write("device", device=placement.name, processes=placement.processes, note=placement.own.note)
+                    control.wait_for_turn()
+                    with suppress(Vacate), placement.occupied(control.report) as team:
+                        return carry_out(self._run, self._workspace, placement, team, Recorder(self._run, log, control))
+                    placement.free_memory()
+                    control.sit_out_pause()
 
     def _ending(self, error: BaseException) -> tuple[str, str]:
         if isinstance(error, Cancelled):
@@ -70,6 +77,10 @@ class Training(threading.Thread):
                 "The device ran out of memory. Free some and resume from the last checkpoint, or train again with a "
                 "smaller batch, hidden size or vocabulary."
             )
+        if isinstance(error, ProcessLost):
+            return "interrupted", f"One of its processes ended{f' with this error: {error}' if text else ''}".rstrip(
+                "."
+            ) + "."
         if isinstance(error, UserError):
             return "failed", describe(error)
         with (self._run.folder / TRACEBACK).open("a") as file:
@@ -125,8 +136,13 @@ def _checkpoint_on_signals(interrupt: threading.Event) -> Iterator[None]:
             raise KeyboardInterrupt
         interrupt.set()
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, handle) for number in numbers}
+    numbers = [
+        signal.SIGINT,
+        signal.SIGTERM,
+        *[signal.SIGHUP] * bool(torchrun.team),
+    ]  # torchrun kills soon after a hang-up
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, handle) for number in numbers if is_main}
     try:
         yield
     finally:

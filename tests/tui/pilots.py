@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager, contextmanager
 
-from sentilab.backend.training.devices import cpu
+from sentilab.backend.devices import cpu
 from sentilab.backend.training.queue import Turn
 from sentilab.tui.app import SentilabApp
 
@@ -62,8 +62,8 @@ def shown(pilot):
 @contextmanager
 def busy_cpu():
     """Runs stay in the queue meanwhile."""
-    turn = Turn(cpu())
-    turn.take(lambda: None)
+    turn = Turn("other", [cpu()])
+    turn.take(lambda _: None)
     try:
         yield
     finally:

@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 import random
 import time
 from dataclasses import replace
@@ -245,7 +244,7 @@ async def test_a_live_run_is_safe_and_an_interrupted_one_resumes_by_one_key(runs
         await look(pilot, "cut")
         await press(pilot, "d", "y")
         assert "cut: running" in shown(pilot) and run.folder.exists()
-        os.close(owner)
+        owner.release()
         await until(pilot, "cut: interrupted")
         await press(pilot, "r")
         await until(pilot, "95% interval")

@@ -10,9 +10,9 @@ import termios
 import pytest
 
 from bench.terminals import SENTILAB, Terminal
+from sentilab.backend import devices
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import LIVE
-from sentilab.backend.training import devices
 from sentilab.backend.training.queue import Turn
 from tests.commands import wait_for
 
@@ -63,8 +63,8 @@ main(["open", "demo"])
 @pytest.fixture
 def busy_cpu():
     """The test holds the CPU's queue, so no run on it can begin, let alone end, before `leave`."""
-    turn = Turn(devices.cpu())
-    turn.take(lambda: None)
+    turn = Turn("other", [devices.cpu()])
+    turn.take(lambda _: None)
     yield turn
     turn.leave()
 

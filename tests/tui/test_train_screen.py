@@ -1,4 +1,3 @@
-import os
 import shutil
 from dataclasses import asdict
 
@@ -20,7 +19,7 @@ class Elsewhere:
     """A live run that this test owns, as another terminal's process would."""
 
     def __init__(self, name, model="lstm", points=40):
-        self.run, self._lock = store.create(Spec(model, PRESETS[model].config, DEMO), name)
+        self.run, self._owner = store.create(Spec(model, PRESETS[model].config, DEMO), name)
         self.run.set_state("running")
         log = EventWriter(self.run)
         log.write("device", device="cuda:1")
@@ -38,7 +37,7 @@ class Elsewhere:
             result = Result(["a", "b"], "cpu", {}, 1.5, 2.0, 0.8, accuracy, 0.475, 0.01, baseline, [], 100, imbalance)
             result.checksums["run.json"] = checksums.of_file(self.run.folder / "run.json")  # it has no model
             write_json(self.run.folder / "result.json", asdict(result))
-        os.close(self._lock)
+        self._owner.release()
 
 
 @pytest.fixture(autouse=True)

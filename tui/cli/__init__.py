@@ -11,6 +11,7 @@ import click
 
 from sentilab.backend.cpus import tune_libraries
 from sentilab.backend.errors import UserError, describe
+from sentilab.backend.training import torchrun
 from sentilab.tui.plain import printable
 
 COMMANDS = (
@@ -93,5 +94,15 @@ def main(ctx: click.Context) -> None:
     DATA is imdb, demo, a Hugging Face data set, a file or a folder. RUN is a run's name or its folder.
     """
     tune_libraries()
+    if torchrun.is_active():
+        if ctx.invoked_subcommand not in ("train", "sweep", "resume"):
+            raise UserError("Only train, sweep and resume work in several processes. Run this without torchrun.")
+        torchrun.join()
     if ctx.invoked_subcommand is None:
         ctx.invoke(import_module("sentilab.tui.cli.open").command)
+
+
+@main.result_callback()
+def succeeded(_: None) -> None:
+    if torchrun.team:
+        torchrun.team.dismiss()

@@ -33,12 +33,12 @@ def command(source: Source, model: str, encoder: str | None, top: int, device: s
     """
     from sentilab.backend.io.load import load
     from sentilab.backend.labelling.audit import audit
-    from sentilab.backend.training.devices import device_for
+    from sentilab.backend.training.placement import device_for
 
     config = preset(model).config.changed({"encoder": encoder} if encoder else {})
     with Reporter() as progress:
         corpus = load(source, progress, unlabelled=False)
-        found = audit(corpus, config, device_for(config, device).id, progress)
+        found = audit(corpus, config, device_for(config, device, corpus.text_bytes).id, progress)
         progress("Finding the words", None)
         rows = _rows(corpus, found, min(top or len(found), len(found)))
     for note in corpus.notes:

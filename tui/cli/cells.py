@@ -70,8 +70,8 @@ def command(
 
     With FILE, check the cells in that Python file instead. The exit status is 1 if a check fails.
     """
+    from sentilab.backend.devices import choose
     from sentilab.backend.runs.store import find
-    from sentilab.backend.training.devices import choose
 
     runs = [find(name) for name in names]
     changes = {name: value for name, value in settings.items() if value is not None}

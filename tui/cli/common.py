@@ -16,7 +16,9 @@ from sentilab.tui.plain import printable
 Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON only; progress goes to standard error.")
-device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
+DEVICES = "auto, cpu, mps, cuda or cuda:N"
+RUN_DEVICES = f"{DEVICES}; finetune and auto also take several cards, as in cuda:0,1"
+device_option = click.option("--device", default="auto", show_default=True, help=f"{DEVICES}.")
 text_option = click.option("--text", multiple=True, metavar="COLUMN", help="The text column. Repeat to join several.")
 _LAYOUT_OPTIONS = [
     click.option("--header/--no-header", default=None, help="Whether a table starts with column names, if misjudged."),

@@ -9,7 +9,16 @@ from sentilab.backend.data.edits import Tally
 from sentilab.backend.data.source import Source
 from sentilab.backend.errors import UserError
 from sentilab.backend.wording import counted, listed, percent, with_interval
-from sentilab.tui.cli.common import data_options, json_option, parse_renames, run_argument, say, say_json, say_table
+from sentilab.tui.cli.common import (
+    data_options,
+    device_option,
+    json_option,
+    parse_renames,
+    run_argument,
+    say,
+    say_json,
+    say_table,
+)
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
 
@@ -36,6 +45,7 @@ Examples:
 @click.option("--against", metavar="RUN", help="Compare with another run on the rows they share (McNemar's test).")
 @click.option("--mistakes", type=click.Path(), help=f"Write the mistakes, the most confident first, to a {FORMATS}.")
 @output_options
+@device_option
 @json_option
 def command(
     run_name: str,
@@ -45,6 +55,7 @@ def command(
     mistakes: str | None,
     force: bool,
     raw: bool,
+    device: str,
     as_json: bool,
 ) -> None:
     """Score a run on its own test split, or on DATA: its test split if it has one, or else all of it.
@@ -65,7 +76,7 @@ def command(
         if not source and run.finished().rows["test"] and evaluate.is_behind_the_journal(run, progress):
             source = run.spec.source
         if source:
-            found = evaluate.evaluate(runs, source, mapping, progress, keep_columns=bool(mistakes))
+            found = evaluate.evaluate(runs, source, mapping, progress, keep_columns=bool(mistakes), device=device)
             scores, which, overlap, notes = found.scores[0], found.which, found.overlap, found.notes
             compared: Sequence[Scores] = found.scores
             relabelled, tally = found.relabelling, edits.tally if (edits := found.rows.corpus.edits) else Tally()

@@ -13,7 +13,16 @@ from sentilab.backend.io.batch import TextBatch
 from sentilab.backend.io.pipes import STANDARD_INPUT, arriving_lines, rereadable
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.wording import counted, percent
-from sentilab.tui.cli.common import cell_width, json_option, layout_options, run_argument, say, say_json, text_option
+from sentilab.tui.cli.common import (
+    cell_width,
+    device_option,
+    json_option,
+    layout_options,
+    run_argument,
+    say,
+    say_json,
+    text_option,
+)
 from sentilab.tui.cli.output import FORMATS, guard_notes, output, output_options
 from sentilab.tui.cli.reporter import Reporter
 from sentilab.tui.plain import printable
@@ -49,6 +58,7 @@ Examples:
 @output_options
 @click.option("--explain", is_flag=True, help="Add the words that decided each answer.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Give the K likeliest labels, as `labels`.")
+@device_option
 @json_option
 def command(
     run_name: str,
@@ -60,6 +70,7 @@ def command(
     raw: bool,
     explain: bool,
     top: int | None,
+    device: str,
     as_json: bool,
     **layout: Any,
 ) -> None:
@@ -100,7 +111,7 @@ def command(
         from sentilab.backend.runs.saved import load_model
 
         stack.enter_context(announcing_compilation(reporter))
-        classifier = load_model(run)
+        classifier = load_model(run, device)
         if out and writer:
             from sentilab.backend.runs.apply import with_answers
 

@@ -6,7 +6,7 @@ from sentilab.backend.data.source import Source
 from sentilab.backend.models.registry import DEFAULT_MODEL, FAMILIES, PRESETS, preset
 from sentilab.backend.models.settings import SEED
 from sentilab.tui.cli import watch
-from sentilab.tui.cli.common import Command, data_options, device_option, json_option
+from sentilab.tui.cli.common import RUN_DEVICES, Command, data_options, json_option
 
 
 def setting_options(command: Command) -> Command:
@@ -35,6 +35,7 @@ def setting_options(command: Command) -> Command:
 Examples:
   sentilab train demo
   sentilab train imdb --model lstm --epochs 3 --device cuda:1
+  sentilab train imdb --model finetune --device cuda:0,1
   sentilab train tickets.xlsx --text subject --text body --label team --class-weights
 """,
 )
@@ -49,7 +50,7 @@ Examples:
 )
 @click.option("--name", metavar="RUN", help="The run's name; by default the model's, with a number.")
 @click.option("--seed", type=int, default=SEED, show_default=True, help="Seeds the validation split and the training.")
-@device_option
+@click.option("--device", default="auto", show_default=True, help=f"{RUN_DEVICES}.")
 @json_option
 @setting_options
 def command(source: Source, model: str, name: str | None, seed: int, device: str, as_json: bool, **flags: Any) -> None:

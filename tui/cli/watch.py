@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sentilab.backend.wording import percent
+from sentilab.backend.wording import on_processes, percent
 from sentilab.tui.cli.common import say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
 from sentilab.tui.plain import duration, leaderboard_lines
@@ -39,11 +39,14 @@ def train_watched(launch: "Launch") -> None:
     from sentilab.backend.runs.events import Follower
     from sentilab.backend.training.thread import recording_crashes
 
-    logs = [*map(Follower, launch.runs)]
+    logs, said = [*map(Follower, launch.runs)], {""}
 
     def show() -> None:
         busy = [log for log in logs if log.poll() and (len(logs) == 1 or not log.stage.startswith("Queued"))]
         for log in busy[-1:]:
+            if log.device_note not in said:
+                said.add(log.device_note)
+                reporter.say(log.device_note)
             details = [
                 f"{name} {log.metric if metric == 'accuracy' else metric} {points[-1][1]:.3f}"
                 for metric, split, name in (("loss", "train", "train"), ("accuracy", "validation", "validation"))
@@ -80,6 +83,7 @@ def report(run: "Run", as_json: bool) -> None:
 
         say_json({"run": run.name, "folder": str(run.folder), "model": settings(run)["model"], **result.figures()})
         return
+    device = on_processes(result.device, result.processes)
     rows = [
         (f"Test {result.metric}", f"{percent(result.test_score, 2)} of {result.rows['test']:,} rows"),
         ("Precision at 1", percent(result.precision_at_1, 2))
@@ -87,7 +91,10 @@ def report(run: "Run", as_json: bool) -> None:
         else ("Majority baseline", percent(result.majority_baseline, 2)),
         ("Macro-F1", percent(result.macro_f1, 2)),
         (f"Validation {result.metric}", percent(result.validation_score, 2)),
-        ("Training time", f"{duration(result.train_seconds)} on {result.device}, for {result.training_rows:,} rows"),
+        (
+            "Training time",
+            f"{duration(result.train_seconds)} on {device}, for {result.training_rows:,} rows",
+        ),
         ("Saved in", run.folder),
     ]
     say(f"Run {run.name} ({result.sweep_winner or run.spec.model})")

@@ -30,7 +30,7 @@ class SharedState(App[None]):
     requested_source: var[Source | None] = var(None, always_update=True)  # the Data screen opens it
     corpus: "var[Corpus | None]" = var(None, always_update=True)  # None until loaded
     opening: var[Source | None] = var(None)  # the source that is being loaded
-    device: var[str] = var("auto")  # for `sentilab.backend.training.devices.choose`
+    device: var[str] = var("auto")  # for `sentilab.backend.training.placement.place`
     runs: var[tuple[RunInfo, ...]] = var(())  # newest first; call `watcher.rescan()` after changing one
     logs: var[dict[Run, LogSnapshot]] = var(dict)  # of the live runs, and the one given to `watcher.follow`
     chosen_run: var[Run | None] = var(None)  # the run that Classify asks

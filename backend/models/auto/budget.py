@@ -15,6 +15,7 @@ from sentilab.backend.models.task import Callbacks, Task
 
 SAFETY = 0.8  # the share of the time left that is planned for
 TIMED_TOKENS = 3000
+GPU_SPEED_UP = 10  # a cautious guess
 # In a cascade. More rows hardly improve a linear head, and the n-grams are seldom wrong where they are surer.
 LEAST_PROBE_ROWS, MOST_PROBE_ROWS, PROBE_SHARE = 200, 20_000, 0.3
 LEAST_ASKED, MOST_ASKED = 0.02, 0.5
@@ -27,22 +28,27 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Cost:
-    seconds: float  # for one of the task's texts, in the encoder
+    cpu_seconds: float  # for one of the task's texts, in the encoder
+    speed_up: float  # where the encoder runs
 
     @classmethod
-    def measure(cls, encoder: Encoder, texts: Texts) -> "Cost":
-        encoder = replace(encoder, cache=None)
+    def measure(cls, encoder: Encoder, texts: Texts, device: str) -> "Cost":
+        encoder = replace(encoder, cache=None, runner=None)
         encoder.start()
         sample = sample_of(texts, 256)
         tokens = float(np.mean([*map(len, encoder.token_ids(sample))]))
         timed, started = sample[: max(4, round(TIMED_TOKENS / tokens))], time.perf_counter()
         encoder.encode(timed)
         seconds_per_token = (time.perf_counter() - started) / sum(map(len, encoder.token_ids(timed)))
-        return cls(seconds_per_token * tokens)
+        return cls(seconds_per_token * tokens, 1 if device == "cpu" else GPU_SPEED_UP)
+
+    @property
+    def seconds(self) -> float:
+        return self.cpu_seconds / self.speed_up
 
     def of_training(self, texts: float, device: str) -> float:
         """A rough guess, from the CPU's speed in int8. `Deadline` soon corrects it."""
-        return texts * self.seconds * (0.1 if device != "cpu" else 3.0 if has_bf16() else 6.0)
+        return texts * self.cpu_seconds * (0.1 if device != "cpu" else 3.0 if has_bf16() else 6.0)
 
 
 def effort_within(seconds: float, cost: Cost, task: Task[Texts], ngram: CrossValidated) -> Effort | None:

@@ -9,7 +9,7 @@ from sentilab.backend.models.settings import setting
 
 @dataclass(frozen=True, kw_only=True)
 class AutoConfig(EncoderConfig):
-    uses_device, can_be_swept = True, False
+    uses_device, is_distributed, can_be_swept = True, True, False
     loss_name = "the losses of auto"
 
     seconds: int = setting(300, "Seconds that it may take, scoring included.", 1, 1_000_000, flag="time")

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from sentilab.backend.errors import UserError
 from sentilab.backend.hub.cache import HubUnreachable
@@ -75,8 +76,10 @@ class Search:
         if self._left() < SECONDS_TO_OPEN:
             raise Skipped("No time was left.")
         config, task = EmbedConfig().changed(self.config.for_candidates()), self._until_deadline()
+        if not config.gains_from_gpu(pa.chunked_array(task.examples.inputs).nbytes):
+            task = replace(task, device="cpu", team=None)
         encoder = embed.open_encoder(config, task)
-        self.cost = Cost.measure(encoder, task.examples.inputs)
+        self.cost = Cost.measure(encoder, task.examples.inputs, task.device)
         if not self.plan["effort"].any():
             if not (effort := effort_within(self._left(), self.cost, task, self.ngram)):
                 raise Skipped("The encoder is too slow for so many texts in the time left.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import log2
 from typing import TYPE_CHECKING
 
+from sentilab.backend.cpus import thread_count
 from sentilab.backend.models.neural.config import TrainerConfig
 from sentilab.backend.models.settings import FOLDER_OR_NAME, Config, setting, text_setting
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from sentilab.backend.models.task import Task
 
 ROWS_FOR_LARGE = 2000
+BYTES_FOR_GPU = 80_000  # what a core encodes in about ten seconds, a guess at the start of torch and CUDA
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,15 +28,21 @@ class EncoderConfig(Config):
 
 @dataclass(frozen=True, kw_only=True)
 class EmbedConfig(EncoderConfig):
+    uses_device = True
+
     join: bool = setting(True, "Add an n-gram model, as far as held-out rows support it.")
 
     @property
     def needs_validation(self) -> bool:
         return False  # it makes folds of its own
 
+    def gains_from_gpu(self, text_bytes: int) -> bool:
+        return text_bytes > BYTES_FOR_GPU * thread_count()
+
 
 @dataclass(frozen=True, kw_only=True)
 class FinetuneConfig(EncoderConfig, TrainerConfig):
+    is_distributed = True
     enough_held_out, fold_count = 100, 3
 
     batch_size: int = setting(None, "Texts per step.", 1, 8192, flag="batch")
@@ -44,7 +52,7 @@ class FinetuneConfig(EncoderConfig, TrainerConfig):
     def encoder_for(self, task: "Task[Texts]") -> str:
         from sentilab.backend.models.encoder.pretrained import default_for
 
-        large = task.device.startswith("cuda") and len(task.examples) >= ROWS_FOR_LARGE
+        large = task.sized_for.startswith("cuda") and len(task.examples) >= ROWS_FOR_LARGE
         return self.encoder or default_for(task.examples.inputs, large)
 
     def epochs_for(self, task: "Task[Texts]") -> int:

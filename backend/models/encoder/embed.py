@@ -6,7 +6,7 @@ import numpy as np
 
 from sentilab.backend.cpus import in_parallel
 from sentilab.backend.models.base import Texts
-from sentilab.backend.models.encoder import pretrained, vector_cache
+from sentilab.backend.models.encoder import pretrained, runners, vector_cache
 from sentilab.backend.models.encoder.config import EmbedConfig
 from sentilab.backend.models.encoder.kernel_ridge import fit_kernel_head
 from sentilab.backend.models.encoder.mixing import best_scale, weigh
@@ -39,7 +39,8 @@ def fit(config: EmbedConfig, task: Task[Texts]) -> Fit[EncoderModel | JoinedMode
 def open_encoder(config: EmbedConfig, task: Task[Texts]) -> Encoder:
     progress = task.callbacks.progress
     found = pretrained.find(config.encoder or pretrained.default_for(task.examples.inputs), progress)
-    return replace(prepared(found, config, progress), cache=vector_cache.in_folder(task.cache_folder))
+    encoder = runners.for_task(prepared(found, config, progress), task)
+    return replace(encoder, cache=vector_cache.in_folder(task.cache_folder))
 
 
 def fit_on(

@@ -18,6 +18,7 @@ from sentilab.backend.models.base import Arrays
 from sentilab.backend.models.encoder.network import Network
 from sentilab.backend.models.encoder.pretrained import Pretrained
 from sentilab.backend.models.encoder.runtime import Description, Encoder
+from sentilab.backend.models.neural.gpus import readable_tf32_flag
 
 BLOCK = 128
 LARGE_TABLE = 10_000  # rows; smaller embedding tables stay in float32
@@ -59,7 +60,7 @@ def export(network: Network, pretrained: Pretrained, precision: str) -> Encoder:
     tokenizer, example = network.tokenizer, torch.tensor([network.tokenizer(PROBES[-1])["input_ids"][:9]])
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        with warnings.catch_warnings(action="ignore"), torch.no_grad(), readable_tf32_flag():
             width, converted = network(example).shape[1], _converted(network, precision)
             shapes = ({1: torch.export.Dim.DYNAMIC},)
             program = torch.onnx.export(
@@ -73,7 +74,7 @@ def export(network: Network, pretrained: Pretrained, precision: str) -> Encoder:
         encoder = Encoder(description, tokenizer.backend_tokenizer.to_str().encode(), graph, weights)
         encoder.start()
     except Exception as error:
-        raise _unfit(pretrained.name, precision, describe(error).splitlines()[0]) from error
+        raise _unfit(pretrained.name, precision, describe(error.__cause__ or error).splitlines()[0]) from error
     return _checked(encoder, network, precision)
 
 
@@ -82,6 +83,35 @@ def with_weights_of(encoder: Encoder, network: Network, precision: str) -> Encod
     weights = _weights(_converted(network, precision))
     changed = replace(encoder, weights={name: weights[name] for name in encoder.weights}, cache=None)
     return _checked(changed, network, precision)
+
+
+@torch.no_grad()
+def restore_weights(network: nn.Module, weights: Arrays, prefix: str = "") -> set[str]:
+    """The way back, from int8 where they are stored so. Returns the names of the arrays that it has used."""
+    used = set()
+    for name, tensor in (*network.named_parameters(remove_duplicate=False), *network.named_buffers()):
+        stored = prefix + name
+        codes, scales = (f"{stored.removesuffix('.weight')}.{part}" for part in ("codes", "scales"))
+        if codes in weights:
+            values = _dequantised(weights[codes], weights[scales])[:, : tensor.shape[1]]
+            used |= {codes, scales}
+        elif stored in weights:
+            values = weights[stored]
+            used.add(stored)
+        else:
+            continue
+        tensor.copy_(torch.tensor(values))
+    return used
+
+
+def are_alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return bool(ours @ theirs >= LEAST_COSINE * np.linalg.norm(ours) * np.linalg.norm(theirs))
+
+
+def _dequantised(codes: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    if codes.ndim == 2:  # of an embedding table
+        return codes * scales
+    return ((codes - np.float32(128)) * scales[..., None]).reshape(len(codes), -1)
 
 
 def _quantised(weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -125,8 +155,7 @@ def _without_weights(program: torch.onnx.ONNXProgram | None, weights: Arrays) ->
 @torch.no_grad()
 def _checked(encoder: Encoder, network: Network, precision: str) -> Encoder:
     for ids in encoder.token_ids(PROBES):
-        ours, theirs = encoder.run(ids), network(torch.tensor(ids)[None])[0].numpy()
-        if not ours @ theirs >= LEAST_COSINE * np.linalg.norm(ours) * np.linalg.norm(theirs):
+        if not are_alike(encoder.run(ids), network(torch.tensor(ids)[None])[0].numpy()):
             raise _unfit(encoder.description.name, precision, "Its results differ from torch's.")
     return encoder
 

@@ -16,6 +16,7 @@ from sentilab.backend.targets.single_label import SingleLabel
 from sentilab.backend.text.tokenizer import locate, tokenize
 
 NAME_SHARPNESS = 3
+CASCADE_SHARE = 0.1  # of the texts that the encoder is asked about, roughly
 OCCLUSION_TOKENS = 6000  # read in all for an explanation; a longer text is occluded a few words at a time
 
 
@@ -64,6 +65,9 @@ class EncoderModel:
     def predict(self, texts: Texts, progress: Progress = silent) -> Output:
         encoded = self.encoder.encode(texts, progress, "Scoring")
         return Output(self.head.logits(encoded.vectors), encoded.has_evidence, encoded.lengths)
+
+    def multiplications(self, characters: np.ndarray) -> float:
+        return self.encoder.multiplications(characters)
 
     def tokens(self, text: str) -> list[Token]:
         """Our own words, not the encoder's pieces of them."""
@@ -130,6 +134,9 @@ class JoinedModel:
         logits[asked] += second.logits
         has_evidence[asked] |= second.has_evidence
         return Output(logits, has_evidence, output.lengths, output.unknown)
+
+    def multiplications(self, characters: np.ndarray) -> float:
+        return self.probe.multiplications(characters) * (1 if self.routing.sure_from < 0 else CASCADE_SHARE)
 
     def tokens(self, text: str) -> list[Token]:
         pairs = zip(self.ngram.tokens(text), self.probe.tokens(text), strict=True)

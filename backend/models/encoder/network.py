@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
 
 from sentilab.backend.errors import UserError, describe
 from sentilab.backend.models.encoder.pretrained import Pretrained
+from sentilab.backend.models.neural.shapes import rounded_up
 
 PROMPT_NAMES = ("classification", "Classification")
 E5, E5_PROMPT = re.compile(r"\be5\b"), "query: "  # only its model card says so
@@ -27,6 +29,21 @@ class Network(nn.Module):
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         raise NotImplementedError
+
+    @property
+    def padding_id(self) -> int:
+        return self.tokenizer.pad_token_id or 0
+
+    def padded(self, batch: list[np.ndarray], device: torch.device) -> tuple[Tensor, Tensor]:
+        """The ids and the mask for some texts. On a GPU they have few lengths."""
+        lengths = np.array([*map(len, batch)])
+        longest = int(lengths.max())
+        mask = (
+            np.arange(longest if device.type == "cpu" else min(rounded_up(longest), self.max_tokens)) < lengths[:, None]
+        )
+        ids = np.full(mask.shape, self.padding_id)
+        ids[mask] = np.concatenate(batch)
+        return torch.as_tensor(ids, device=device), torch.as_tensor(mask, device=device).long()
 
 
 class SentenceEncoder(Network):

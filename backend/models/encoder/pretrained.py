@@ -25,12 +25,12 @@ class Pretrained:
     revision: str  # the hub's commit, or the SHA-256 of a folder's files
 
 
-def find(name: str, progress: Progress) -> Pretrained:
+def find(name: str, progress: Progress, may_download: bool = True) -> Pretrained:
     """A folder, or a hub model, which is downloaded if need be."""
     is_folder = Path(name).is_dir()
     if not is_folder and (name.startswith((".", "/", "~")) or name.count("/") > 1 or Path(name).exists()):
         raise UserError(f"There is no folder {name}. Give a model's folder, or its name on the hub.")
-    folder = Path(name) if is_folder else hub.model(name, progress)
+    folder = Path(name) if is_folder else hub.model(name, progress, may_download)
     if not (folder / "config.json").is_file():
         raise UserError(f"{name} has no config.json, so it is not a transformers model.")
     pickles = [path for path in folder.glob("*/pytorch_model.bin") if path.parent.name[0].isdigit()]

@@ -1,7 +1,7 @@
 """An encoder as a model stores and runs it: a tokenizer, an ONNX graph and its weights."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import numpy as np
 import xxhash
 
 from sentilab.backend.cpus import in_parallel
-from sentilab.backend.models.base import Arrays, Texts, prefixed, under
+from sentilab.backend.models.base import CHARACTERS_PER_TOKEN, Arrays, Texts, prefixed, under
 from sentilab.backend.models.encoder.vector_cache import VectorCache
 from sentilab.backend.progress import Progress, silent
 from sentilab.backend.text.rules import FILLER, without_html
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 START_SHARE = 0.35  # of a long text's tokens; the end tells more (Sun, Qiu, Xu and Huang 2019)
-CHARACTERS_PER_TOKEN = 16  # more than enough to fill them
+MOST_CHARACTERS_PER_TOKEN = 16  # more than enough to fill them
 TEXTS_AT_ONCE = 512
 
 
@@ -51,9 +51,10 @@ class Encoder:
     graph: bytes
     weights: Arrays  # by their names in the graph
     cache: VectorCache | None = None  # only while it is trained on; it is not stored
+    runner: Callable[[list[np.ndarray]], Iterator[np.ndarray]] | None = None  # in place of this CPU; not stored either
 
     def encode(self, texts: Texts, progress: Progress = silent, stage: str = "Encoding") -> Encoded:
-        """Each text runs alone, so its vector is the same to the bit in any company. The threads take turns."""
+        """On a CPU each text runs alone, so its vector is the same to the bit in any company."""
         vectors = np.empty((len(texts), self.description.width), np.float32)
         lengths, has_evidence = np.zeros(len(texts), np.int64), np.zeros(len(texts), np.bool_)
         for start in range(0, len(texts), TEXTS_AT_ONCE):
@@ -68,7 +69,7 @@ class Encoder:
         """With the prompt and the special tokens. A long text keeps its start and its end."""
         limit = self.description.max_tokens
         start = max(round(START_SHARE * limit), min(self._frame_length, limit - 1))
-        prompted = [self.description.prompt + plain(str(text), CHARACTERS_PER_TOKEN * limit) for text in texts]
+        prompted = [self.description.prompt + plain(str(text), MOST_CHARACTERS_PER_TOKEN * limit) for text in texts]
         found = (encoding.ids for encoding in self._tokenizer.encode_batch_fast(prompted))
         return [np.array(ids if len(ids) <= limit else ids[:start] + ids[start - limit :], np.int64) for ids in found]
 
@@ -80,6 +81,17 @@ class Encoder:
         if not len(ids):  # an empty text, where there are no special tokens
             return np.zeros(self.description.width, np.float32)
         return self._session.run(None, {"ids": ids[None]})[0][0]
+
+    def run_all(self, ids: list[np.ndarray]) -> Iterator[np.ndarray]:
+        if self.runner:
+            return self.runner(ids)
+        if ids:
+            self.start()
+        return in_parallel(self.run, ids)
+
+    def multiplications(self, characters: np.ndarray) -> float:
+        weights = sum(array.size for name, array in self.weights.items() if "embeddings" not in name)
+        return weights * np.minimum(characters / CHARACTERS_PER_TOKEN, self.description.max_tokens).sum()
 
     def start(self) -> None:
         """Do now what the first text would otherwise wait for."""
@@ -103,9 +115,7 @@ class Encoder:
         keys = [xxhash.xxh3_128_digest(its_ids.tobytes(), self._fingerprint if self.cache else 0) for its_ids in ids]
         known = self.cache.get(keys) if self.cache else {}
         missing = {key: its_ids for key, its_ids in zip(keys, ids, strict=True) if key not in known}
-        if missing:
-            self.start()
-        new, computed = {}, in_parallel(self.run, missing.values())
+        new, computed = {}, self.run_all([*missing.values()])
         for position, key in enumerate(keys, 1):
             if key not in known:
                 known[key] = new[key] = next(computed)
@@ -116,7 +126,7 @@ class Encoder:
     @cached_property
     def _fingerprint(self) -> int:
         """Of all that turns token ids into a vector."""
-        digest = xxhash.xxh3_64(self.graph)
+        digest = xxhash.xxh3_64(self.graph, seed=self.runner is not None)
         for name in sorted(self.weights):
             digest.update(self.weights[name].reshape(-1).data)
         return digest.intdigest()

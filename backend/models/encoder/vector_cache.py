@@ -9,8 +9,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 MOST_BYTES_ON_DISK, MOST_BYTES_IN_MEMORY = 2**31, 2**28
+CHECK_BYTES = 8
 EVICTED_SHARE = 4  # when it is full, one in so many vectors goes: those that have not been used for longest
 
 
@@ -26,12 +28,14 @@ class VectorCache:
         found, chosen = {}, f"key IN ({', '.join('?' * len(keys))})"
         with suppress(sqlite3.Error, OSError), self._transaction() as database:
             rows = database.execute(f"SELECT key, vector FROM vectors WHERE {chosen}", keys)
-            found = {key: np.frombuffer(vector, np.float32) for key, vector in rows}
+            found = {
+                key: np.frombuffer(blob, np.float32, offset=CHECK_BYTES) for key, blob in rows if _is_whole(key, blob)
+            }
             database.execute(f"UPDATE vectors SET used = ? WHERE used < ? AND {chosen}", [_hour(), _hour(), *keys])
         return found
 
     def put(self, vectors: dict[bytes, np.ndarray]) -> None:
-        rows = [(key, _hour(), vector.tobytes()) for key, vector in vectors.items()]
+        rows = [(key, _hour(), _with_check(key, vector.tobytes())) for key, vector in vectors.items()]
         with suppress(sqlite3.Error, OSError), self._transaction() as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             while _bytes_used(database) > self._most_bytes:
@@ -62,6 +66,15 @@ def in_folder(folder: Path | None) -> VectorCache:
 @cache
 def _in_memory() -> VectorCache:
     return VectorCache(None, MOST_BYTES_IN_MEMORY)
+
+
+def _with_check(key: bytes, vector: bytes) -> bytes:
+    """Hosts that share a disk but not its locks can mix up the database's pages."""
+    return xxhash.xxh3_64_digest(key + vector) + vector
+
+
+def _is_whole(key: bytes, blob: bytes) -> bool:
+    return isinstance(blob, bytes) and blob == _with_check(key, blob[CHECK_BYTES:])
 
 
 def _hour() -> int:

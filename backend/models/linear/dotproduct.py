@@ -11,7 +11,7 @@ from sentilab.backend.models.linear.config import DotProductConfig
 from sentilab.backend.models.linear.counts import features
 from sentilab.backend.models.linear.model import LinearModel
 from sentilab.backend.models.linear.weights import Weights
-from sentilab.backend.models.neural.inference import Loader, Step, to_arrays
+from sentilab.backend.models.neural.inference import Batches, Loader, to_arrays
 from sentilab.backend.models.neural.trainer import Trainer
 from sentilab.backend.models.task import Fit, Task
 from sentilab.backend.models.tokenized import tokenized
@@ -59,14 +59,19 @@ def fit(config: DotProductConfig, raw: Task[Texts]) -> Fit[LinearModel]:
 
 
 def _loader(bags: Bags, device: str) -> Loader:
-    def one_pass(size: int, rng: np.random.Generator | None) -> list[Step]:
+    def one_pass(size: int, rng: np.random.Generator | None) -> Batches:
         order = rng.permutation(len(bags)) if rng else np.arange(len(bags))
         lengths = np.diff(bags.offsets)[order]
         offsets = offsets_of(lengths)
-        parts = (order, bags.nodes[ranges(bags.offsets[order], lengths)], offsets.astype(np.int32))
-        rows, nodes, starts = (torch.as_tensor(part, device=device) for part in parts)
+        parts = (bags.nodes[ranges(bags.offsets[order], lengths)], offsets.astype(np.int32))
+        nodes, starts = (torch.as_tensor(part, device=device) for part in parts)
         cuts = [(a, min(a + size, len(order))) for a in range(0, len(order), size)]
-        return [(rows[a:b], (nodes[offsets[a] : offsets[b]], starts[a:b] - starts[a])) for a, b in cuts]
+
+        def batch(number: int) -> tuple[Tensor, Tensor]:
+            a, b = cuts[number]
+            return nodes[offsets[a] : offsets[b]], starts[a:b] - starts[a]
+
+        return Batches([order[a:b] for a, b in cuts], batch)
 
     return one_pass
 

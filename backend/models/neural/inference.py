@@ -1,6 +1,7 @@
 """Running a network, and moving its weights to and from arrays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,35 @@ from torch import Tensor
 
 from sentilab.backend.models.base import Arrays
 
-Step = tuple[Tensor, Any]  # some rows' numbers, and the batch that the network takes
-Loader = Callable[[int, np.random.Generator | None], list[Step]]  # one pass in batches of a size, shuffled if asked
+PREDICTION_BATCH = 256
+Step = tuple[np.ndarray, Any]  # some rows' numbers, and the batch that the network takes
+
+
+@dataclass(frozen=True)
+class Batches:
+    """One pass over some rows. A batch is made when it is asked for."""
+
+    rows: list[np.ndarray]
+    batch: Callable[[int], Any]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Step]:
+        return ((rows, self.batch(number)) for number, rows in enumerate(self.rows))
+
+    def in_row_order(self, outputs: Sequence[Tensor]) -> Tensor:
+        """From an output for each batch."""
+        return torch.cat([*outputs])[torch.as_tensor(np.concatenate(self.rows).argsort())]
+
+
+Loader = Callable[[int, np.random.Generator | None], Batches]  # in batches of a size, and for training if asked
 
 
 @torch.no_grad()
 def predict(network: Callable[[Any], Tensor], loader: Loader) -> Tensor:
-    rows, batches = zip(*loader(256, None), strict=True)
-    return torch.cat([network(batch) for batch in batches])[torch.cat(rows).argsort()]
+    batches = loader(PREDICTION_BATCH, None)
+    return batches.in_row_order([network(batch) for _, batch in batches])
 
 
 def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sentilab.backend.models.neural.shapes import rounded_up
 from sentilab.backend.text.tokens import offsets_of, ranges
 
 MOST_TOKENS = 1 << 17  # in a padded batch, and so in a text
@@ -35,8 +36,29 @@ class Plan:
     starts: np.ndarray  # of each chunk, among all the tokens
     lengths: np.ndarray  # of each chunk; an empty text is one chunk of length 0
     owners: np.ndarray  # of each chunk: its text's position in its batch
+    scales: np.ndarray  # of each chunk: one over the root of its text's length, or 0 if it only fills a batch
     chunk_bounds: list[int]
     steps: list[int]  # each batch's padded length
+
+    def in_few_shapes(self) -> "Plan":
+        """With more steps, and with empty chunks, up to a few sizes."""
+        counts = np.diff(self.chunk_bounds)
+        rounded = np.array([*map(rounded_up, counts.tolist())], np.int64)
+        gaps, longest = np.repeat(self.chunk_bounds[1:], rounded - counts), max(self.steps)
+        columns = self.starts, self.lengths, self.owners, self.scales
+        starts, lengths, owners, scales = (np.insert(column, gaps, 0) for column in columns)
+        steps = [min(rounded_up(steps), longest) for steps in self.steps]
+        return Plan(self.rows, self.bounds, starts, lengths, owners, scales, offsets_of(rounded).tolist(), steps)
+
+    def blocks(self, most_tokens: int) -> list[range]:
+        """Runs of batches whose chunks, side by side, have at most so many tokens. Each has at least one batch."""
+        found, first, steps = [], 0, 0
+        for batch, its_steps in enumerate(self.steps):
+            steps = max(steps, its_steps)
+            if batch > first and steps * (self.chunk_bounds[batch + 1] - self.chunk_bounds[first]) > most_tokens:
+                found.append(range(first, batch))
+                first, steps = batch, its_steps
+        return [*found, range(first, len(self.steps))]
 
 
 def plan(offsets: np.ndarray, size: int, chunk_length: int, rng: np.random.Generator | None = None) -> Plan:
@@ -63,6 +85,7 @@ def plan(offsets: np.ndarray, size: int, chunk_length: int, rng: np.random.Gener
         starts=np.repeat(offsets[rows], counts) + skipped,
         lengths=chunk_lengths,
         owners=np.repeat(ranges(np.zeros_like(sizes), sizes), counts),
+        scales=np.repeat(lengths[rows].clip(min=1) ** -0.5, counts).astype(np.float32),
         chunk_bounds=chunk_bounds.tolist(),
         steps=np.maximum.reduceat(chunk_lengths, chunk_bounds[:-1]).clip(min=1).tolist(),
     )

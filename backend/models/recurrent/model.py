@@ -1,23 +1,24 @@
 """A trained recurrent model."""
 
+import copy
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
-from sentilab.backend.models.base import Arrays, Attribution, prefixed, under
-from sentilab.backend.models.neural.inference import Loader, Step, predict, restore, to_arrays
+from sentilab.backend.models.base import CHARACTERS_PER_TOKEN, Arrays, Attribution, prefixed, under
+from sentilab.backend.models.neural.gpus import float32_precision
+from sentilab.backend.models.neural.inference import predict, restore, to_arrays
 from sentilab.backend.models.neural.threads import torch_threads
 from sentilab.backend.models.recurrent import batching
 from sentilab.backend.models.recurrent.config import RecurrentConfig
-from sentilab.backend.models.recurrent.network import Batch, Network
+from sentilab.backend.models.recurrent.layout import Layout
+from sentilab.backend.models.recurrent.network import Network
 from sentilab.backend.models.tokenized import TokenModel
 from sentilab.backend.text.ngrams import Ngrams
 from sentilab.backend.text.tokens import Tokens
-from sentilab.backend.text.vocabulary import PAD, RESERVED, Vocabulary
+from sentilab.backend.text.vocabulary import RESERVED, Vocabulary
 
 PATH_POINTS = 16  # of integrated gradients
 FEW_TOKENS = 30_000  # up to here, more threads than one would only wait for each other
@@ -51,33 +52,21 @@ class RecurrentModel(TokenModel):
         """The network's id for each token. An unknown one, -1 in the vocabulary, becomes UNK."""
         return self.vocabulary.encode(tokens) + RESERVED
 
-    def loader(self, tokens: Tokens, hints: np.ndarray | None = None) -> Loader:
-        """Encode the texts and move them to the device, once. Each pass then only sends its order."""
-        on_device = partial(torch.as_tensor, device=self.network.embedding.weight.device)
-        read, offsets = batching.tokens_read(tokens.offsets)
-        ids = on_device(np.append(self.encode(tokens)[read], np.int32(PAD)))
+    def loader(self, tokens: Tokens, hints: np.ndarray | None = None) -> Layout:
         hints = self.hints.of(tokens) if self.hints and hints is None else hints
-        padded_hints = None if hints is None else on_device(np.pad(hints[read], [(0, 1), (0, 0)]))
-
-        def one_pass(size: int, rng: np.random.Generator | None) -> list[Step]:
-            plan = batching.plan(offsets, size, self.config.chunk_length, rng)
-            rows, starts, lengths, owners = map(on_device, (plan.rows, plan.starts, plan.lengths, plan.owners))
-            return [
-                (rows[a:b], Batch(ids, padded_hints, starts[c:d], lengths[c:d], owners[c:d], steps, b - a))
-                for (a, b), (c, d), steps in zip(
-                    pairwise(plan.bounds), pairwise(plan.chunk_bounds), plan.steps, strict=True
-                )
-            ]
-
-        return one_pass
+        return Layout(self.config, tokens.offsets, self.encode(tokens), hints, self.network.embedding.weight.device)
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         on_cuda = self.network.embedding.weight.is_cuda  # without TF32, it gives the logits that a CPU would
         with (
-            torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if on_cuda else nullcontext(),
+            float32_precision("ieee") if on_cuda else nullcontext(),
             torch_threads(1) if len(tokens.ids) <= FEW_TOKENS else nullcontext(),
         ):
             return predict(self.network, self.loader(tokens)).cpu().numpy()
+
+    def multiplications(self, characters: np.ndarray) -> float:
+        weights = sum(weight.numel() for weight in self.network.recurrence.parameters())
+        return weights * characters.sum() / CHARACTERS_PER_TOKEN
 
     def knows(self, types: list[str]) -> np.ndarray:
         return self.vocabulary.lookup(types) >= 0
@@ -86,13 +75,12 @@ class RecurrentModel(TokenModel):
         """Integrated gradients (Sundararajan et al. 2017), on the straight path from zero vectors to the text's."""
         with torch.enable_grad(), torch_threads(1):
             [(_, batch)] = self.loader(text)(1, None)
-            ids, lengths, vectors = batch.ids, batch.lengths, self.network.embed(batch, batch.places()).detach()
-            alphas = (torch.arange(PATH_POINTS, device=ids.device) + 0.5) / PATH_POINTS
-            pushes = vectors.new_zeros(batch.steps, len(lengths), directions.shape[1])
-            for some in alphas.split(max(1, batching.MOST_TOKENS // len(ids))):
+            vectors = self.network.embed(batch).detach()
+            alphas = (torch.arange(PATH_POINTS, device=vectors.device) + 0.5) / PATH_POINTS
+            pushes = vectors.new_zeros(*batch.ids.shape, directions.shape[1])
+            for some in alphas.split(max(1, batching.MOST_TOKENS // (len(text.ids) + 1))):
                 path = (vectors[:, None] * some[:, None, None]).flatten(1, 2).requires_grad_()
-                owners = torch.arange(len(some), device=ids.device).repeat_interleave(len(lengths))
-                logits = self.network.classify(path, lengths.repeat(len(some)), owners, len(some))
+                logits = self.network.classify(path, batch.chunks.repeated(len(some)))
                 for column, total in enumerate(logits.sum(0) @ logits.new_tensor(directions)):
                     gradient = torch.autograd.grad(total, path, retain_graph=True)[0].unflatten(1, (len(some), -1))
                     pushes[:, :, column] += (gradient.sum(1) * vectors).sum(2) / PATH_POINTS
@@ -113,3 +101,7 @@ def load(config: RecurrentConfig, arrays: Arrays) -> RecurrentModel:
     restore(network.state_dict(), weights)
     hints = Hints(Ngrams.from_arrays(under("hints", arrays)), arrays["hints.ratios"]) if config.hints else None
     return RecurrentModel(config.tokenizer, config, vocabulary, network, hints)
+
+
+def on_gpu(model: RecurrentModel, device: str, may_download: bool) -> RecurrentModel:
+    return replace(model, network=copy.deepcopy(model.network).to(device))

@@ -1,43 +1,15 @@
 """The recurrent classifier, from token ids to scores."""
 
 import math
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sentilab.backend.cpus import has_bf16
 from sentilab.backend.models.recurrent.config import RecurrentConfig
+from sentilab.backend.models.recurrent.layout import Batch, Chunks
 from sentilab.backend.models.recurrent.recurrence import Recurrence
-from sentilab.backend.text.vocabulary import PAD, RESERVED, UNK
-
-SUM_SCALE = 0.3
-
-
-class Batch(NamedTuple):
-    """Some chunks of text, as a `batching.Plan` lays them out."""
-
-    ids: Tensor  # of all the texts, and then PAD
-    hints: Tensor | None  # a row for each of those
-    starts: Tensor
-    lengths: Tensor
-    owners: Tensor
-    steps: int
-    texts: int
-
-    def places(self) -> Tensor:
-        """Positions in `ids`, [step, chunk]."""
-        step = torch.arange(self.steps, device=self.ids.device)[:, None]
-        return torch.where(step < self.lengths, self.starts + step, -1)
-
-    def part(self, first: int, end: int) -> "Batch":
-        """Some of the texts. Their padded length is rounded up by under 7%: oneDNN compiles anew for each length."""
-        kept = (first <= self.owners) & (self.owners < end)
-        longest = max(1, int(self.lengths[kept].max()))
-        steps = longest + -longest % (1 << max(0, longest.bit_length() - 5))
-        return Batch(
-            self.ids, self.hints, self.starts[kept], self.lengths[kept], self.owners[kept] - first, steps, end - first
-        )
+from sentilab.backend.text.vocabulary import PAD, RESERVED
 
 
 class Network(nn.Module):
@@ -51,42 +23,33 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch, noise: torch.Generator | None = None) -> Tensor:
         """With `noise` it is a training pass, and has dropout."""
-        return self.classify(self.embed(batch, batch.places(), noise), batch.lengths, batch.owners, batch.texts, noise)
+        return self.classify(self.embed(batch), batch.chunks, noise)
 
-    def embed(self, batch: Batch, places: Tensor, noise: torch.Generator | None = None) -> Tensor:
-        """The vectors of the tokens at some places."""
-        ids = batch.ids[places]
-        if noise and self.config.word_dropout:
-            dropped = torch.rand(ids.shape, generator=noise, device=ids.device) < self.config.word_dropout
-            ids = ids.masked_fill(dropped & (ids != PAD), UNK)
-        vectors = nn.functional.embedding(ids, self.embedding.weight, sparse=ids.is_cpu)
-        if batch.hints is None:
-            return vectors
-        return vectors + nn.functional.pad(batch.hints[places], (0, vectors.shape[2] - batch.hints.shape[1]))
+    def embed(self, batch: Batch) -> Tensor:
+        vectors = nn.functional.embedding(batch.ids, self.embedding.weight, sparse=batch.ids.is_cpu)
+        return vectors if batch.hints is None else vectors + batch.hints
 
-    def classify(
-        self, vectors: Tensor, lengths: Tensor, owners: Tensor, texts: int, noise: torch.Generator | None = None
-    ) -> Tensor:
+    def classify(self, vectors: Tensor, chunks: Chunks, noise: torch.Generator | None = None) -> Tensor:
         """From embedded chunks, [step, chunk, size], to their texts' scores."""
-        lengths = lengths.clamp(min=1)  # an empty text reads one <pad>
         # Only oneDNN's LSTM gains from bf16. Prediction stays in fp32, so that it does not depend on the batch.
         in_bf16 = noise is not None and self.config.cell == "lstm" and vectors.is_cpu and has_bf16()
         with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
-            states = self.recurrence(vectors, lengths, lambda x: self._dropout(x, noise))
-        return self.head(self._dropout(self._read_out(states, lengths, owners, texts), noise))
+            states = self.recurrence(vectors, chunks.lengths, lambda x: self._dropout(x, noise))
+        return self.head(self._dropout(self._read_out(states, chunks), noise))
 
-    def _read_out(self, states: Tensor, lengths: Tensor, owners: Tensor, texts: int) -> Tensor:
+    def _read_out(self, states: Tensor, chunks: Chunks) -> Tensor:
         """One vector for each text. Of several chunks' last states, the maximum counts."""
-        real = torch.arange(len(states), device=states.device)[:, None, None] < lengths[:, None]
-        pooled = torch.zeros(texts, states.shape[2], device=states.device)
-        if self.config.readout == "sum":  # evidence adds up, and so does noise: as the root of the length
-            tokens = lengths.new_zeros(texts).index_add(0, owners, lengths)
-            return pooled.index_add(0, owners, (states * real).sum(0).float()) * SUM_SCALE * tokens[:, None].rsqrt()
+        pooled = torch.zeros(chunks.texts, states.shape[2], device=states.device)
+        if self.config.readout == "sum":
+            return pooled.index_add_(0, chunks.owners, (states * chunks.shares.to(states.dtype)).sum(0).float())
+        is_padding = chunks.shares == 0
         if self.config.readout == "last":
-            chunks = self.recurrence.last(states, lengths).float()
+            found = self.recurrence.last(states, chunks.lengths).float().masked_fill(is_padding[0], -torch.inf)
         else:
-            chunks = states.float().masked_fill(~real, -torch.inf).max(0).values
-        return (pooled - 2).scatter_reduce(0, owners[:, None].expand_as(chunks), chunks, "amax")  # states exceed -2
+            found = states.float().masked_fill(is_padding, -torch.inf).max(0).values
+        return (pooled - 2).scatter_reduce(
+            0, chunks.owners[:, None].expand_as(found), found, "amax"
+        )  # states exceed -2
 
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 CELLS: dict[str, Callable[..., nn.RNNBase]] = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
+MOST_STEPS = 65_535  # that cuDNN takes in one call
 
 
 class Recurrence(nn.Module):
@@ -29,15 +30,25 @@ class Recurrence(nn.Module):
             ahead, *behind = cast(nn.ModuleList, layer)
             x = between(x) if depth else x
             if behind:
-                x = torch.cat([ahead(x)[0], _reverse(behind[0](_reverse(x, lengths))[0], lengths)], dim=2)
+                x = torch.cat([_read(ahead, x), _reverse(_read(behind[0], _reverse(x, lengths)), lengths)], dim=2)
             else:
-                x = ahead(x)[0]
+                x = _read(ahead, x)
         return x
 
     def last(self, outputs: Tensor, lengths: Tensor) -> Tensor:
         """Each direction's state after it has read the whole text."""
         ahead = outputs[lengths - 1, torch.arange(len(lengths), device=outputs.device), : self.hidden]
         return torch.cat([ahead, outputs[0, :, self.hidden :]], dim=1)
+
+
+def _read(cell: nn.Module, x: Tensor) -> Tensor:
+    if len(x) <= MOST_STEPS:
+        return cell(x)[0]
+    outputs, state = [], None
+    for stretch in x.split(MOST_STEPS):
+        output, state = cell(stretch, state)
+        outputs.append(output)
+    return torch.cat(outputs)
 
 
 def _reverse(x: Tensor, lengths: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ from sentilab.backend.models.base import Texts
 from sentilab.backend.models.linear.counts import document_frequencies, least_count, smoothed_ratios
 from sentilab.backend.models.linear.model import weight_columns
 from sentilab.backend.models.linear.weights import Weights
-from sentilab.backend.models.neural.inference import Loader, Step
+from sentilab.backend.models.neural.inference import Loader
+from sentilab.backend.models.neural.replica import Part
 from sentilab.backend.models.neural.trainer import Trainer
 from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.models.recurrent.model import Hints, RecurrentModel
@@ -94,11 +95,11 @@ def _affordable(ngrams: Ngrams, tokens: Tokens, task: Task[Tokens]) -> tuple[Ngr
     return ngrams, ngrams.bags(tokens, progress=task.callbacks.progress)
 
 
-def _halve(step: Step) -> list[Step]:
-    rows, batch = step
-    if not (middle := len(rows) // 2) or batch.steps * len(batch.lengths) < WORTH_HALVING:
-        return [step]
-    return [(rows[a:b], batch.part(a, b)) for a, b in [(0, middle), (middle, len(rows))]]
+def _halve(whole: Part) -> list[Part]:
+    batch, y, weights = whole
+    if not (middle := len(y) // 2) or batch.ids.numel() < WORTH_HALVING:
+        return [whole]
+    return [Part(batch.part(a, b), y[a:b], weights[a:b]) for a, b in [(0, middle), (middle, len(y))]]
 
 
 def _epochs(config: RecurrentConfig, task: Task[Tokens]) -> int:

@@ -11,6 +11,7 @@ from sentilab.backend.cells.scratch import SCRATCH
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.recurrent import recurrence
 from sentilab.backend.progress import Cancelled
+from tests.gpus import GPU
 
 cases = st.builds(
     Case,
@@ -22,11 +23,7 @@ cases = st.builds(
     dtype=st.sampled_from(["float32", "float64"]),
 )
 PLANTED = [(cell, name) for name, mistake in MISTAKES.items() for cell in mistake.cells]
-DEVICES = [
-    "cpu",
-    pytest.param("cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")),
-    pytest.param("mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs Apple's GPU")),
-]
+DEVICES = ["cpu", pytest.param(GPU, marks=pytest.mark.gpu)]
 
 
 @given(cases)

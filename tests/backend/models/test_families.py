@@ -2,22 +2,17 @@ from functools import cache
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from sentilab.backend.data.source import Source
-from sentilab.backend.data.splits import partition
 from sentilab.backend.evaluation.explain import explain, trace
-from sentilab.backend.io.load import load
 from sentilab.backend.models.classifier import Classifier
 from sentilab.backend.targets.single_label import softmax
-from tests.corpora import FROM_SCRATCH, fitted, topics
+from tests.corpora import DEMO, FROM_SCRATCH, fitted, topics
 
 LINEAR = ["ngram", "nb", "logreg", "nbsvm", "dotprod"]
-DEMO = partition(load(Source("demo")), 0.1, 0)
 TEST = DEMO.test.texts.to_pylist()
 
 
@@ -116,13 +111,3 @@ def test_the_trace_is_the_answer_for_each_beginning():
     expected = model.predict([" ".join(words[:n]) for n in range(1, 8)]).probabilities
     np.testing.assert_allclose([[*p.values()] for _, p in trace(model, " ".join(words))], expected, atol=1e-5)
     assert trace(model, "") == []
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("name", ["lstm", "gru", "rnn", "dotprod", "ensemble"])
-def test_a_model_trained_on_cuda_answers_the_same_on_a_cpu(name):
-    model = on_demo(name, device="cuda:0")
-    on_cpu = Classifier.from_stored(*model.to_stored())
-    probabilities = model.predict(TEST).probabilities
-    np.testing.assert_allclose(probabilities, on_cpu.predict(TEST).probabilities, atol=1e-4)
-    assert (probabilities.argmax(1) == DEMO.test.labels).mean() > 0.72

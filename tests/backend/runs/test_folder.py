@@ -1,5 +1,4 @@
 import json
-import os
 
 import numpy as np
 import pytest
@@ -20,7 +19,7 @@ shared_home = settings(suppress_health_check=[HealthCheck.function_scoped_fixtur
 
 def made(name=None, model="ngram"):
     run, owner = store.create(Spec(model, PRESETS[model].config, Source("demo", text=("a", "b"))), name)
-    os.close(owner)
+    owner.release()
     return run
 
 

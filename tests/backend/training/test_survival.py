@@ -3,10 +3,7 @@
 import random
 import resource
 import signal
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -15,11 +12,12 @@ import pytest
 from bench.terminals import Terminal
 from sentilab.backend.data.source import Source
 from sentilab.backend.models.registry import PRESETS
-from sentilab.backend.runs import saved, store
+from sentilab.backend.runs import store
 from sentilab.backend.runs.events import Follower
-from sentilab.backend.runs.run import CHECKPOINT, MODEL, Run, Spec
+from sentilab.backend.runs.run import CHECKPOINT, Spec
 from sentilab.backend.training import launch
 from tests.commands import refusal, run, run_json, wait_for
+from tests.processes import held, named, reached, started, status_becomes, weights
 
 LSTM = ["--model", "lstm", "--epochs", "12", "--patience", "0", "--dropout", "0.1", "--device", "cpu"]
 LONG = {
@@ -28,59 +26,6 @@ LONG = {
     "dotprod": ["--model", "dotprod", "--epochs", "60", "--patience", "0", "--device", "cpu"],
     "ensemble": ["--model", "ensemble", "--epochs", "30", "--device", "cpu"],
 }
-# The real command, but it cannot end before a test has acted: from a share of the training on, it repeats its last
-# report, and so still obeys signals, until the file `release` exists.
-HELD = """
-import time
-from sentilab.backend.files import home
-from sentilab.backend.training import recorder
-from sentilab.tui.cli import main
-
-def progress(self, stage, done, texts=0, report=recorder.Recorder.progress):
-    report(self, stage, done, texts)
-    while stage.startswith("Training") and (done or 0) >= {share} and not (home() / "release").exists():
-        time.sleep(0.01)
-        report(self, stage, done)
-
-recorder.Recorder.progress = progress
-recorder.REPORT_SECONDS, recorder.CHECKPOINT_SECONDS = 0, {checkpoint_seconds}
-main()
-"""
-
-
-def held(share, checkpoint_seconds=0):
-    """Arguments for Python. By default every step makes a checkpoint, so that kills also land inside writes."""
-    return "-c", HELD.format(share=share, checkpoint_seconds=checkpoint_seconds)
-
-
-def named(name):
-    return Run(store.runs_folder() / name)
-
-
-def weights(name):
-    return {key: array.tobytes() for key, array in saved.read(named(name), MODEL)[0].items()}
-
-
-def reached(run, share):
-    """Wait until this attempt has trained so much."""
-    log = Follower(run)
-    log.poll()
-    wait_for(lambda: log.poll() and log.stage.startswith("Training") and (log.done or 0) >= share)
-
-
-@contextmanager
-def started(*arguments):
-    """Python with these arguments, killed at the end of the block."""
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def status_becomes(run, status):
-    wait_for(lambda: run.state().status == status)
 
 
 def test_killed_at_twenty_moments_it_ends_with_the_same_weights():
@@ -160,7 +105,8 @@ def test_runs_queue_pause_stop_and_leave_no_process(request):
     reached(first, 0)
     [second] = launch.start([Spec("nb", PRESETS["nb"].config, Source("demo"))]).in_background()
     log = Follower(second)
-    wait_for(lambda: log.poll() and log.stage == "Queued for cpu")
+    wait_for(lambda: log.poll() and log.stage == f"Queued for cpu, behind {first.name}")
+    assert f"waits for run '{first.name}'" in run("runs").stdout
     assert "nothing to resume" in refusal("resume", first.name)
     assert (first.state().status, second.state().status) == ("running", "queued")
     first.request("pause")

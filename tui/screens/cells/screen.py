@@ -140,7 +140,7 @@ class CellsScreen(Page):
         case, file = self.case, self.file
 
         def task(progress: Progress) -> tuple[CheckOutput, list[str]]:
-            from sentilab.backend.training.devices import devices
+            from sentilab.backend.devices import survey
 
             if file:  # the file may lack this cell: then take the next that it has
                 checked = check_file(file, [replace(case, cell=cell) for cell in _cycle(case.cell)], progress, most=1)
@@ -148,7 +148,7 @@ class CellsScreen(Page):
                 from sentilab.backend.cells.check import check
 
                 checked = CheckOutput([check(case, progress)])
-            return checked, [device.id for device in devices()]
+            return checked, [device.id for device in survey().devices]
 
         if file:  # that takes a while, and the last check's ticks must not pass for this file's
             self._clear()

@@ -117,6 +117,8 @@ class SettingsForm(Panel):
             text = "To compare cells, press 4, then p: here pooling and hints hide the gap."
         if field == DEVICE and not self.config.uses_device:
             text = "This model trains on the CPU, whichever device is chosen."
+        elif field == DEVICE and "," in self.device and not self.config.is_distributed:
+            text = "This model takes the least busy of these cards."
         self._help.update(safe(text or self.config.settings()[field].help), layout=False)
 
     @on(RowList.Selected)

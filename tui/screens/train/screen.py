@@ -9,13 +9,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
+from sentilab.backend.devices import survey
 from sentilab.backend.models.registry import CLASSICS, PRESETS
-from sentilab.backend.progress import Progress
 from sentilab.backend.runs.run import LIVE, RESUMABLE, Instruction, Run, Spec
 from sentilab.backend.training import launch, reproduce
 from sentilab.backend.wording import percent
 from sentilab.tui.frame.page import Page
 from sentilab.tui.screens.train.dashboard import CURVES, RECIPES, STAGES, RunDashboard
+from sentilab.tui.screens.train.devices import pick_device
 from sentilab.tui.screens.train.form import SettingsForm
 from sentilab.tui.state.navigation import Destination, TrainAgain, WatchRun
 from sentilab.tui.state.run_info import RunInfo
@@ -24,11 +25,10 @@ from sentilab.tui.widgets.empty import Empty
 from sentilab.tui.widgets.panel import Panel
 from sentilab.tui.widgets.rows import Column, RowList, TableRow
 from sentilab.tui.widgets.run_format import status_label
-from sentilab.tui.widgets.text import key_hints, muted
+from sentilab.tui.widgets.text import key_hints
 
 if TYPE_CHECKING:
     from sentilab.backend.data.corpus import Corpus
-    from sentilab.backend.training.devices import Device
 
 RUN_COLUMNS = [Column(), Column(width=11, right=True)]
 
@@ -115,9 +115,10 @@ class TrainScreen(Page):
     def action_resume(self) -> None:
         if run := self.watched:
             self.app.choose_run(run)
+            device = None if self.app.device == "auto" else self.app.device
             self.work(
                 "Resuming",
-                lambda progress: launch.resume(run, progress).in_background(),
+                lambda progress: launch.resume(run, progress, device).in_background(),
                 lambda _: self.app.watcher.rescan(),
             )
 
@@ -142,17 +143,7 @@ class TrainScreen(Page):
 
     @on(SettingsForm.ChooseDevice)
     def action_device(self) -> None:
-        def offer(devices: "list[Device]") -> None:
-            names = ["auto", *(device.id for device in devices)]
-            notes = ["the least busy GPU, or else the CPU", *(device.summary() for device in devices)]
-            rows = list(zip(names, map(muted, notes), strict=True))
-            cursor = names.index(self.app.device) if self.app.device in names else 0
-            self.app.push_screen(Pick("Device", [Column(width=8), Column()], rows, cursor), partial(chosen, names))
-
-        def chosen(names: list[str], position: int | None) -> None:
-            self.app.device = self.app.device if position is None else names[position]
-
-        self.work("Looking at the devices", _devices, offer)
+        self.work("Looking at the devices", lambda _: survey(), partial(pick_device, self.app))
 
     def _corpus(self) -> "Corpus | None":
         if self.app.opening:
@@ -288,9 +279,3 @@ def _is_classic(spec: Spec) -> bool:
 
 def _run_row(info: RunInfo) -> TableRow:
     return info.run.name, percent(info.result.test_score) if info.result else status_label(info)
-
-
-def _devices(progress: Progress) -> "list[Device]":
-    from sentilab.backend.training.devices import devices
-
-    return devices()
