@@ -19,7 +19,7 @@ SENTILAB = str(Path(sys.executable).with_name("sentilab"))
 LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-status = subprocess.call(sys.argv[1:])
+status = subprocess.call(sys.argv[2:], timeout=None if sys.argv[1] == "None" else float(sys.argv[1]))
 print("\\n", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
@@ -36,8 +36,8 @@ def peer(name: str, *arguments: object) -> list[object]:
     return [sys.executable, "-m", f"bench.peers.{name}", *arguments]
 
 
-def measure(command: list[object]) -> Measured:
-    done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *map(str, command)], capture_output=True)
+def measure(command: list[object], timeout: float | None = None) -> Measured:
+    done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, str(timeout), *map(str, command)], capture_output=True)
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr.decode()[-2000:]}")
     *lines, usage = done.stdout.strip().splitlines()

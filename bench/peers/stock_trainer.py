@@ -1,6 +1,7 @@
 """`transformers.Trainer` with batches of 32, and otherwise its defaults: DATA ENCODER EPOCHS DEVICE WORK"""
 
 import json
+import os
 import sys
 import time
 
@@ -11,6 +12,9 @@ from bench.peers.common import read
 
 if __name__ == "__main__":
     data, encoder, epochs, device, work = sys.argv[1:]
+    if device.startswith("cuda:"):  # or it would take every card
+        number, visible = int(device[5:]), os.environ.get("CUDA_VISIBLE_DEVICES")
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[number] if visible else str(number)
     tokenizer, names = AutoTokenizer.from_pretrained(encoder), sorted(set(read(data, "train")[1]))
 
     def rows(split):
