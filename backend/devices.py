@@ -64,7 +64,8 @@ class Survey:
         if found := [device for device in present if device.id == asked]:
             return found[0]
         cause = self.obstacles.get(asked) or (causes if asked.startswith("cuda") and not self.cards else "")
-        problem = f"The device '{asked}' cannot be used. {cause}" if cause else f"There is no device '{asked}' here."
+        absence = f"There is no device '{asked}' here{', nor any GPU that torch can see' * (len(present) == 1)}."
+        problem = f"The device '{asked}' cannot be used. {cause}" if cause else absence
         raise UserError(f"{problem} Choose one of: auto, {', '.join(device.id for device in present)}.")
 
     def choose_all(self, asked: str, waiting: Waiting = lambda device: 0) -> list[Device]:

@@ -8,7 +8,8 @@ from sentilab.backend.errors import UserError
 from sentilab.backend.files import user_path
 
 TOKENIZERS = ("default", "classic-words", "classic-punct")
-AUTO = "auto"
+AUTO, OFF = "auto", "off"
+SWEEP_SETTINGS = ("folds", "grid")
 FOLDER_OR_NAME = "MODEL"
 SEED = 42  # of a run that is given none
 
@@ -22,6 +23,10 @@ class Setting:
     optional: bool = False  # None, typed as "auto", lets the model choose from the data
     formerly: Any = None  # its value in a run that was stored before it existed
     free_text: str = ""  # if it takes any text: what kind, as in "TEXT" or FOLDER_OR_NAME
+    unset: str = AUTO  # the word for None
+
+    def format(self, value: Any) -> str:
+        return self.unset if value is None else format_setting(value)
 
     @property
     def is_typed(self) -> bool:
@@ -31,20 +36,20 @@ class Setting:
     def expects(self) -> str:
         """What a valid value looks like, in words."""
         if self.free_text:
-            return f"{'a folder or a hub name' if self.free_text == FOLDER_OR_NAME else 'any text'}, or {AUTO}"
+            return f"{'a folder or a hub name' if self.free_text == FOLDER_OR_NAME else 'any text'}, or {self.unset}"
         if self.bounds:
             number = "a whole number" if self.kind is int else "a number"
             low, high = (f"{bound:,}" for bound in self.bounds)
-            return f"{number} from {low} to {high}" + (f", or {AUTO}" if self.optional else "")
+            return f"{number} from {low} to {high}" + (f", or {self.unset}" if self.optional else "")
         return " or ".join(self.choices or ("true", "false"))
 
     def parse(self, value: Any) -> Any:
         """Check a value, typed or given as text. Raises ValueError."""
-        if self.free_text and value not in (None, AUTO):
+        if self.free_text and value not in (None, AUTO, self.unset):
             is_folder = self.free_text == FOLDER_OR_NAME and value != "" and user_path(str(value)).is_dir()
             return str(user_path(value).resolve() if is_folder else value)
         text = str(value).strip().lower()
-        if self.optional and text in ("", AUTO, "none"):
+        if self.optional and text in ("", AUTO, "none", self.unset):
             return None
         if self.bounds:
             number = self.kind(text)
@@ -81,7 +86,9 @@ def checked_seed(seed: Any) -> int:
     return checked({"seed": seed}, {"seed": SEEDS})["seed"]
 
 
-def setting(default: Any, help: str, *allowed: Any, flag: str | None = None, formerly: Any = MISSING) -> Any:
+def setting(
+    default: Any, help: str, *allowed: Any, flag: str | None = None, formerly: Any = MISSING, unset: str = AUTO
+) -> Any:
     """A config field. `allowed` is its choices or its two bounds; a default of None means automatic.
 
     Users and stored runs know it by `flag`, or else by the field's name. A stored run that lacks the setting gets
@@ -93,13 +100,15 @@ def setting(default: Any, help: str, *allowed: Any, flag: str | None = None, for
         declared = Setting(bool, help)
     else:
         declared = Setting(type(allowed[0]), help, bounds=(allowed[0], allowed[1]), optional=default is None)
-    declared = replace(declared, formerly=default if formerly is MISSING else formerly)
+    declared = replace(declared, formerly=default if formerly is MISSING else formerly, unset=unset)
     return field(default=default, metadata={"setting": declared, "flag": flag})
 
 
-def text_setting(help: str, kind: str = "TEXT") -> Any:
+def text_setting(help: str, kind: str = "TEXT", unset: str = AUTO) -> Any:
     """A config field that takes any text, and is automatic by default."""
-    return field(default=None, metadata={"setting": Setting(str, help, optional=True, free_text=kind), "flag": None})
+    return field(
+        default=None, metadata={"setting": Setting(str, help, optional=True, free_text=kind, unset=unset), "flag": None}
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,9 +130,9 @@ class Config:
     calibrate: bool = setting(True, "Fit the probabilities to held-out rows.")
     class_weights: bool = setting(False, "Weigh rare labels up, so that each label counts the same.")
     folds: int | None = setting(
-        None, "Cross-validate in so many folds, in place of a validation split. A grid takes 5.", 2, 100
+        None, "Cross-validate in so many folds, in place of a validation split. A grid takes 5.", 2, 100, unset=OFF
     )
-    grid: str | None = text_setting("Keep the best of some settings, such as: c=0.1,1 model=ngram,nbsvm", "GRID")
+    grid: str | None = text_setting("Keep the best of some settings, such as: c=0.1,1 model=ngram,nbsvm", "GRID", OFF)
 
     @property
     def is_sweep(self) -> bool:

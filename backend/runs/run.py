@@ -19,7 +19,7 @@ from sentilab.backend.evaluation.relabelling import Relabelling
 from sentilab.backend.files import FORMAT, write_json
 from sentilab.backend.models.auto.leaderboard import Candidate
 from sentilab.backend.models.registry import FAMILIES, NGRAM, PRESETS, family_of
-from sentilab.backend.models.settings import SEED, Config, checked_seed
+from sentilab.backend.models.settings import SEED, SWEEP_SETTINGS, Config, checked_seed
 from sentilab.backend.runs import checksums
 from sentilab.backend.runs.checksums import Checksum
 from sentilab.backend.runs.migrations import migrated
@@ -50,7 +50,8 @@ class Spec:
     def settings(self) -> dict[str, Any]:
         """All that decides the result, by name."""
         reading = {name: value for name, value in asdict(self.source).items() if value not in (None, ())}
-        return {"model": self.model, **reading, "seed": self.seed, **self.config.as_dict()}
+        chosen = {name: value for name, value in self.config.as_dict().items() if value or name not in SWEEP_SETTINGS}
+        return {"model": self.model, **reading, "seed": self.seed, **chosen}
 
     def changes(self) -> dict[str, Any]:
         """The settings that differ from the model's defaults."""

@@ -59,6 +59,8 @@ class Control:
     def sit_out_pause(self) -> None:
         self._turn.leave()  # others may train meanwhile
         if self._run.requested() == "pause":
+            self._stage = ""
+            self.report("Paused", None)
             self._run.set_state("paused")
         while self._run.requested() == "pause":
             self._raise_if_ended()

@@ -100,7 +100,9 @@ def resume(run: Run, progress: Progress = silent, device: str | None = None) -> 
     try:
         place(spec.config, spec.device)
     except UserError as error:
-        raise error if device else UserError(f"{error} To resume on another device, add --device.") from None
+        raise (
+            error if device or torchrun.team else UserError(f"{error} To resume on another device, add --device.")
+        ) from None
     owner = run.claim()
     try:
         corpus = origin.open_data(run, progress)

@@ -79,3 +79,12 @@ def test_folds_with_labels_too_rare_for_them(tmp_path):
 def test_runs_shows_what_differs(table):
     run("train", table, "--c", 3)
     assert "c=3" in (listed := run("runs").stdout) and "macro-F1" in listed
+
+
+def test_a_setting_is_not_both_a_flag_and_in_the_grid(table):
+    assert "'c' is both set and in the grid" in refusal("sweep", table, "--c", 3, "--grid", "c=1,2")
+
+
+def test_a_flag_may_belong_to_any_model_of_the_grid(table):
+    found = run_json("sweep", table, "--grid", "model=ngram,nb", "--values", "counts", "--folds", 2)
+    assert [one["settings"]["model"] for one in found["candidates"]] == ["ngram", "nb"]

@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import asdict
 
@@ -10,6 +11,7 @@ from sentilab.backend.runs import checksums, store
 from sentilab.backend.runs.events import EventWriter
 from sentilab.backend.runs.run import LIVE, Result, Spec
 from sentilab.tui.state.navigation import TrainAgain, WatchRun
+from tests.gpus import mock_driver
 from tests.tui.pilots import NASTY, NASTY_SHOWN, busy_cpu, press, running, settle, shown, until, write
 
 DEMO = Source("demo")
@@ -126,6 +128,27 @@ async def test_a_run_can_be_paused_stopped_and_resumed():
         await press(pilot, "r")
         await reaches("done")
         await until(pilot, "● validation")
+
+
+async def test_the_picker_offers_cards_together_and_explains_one_that_cannot_be_used(monkeypatch):
+    mock_driver(monkeypatch, free=(10, 30, 20, 8))[3].major = 6
+    async with running(DEMO) as pilot:
+        await press(pilot, "3", "d", *"cuda:0,", "enter")
+        assert pilot.app.device == "cuda:0,1,2"
+        await press(pilot, "d", *"car", "enter", "end", "backspace", "7", "enter")
+        assert "There is no device 'cuda:7'" in shown(pilot)
+        await press(pilot, "backspace", "2", "enter", "d", "end", "enter")
+        await until(pilot, "has no code for")
+        assert pilot.app.device == "cuda:0,2"
+
+
+async def test_folds_and_grid_show_as_off_and_only_where_they_work():
+    async with running(DEMO, (120, 50)) as pilot:
+        await press(pilot, "3")
+        await choose_model(pilot, "ngram")
+        assert re.search(r"folds +off", shown(pilot)) and re.search(r"grid +off", shown(pilot))
+        await choose_model(pilot, "auto")
+        assert "folds" not in shown(pilot)
 
 
 async def test_a_missing_device_and_a_nan_loss_show_their_causes():

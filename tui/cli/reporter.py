@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from sentilab.tui.plain import printable
 
+BAR_WIDTH = 12
 SECONDS_BETWEEN_BARS = 0.1
 SECONDS_TO_FIRST_LINE, SECONDS_BETWEEN_LINES = 1.5, 5.0  # quick work leaves no line in a log
 
@@ -71,7 +72,7 @@ class _Bar:
 
         stage = text("stage", Column(no_wrap=True, overflow="crop"))
         figures = text("figures", Column(no_wrap=True, overflow="crop", ratio=1))  # takes the room that is left
-        self._with_bar, self._without_bar = (stage, BarColumn(20), figures), (stage, figures)
+        self._with_bar, self._without_bar = (stage, BarColumn(BAR_WIDTH), figures), (stage, figures)
         self._progress = Progress(
             console=Console(stderr=True, force_terminal=True, force_interactive=True),
             auto_refresh=False,
@@ -87,6 +88,8 @@ class _Bar:
         if self._gone:
             return
         progress = self._progress
+        while ", " in figures and len(stage) + BAR_WIDTH + len(figures) + 2 > progress.console.width:
+            figures = figures.rpartition(", ")[0]
         progress.columns = self._without_bar if done is None else self._with_bar
         progress.update(self._task, completed=done or 0, stage=stage, figures=figures)
         try:

@@ -65,4 +65,9 @@ def _model(facts: dict[str, Any]) -> str:
     changes = facts.get("changes", {})
     if "grid" in changes and "candidates" in facts:
         return f"{facts['winner']}, best of {len(facts['candidates'])}"
-    return " ".join([facts.get("model", "-"), *(f"{name}={format_setting(value)}" for name, value in changes.items())])
+    return " ".join(
+        [
+            facts.get("model", "-"),
+            *(f"{name}={format_setting(value).rpartition('/')[2]}" for name, value in changes.items()),
+        ]
+    )

@@ -2,7 +2,9 @@ import shlex
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from sentilab.backend.models.registry import DEFAULT_MODEL, PRESETS
 from sentilab.tui.cli import train
 
 
@@ -20,4 +22,14 @@ def command(ctx: click.Context, grid: tuple[str, ...], **flags: Any) -> None:
 
     All get the same folds, and only the winner is scored on the test split. `sentilab resume` continues a sweep.
     """
+    if ctx.get_parameter_source("model") is ParameterSource.DEFAULT:
+        flags["model"] = _model_with(flags, grid)
     ctx.invoke(train.command, grid=shlex.join(grid), **flags)
+
+
+def _model_with(flags: dict[str, Any], grid: tuple[str, ...]) -> str:
+    """The default or else the first model of the grid that has the most of the given settings, to carry them."""
+    named = [name for key in grid if key.startswith("model=") for name in key.removeprefix("model=").split(",")]
+    given = {flag for flag, value in flags.items() if value is not None}
+    models = [name for name in (DEFAULT_MODEL, *named) if name in PRESETS]
+    return max(models, key=lambda name: len(given & PRESETS[name].config.settings().keys()))

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sentilab.backend.training import torchrun
 from sentilab.backend.wording import on_processes, percent
 from sentilab.tui.cli.common import say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
@@ -48,8 +49,8 @@ def train_watched(launch: "Launch") -> None:
                 said.add(log.device_note)
                 reporter.say(log.device_note)
             details = [
-                f"{name} {log.metric if metric == 'accuracy' else metric} {points[-1][1]:.3f}"
-                for metric, split, name in (("loss", "train", "train"), ("accuracy", "validation", "validation"))
+                f"{split} {log.metric if metric == 'accuracy' else metric} {points[-1][1]:.3f}"
+                for metric, split in (("accuracy", "validation"), ("loss", "train"))
                 if log.rate
                 and log.stage.startswith("Training")
                 and (curve := log.curves.get((metric, split)))
@@ -65,7 +66,8 @@ def train_watched(launch: "Launch") -> None:
         os._exit(130)
     unfinished = [run for run in launch.runs if run.state().status != "done"]
     if interrupted and unfinished:
-        reporter.say(f"Interrupted. Continue with: sentilab resume {shlex.quote(unfinished[0].name)}")
+        program = "torchrun [its options] -m sentilab" if torchrun.team else "sentilab"
+        reporter.say(f"Interrupted. Continue with: {program} resume {shlex.quote(unfinished[0].name)}")
         sys.exit(130)
 
 

@@ -1,5 +1,6 @@
 """`auto` trains `ngram`, `embed` and `finetune` in turn, while time lasts and held-out rows leave something to gain."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -102,10 +103,11 @@ class Search:
         if not self.plan["epochs"][0]:
             passes = TUNING_FOLDS if in_folds else 2 if self.task.refit else 1
             seconds = SAFETY * self._left() - SECONDS_TO_LOAD_TORCH - scoring
-            affordable = int(seconds / self.cost.of_training(size * rows * passes, self.task.device))
-            if 2 * affordable < config.epochs_for(self.task):
-                raise Skipped("It needs more time, or a GPU." if self.task.device == "cpu" else "It needs more time.")
-            self.plan["epochs"][0] = min(affordable, config.epochs_for(self.task))
+            epoch, usual = self.cost.of_training(size * rows * passes, self.task.device), config.epochs_for(self.task)
+            if (missing := math.ceil(usual / 2) * epoch - seconds) > 0:
+                needed = 60 * math.ceil((self.config.seconds + missing / SAFETY) / 60)
+                raise Skipped(f"It needs about --time {needed}{', or a GPU' * (self.task.device == 'cpu')}.")
+            self.plan["epochs"][0] = min(int(seconds / epoch), usual)
         config, task = replace(config, epochs=int(self.plan["epochs"][0])), self._until_deadline(scoring)
         task = replace(task, stage="Training finetune")
 

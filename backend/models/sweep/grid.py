@@ -31,6 +31,8 @@ def entries(config: Config) -> list[Entry]:
     """The config's own changes hold for every model that has such a setting. So do the grid's keys."""
     model, changes = closest_preset(config)
     grid = {"model": [model]} | _parsed(config.grid or "")
+    if twice := [key for key in grid if key in changes]:
+        raise UserError(f"'{twice[0]}' is both set and in the grid. Give it in one place.")
     if (count := prod(map(len, grid.values()))) > MOST_CANDIDATES:
         raise UserError(f"The grid has {count:,} candidates, over the limit of {MOST_CANDIDATES}.")
     found: dict[Config, Entry] = {}

@@ -25,7 +25,7 @@ class Side(Vertical):
 
     def compose(self) -> ComposeResult:
         yield Panel("Labels", Bars(), id="counts")
-        yield Chart("Learning curve, %", x_label="labels", empty="From about 45 labels on")
+        yield Chart("Learning curve, %", x_label="labels", empty="After about 45 answers")
         yield Static(id="verdict")
 
     def on_resize(self) -> None:

@@ -41,6 +41,8 @@ class CurvesView(RunView):
         return logs
 
     def fill(self, found: dict[Run, LogSnapshot]) -> None:
+        if found.keys() != self.logs.keys() and len({run.spec.config.loss_name for run in found}) > 1:
+            self.metric = "accuracy"  # the only curve that they all have
         self.logs = found
         self.plot()
 

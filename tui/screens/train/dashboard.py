@@ -29,7 +29,7 @@ ADVICE = {
     "queued": "It starts when its device is free.",
     "paused": "Paused; p continues. Meanwhile, a queued run may use the device.",
     "stopped": "Stopped.",
-    "interrupted": "Its process ended before it was finished.",
+    "interrupted": "It was interrupted before it had finished.",
 }
 
 

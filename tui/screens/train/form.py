@@ -11,7 +11,7 @@ from textual.widgets import Static
 from sentilab.backend.errors import UserError
 from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.models.registry import PRESETS, family_of
-from sentilab.backend.models.settings import AUTO, SEEDS, Config, checked_seed, format_setting
+from sentilab.backend.models.settings import AUTO, SEEDS, SWEEP_SETTINGS, Config, checked_seed, format_setting
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec
 from sentilab.tui.widgets.dialogs import Pick, Prompt
@@ -76,7 +76,8 @@ class SettingsForm(Panel):
         self.show()
 
     def show(self) -> None:
-        self.fields = [*FIXED, *self.config.settings()]
+        unusable = () if self.config.can_be_swept else SWEEP_SETTINGS
+        self.fields = [*FIXED, *(name for name in self.config.settings() if name not in unusable)]
         rows = [self._row(field) for field in self.fields]
         self._list.set_rows(rows, self._list.cursor, [Column(width=13), Column()])
         self.border_subtitle = self.model  # a narrow list cuts it short
@@ -132,7 +133,7 @@ class SettingsForm(Panel):
             self._ask(HELP[NAME], self.run_name)
         elif setting.is_typed:
             value = self.seed if field == SEED else self.config.as_dict()[field]
-            self._ask(f"{setting.help}\nGive {setting.expects()}.", format_setting(value))
+            self._ask(f"{setting.help}\nGive {setting.expects()}.", setting.format(value))
         else:
             self.action_step(1)
 
@@ -163,9 +164,8 @@ class SettingsForm(Panel):
             return muted(field), safe(value, "bold" if field == MODEL else "")
         value = self.config.as_dict()[field]
         changed = value != PRESETS[self.model].config.as_dict().get(field)
-        return muted(field), safe(f"{format_setting(value)} *", "bold $accent") if changed else safe(
-            format_setting(value)
-        )
+        text = self.config.settings()[field].format(value)
+        return muted(field), safe(f"{text} *", "bold $accent") if changed else safe(text)
 
 
 def _model_like(config: Config) -> str:
