@@ -62,6 +62,7 @@ def is_small(data):
 
 
 def by_python(data):
+    home = scratch_home()  # or its answers below would count in the other trials
     texts, _ = read(data, "test")
     for name in ("ngram", "lstm"):
         with timed(f"train {name}"):
@@ -82,6 +83,7 @@ def by_python(data):
         for item in items:
             labeller.assign(item, "ab"[len(item.text) % 2])
         labeller.next(25)
+    home.cleanup()
 
 
 async def by_app(data):

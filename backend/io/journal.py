@@ -42,13 +42,15 @@ class About:
     label: str | None
     sketch: list[int]
 
-    def is_same_file(self, path: str, sketch: list[int]) -> bool:
-        """By its place, or since over half of the texts of one are in the other."""
+    def is_same_file(self, path: str, sketch: list[int], both_ways: bool = False) -> bool:
+        """By its place, or since over half of the texts of one, or of each, are in the other."""
         reach = min(hashes[-1] if len(hashes) == SKETCH_SIZE else 2**64 for hashes in (self.sketch, sketch))
         ours, theirs = ({number for number in hashes if number <= reach} for hashes in (self.sketch, sketch))
         shared = len(ours & theirs)
         is_sample_enough = shared >= LEAST_SHARED or 2 * shared > len(ours)
-        return path == self.path or (is_sample_enough and 2 * shared > min(len(ours), len(theirs)))
+        return path == self.path or (
+            is_sample_enough and 2 * shared > (max if both_ways else min)(len(ours), len(theirs))
+        )
 
     def label_among(self, columns: Sequence[str]) -> str | None:
         """The column that its decisions are about. That of an export takes the place of none."""

@@ -93,7 +93,10 @@ def with_entries(corpus: Corpus, entries: Sequence[Entry]) -> Corpus:
 
 
 def last_reading(table: pa.Table, path: str) -> About | None:
-    """How this file was read when it was last labelled."""
+    """How this file was read when it was last labelled.
+
+    That a sample was labelled without a label column says nothing about such a column of the whole.
+    """
 
     @cache
     def sketch(text: tuple[str, ...]) -> list[int]:
@@ -106,6 +109,6 @@ def last_reading(table: pa.Table, path: str) -> About | None:
     for about in (journal.about for journal in all_journals()):
         if about.label is None or find_label(about.label, table.column_names):
             text = tuple(about.text) if {*about.text} <= {*table.column_names} else guessed_text()
-            if text and (about.path == path or about.is_same_file(path, sketch(text))):
+            if text and (about.path == path or about.is_same_file(path, sketch(text), both_ways=about.label is None)):
                 return replace(about, text=list(text))
     return None

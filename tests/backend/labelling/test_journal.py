@@ -222,3 +222,12 @@ def test_a_run_keeps_the_decisions_that_it_saw(tmp_path):
     from sentilab.backend.runs import origin, store
 
     origin.confirm(store.find("second"), origin.open_data(store.find("second")))
+
+
+def test_a_sample_that_is_labelled_afresh_hides_no_labels_of_the_whole(tmp_path):
+    texts, labels = sentences(200), [*"ab"] * 100
+    whole = write_table(tmp_path / "whole.csv", text=texts, label=labels)
+    sample = write_table(tmp_path / "sample.csv", text=texts[:40], label=labels[:40])
+    sentilab.labeller(sample, ["x", "y"], encoder=None, label="").assign([1, 2], "x")
+    assert run_json("inspect", whole)["labels"] == {"a": 100, "b": 100}
+    assert run_json("inspect", sample.rename(tmp_path / "moved.csv"))["labels"]["x"] == 2
