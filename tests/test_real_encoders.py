@@ -1,10 +1,16 @@
 """Real encoders from the hub, on public data."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 import pytest
 
 import sentilab
+from sentilab.backend.models.encoder import runners
+from sentilab.backend.runs import store
 from sentilab.backend.runs.importing import import_model
+from sentilab.backend.runs.saved import load_model
 
 pytestmark = pytest.mark.usefixtures("real_encoders")
 
@@ -31,3 +37,12 @@ def test_an_imported_classifier_reads_negation():
     model = sentilab.load(import_model("distilbert/distilbert-base-uncased-finetuned-sst-2-english").name)
     assert model.predict(["I didn't enjoy it", "never boring"]) == ["NEGATIVE", "POSITIVE"]
     assert model.explain("I didn't enjoy it").phrases[0].text == "didn't"
+
+
+@pytest.mark.parametrize("name", ["sst2", "waimai"])
+def test_the_torch_network_for_a_gpu_answers_as_the_saved_model(real_data, name):
+    train, test = sample(real_data, name, 20)
+    saved = load_model(store.find(sentilab.train(train, test=test, model="embed", join=False).name))
+    as_for_a_gpu = replace(saved, model=runners.on_gpu(saved.model, "cpu", may_download=False))
+    gaps = np.abs(np.subtract(*(one.predict(test.text.tolist()).probabilities for one in (saved, as_for_a_gpu))))
+    assert 0 < gaps.mean() < 0.01 and gaps.max() < 0.1

@@ -253,11 +253,11 @@ class Scores:
 
     def compare(self, other: "Scores") -> PairedTest:
         """With another model's scores on the same rows."""
-        from scipy.stats import binomtest
+        from scipy.special import bdtr
 
         first, second = np.flatnonzero(self.credit > other.credit), np.flatnonzero(other.credit > self.credit)
         differ = fingerprints(self.labels, self.predicted) != fingerprints(other.labels, other.predicted)
-        p_value = binomtest(len(first), len(first) + len(second)).pvalue if len(first) + len(second) else 1.0
+        p_value = min(1.0, 2 * bdtr(min(len(first), len(second)), len(first) + len(second), 0.5))
         return PairedTest(first, second, self._surest_first(differ), float(p_value))
 
     def _surest_first(self, mask: np.ndarray) -> np.ndarray:

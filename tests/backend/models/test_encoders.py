@@ -3,6 +3,8 @@
 import json
 import pickle
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -205,3 +207,11 @@ def test_no_pickle_is_loaded_and_no_code_is_run(encoder, tmp_path):
 )
 def test_the_default_encoder_suits_the_language(texts, is_english):
     assert pretrained.default_for(texts) == pretrained.SMALL[not is_english]
+
+
+def test_a_cached_vector_under_the_wrong_key_is_not_used(tmp_path):
+    cache, vectors = vector_cache.in_folder(tmp_path), {bytes([n]): np.full(3, n, np.float32) for n in range(3)}
+    cache.put(vectors)
+    with closing(sqlite3.connect(tmp_path / "vectors.sqlite")) as database, database:
+        database.execute("UPDATE vectors SET vector = (SELECT vector FROM vectors WHERE key = x'01') WHERE key = x'02'")
+    assert {key: vector[0] for key, vector in cache.get([*vectors]).items()} == {b"\0": 0, b"\1": 1}

@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import sentilab
 from sentilab.backend import devices
+from sentilab.backend.data.source import Source
 from sentilab.backend.models import offload
 from sentilab.backend.models.encoder import runners
 from sentilab.backend.models.neural.gpus import float32_precision
@@ -19,12 +20,16 @@ from sentilab.backend.models.recurrent import batching, recurrence
 from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.models.recurrent.layout import Layout
 from sentilab.backend.models.recurrent.network import Network
+from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs import saved, store
 from sentilab.backend.runs.importing import import_model
+from sentilab.backend.runs.run import Spec
 from sentilab.backend.targets.single_label import SingleLabel
 from sentilab.backend.text.tokens import offsets_of
+from sentilab.backend.training import launch
 from tests.commands import refusal
 from tests.corpora import DEMO
+from tests.encoders import tiny_encoder
 
 TEXTS = [*DEMO.test.texts.to_pylist(), "", "word " * 500]
 CPU = torch.device("cpu")
@@ -101,6 +106,16 @@ def test_a_callers_precision_settings_are_no_obstacle_and_are_kept(own_precision
         assert {setting.fp32_precision for setting in settings} == {"ieee"}
     import_model(ready_classifier)
     assert [setting.fp32_precision for setting in settings] == ["ieee", "tf32", "none"]
+
+
+def test_a_run_that_began_on_a_gpu_keeps_its_text_length_on_the_cpu(tmp_path):
+    encoder = str(tiny_encoder(tmp_path, positions=512))
+    config = PRESETS["finetune"].config.changed({"encoder": encoder, "epochs": 1, "calibrate": False})
+    run, owner = store.create(Spec("finetune", config, Source("demo"), device="cuda:1"))
+    saved.save_checkpoint(run, {}, 1.0, "cuda:1")
+    owner.release()
+    launch.resume(run, device="cpu").in_foreground()
+    assert saved.load_model(run).model.encoder.description.max_tokens == 512
 
 
 @pytest.fixture
