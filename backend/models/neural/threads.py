@@ -4,13 +4,13 @@ Left to itself, torch shares out each time step of a recurrent layer, and its th
 microseconds. That can be slower than one thread. Two workers that each take half of a batch meet once a batch.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import torch
 
-from sentilab.backend.cpus import thread_count, usable_cpus
+from sentilab.backend.cpus import in_parallel, thread_count, usable_cpus
 
 
 @contextmanager
@@ -30,6 +30,17 @@ def data_parallel(wanted: bool) -> Iterator[Executor | None]:
     threads = thread_count() if wanted else 1
     with torch_threads(threads), ThreadPoolExecutor(2, initializer=_configure, initargs=(threads // 2,)) as workers:
         yield workers if threads > 1 else None
+
+
+def side_by_side(work: Callable[[int], torch.Tensor], count: int) -> list[torch.Tensor]:
+    """For batches that do not depend on each other: each has a thread to itself."""
+
+    def alone(number: int) -> torch.Tensor:
+        _configure(1)
+        return work(number)
+
+    with torch_threads(1):
+        return list(in_parallel(alone, range(count)))
 
 
 def _configure(threads: int) -> None:

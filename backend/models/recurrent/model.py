@@ -1,7 +1,6 @@
 """A trained recurrent model."""
 
 import copy
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import torch
 from sentilab.backend.models.base import CHARACTERS_PER_TOKEN, Arrays, Attribution, prefixed, under
 from sentilab.backend.models.neural.gpus import float32_precision
 from sentilab.backend.models.neural.inference import predict, restore, to_arrays
-from sentilab.backend.models.neural.threads import torch_threads
+from sentilab.backend.models.neural.threads import side_by_side, torch_threads
 from sentilab.backend.models.recurrent import batching
 from sentilab.backend.models.recurrent.config import RecurrentConfig
 from sentilab.backend.models.recurrent.layout import Layout
@@ -21,7 +20,7 @@ from sentilab.backend.text.tokens import Tokens
 from sentilab.backend.text.vocabulary import RESERVED, Vocabulary
 
 PATH_POINTS = 16  # of integrated gradients
-FEW_TOKENS = 30_000  # up to here, more threads than one would only wait for each other
+CPU_BATCH_TOKENS = 16_000  # in prediction; a larger batch outgrows the cache
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,17 @@ class RecurrentModel(TokenModel):
         return Layout(self.config, tokens.offsets, self.encode(tokens), hints, self.network.embedding.weight.device)
 
     def logits(self, tokens: Tokens) -> np.ndarray:
-        on_cuda = self.network.embedding.weight.is_cuda  # without TF32, it gives the logits that a CPU would
-        with (
-            float32_precision("ieee") if on_cuda else nullcontext(),
-            torch_threads(1) if len(tokens.ids) <= FEW_TOKENS else nullcontext(),
-        ):
-            return predict(self.network, self.loader(tokens)).cpu().numpy()
+        loader = self.loader(tokens)
+        if loader.is_for_gpu:
+            with float32_precision("ieee"):  # without TF32, it gives the logits that a CPU would
+                return predict(self.network, loader).cpu().numpy()
+        batches = loader(max(32, CPU_BATCH_TOKENS * len(tokens) // (len(tokens.ids) + len(tokens))), None)
+
+        @torch.no_grad()
+        def score(number: int) -> torch.Tensor:
+            return self.network(batches.batch(number))
+
+        return batches.in_row_order(side_by_side(score, len(batches))).numpy()
 
     def multiplications(self, characters: np.ndarray) -> float:
         weights = sum(weight.numel() for weight in self.network.recurrence.parameters())
