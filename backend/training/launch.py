@@ -96,13 +96,14 @@ def resume(run: Run, progress: Progress = silent, device: str | None = None) -> 
         where = f" on {host}" if state.status in LIVE and (host := unseen_owner(run.folder)) else ""
         remark = f" If its process has died, it can be resumed within {EXPIRY_SECONDS} seconds." if where else ""
         raise UserError(f"Run '{run.name}' is {state.status}{where}, so there is nothing to resume.{remark}")
-    spec = replace(run.spec, device=device or (run.spec.device.partition(":")[0] if torchrun.team else run.spec.device))
+    asked = run.spec.device.partition(":")[0] if torchrun.team else run.spec.device  # torchrun's ranks choose the cards
+    spec = replace(run.spec, device=device or asked)
     try:
         place(spec.config, spec.device)
     except UserError as error:
-        raise (
-            error if device or torchrun.team else UserError(f"{error} To resume on another device, add --device.")
-        ) from None
+        if device or torchrun.team:
+            raise
+        raise UserError(f"{error} To resume on another device, add --device.") from None
     owner = run.claim()
     try:
         corpus = origin.open_data(run, progress)

@@ -78,9 +78,8 @@ class Training(threading.Thread):
                 "smaller batch, hidden size or vocabulary."
             )
         if isinstance(error, ProcessLost):
-            return "interrupted", f"One of its processes ended{f' with this error: {error}' if text else ''}".rstrip(
-                "."
-            ) + "."
+            cause = f" with this error: {str(error).rstrip('.')}" if text else ""
+            return "interrupted", f"One of its processes ended{cause}."
         if isinstance(error, UserError):
             return "failed", describe(error)
         with (self._run.folder / TRACEBACK).open("a") as file:

@@ -55,8 +55,8 @@ def _own_device(member: "Member", asked: str) -> Device | UserError:
         return error
     if not named[0].id.startswith("cuda"):
         return devices.cpu() if named[0].is_gpu else named[0]  # torch.distributed does not work on Apple's GPU
-    cards, processes = found.cards if asked in ("auto", "cuda") else named, os.environ["LOCAL_WORLD_SIZE"]
-    if len(cards) < int(processes):
+    cards = found.cards if asked in ("auto", "cuda") else named
+    if len(cards) < (processes := int(os.environ["LOCAL_WORLD_SIZE"])):
         return UserError(
             f"torchrun started {processes} processes on a host where they have only {devices.together(cards)}. "
             "Each needs a card of its own: lower --nproc-per-node, or name more cards."

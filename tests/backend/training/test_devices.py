@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from sentilab.backend.errors import UserError
 from sentilab.backend.models.registry import PRESETS
 from sentilab.backend.runs import store
 from sentilab.backend.runs.run import Spec
+from sentilab.backend.training import torchrun
 from sentilab.backend.training.placement import device_for, place
 from sentilab.backend.training.queue import Turn
 from tests.commands import refusal, run_json
@@ -42,6 +44,22 @@ def test_a_list_of_cards_gets_a_process_for_each_if_the_model_can_use_them(monke
             place(FINETUNE, asked)
     with pytest.raises(UserError, match="several cards"):
         device_for(FINETUNE, "cuda:0,1", 0)
+
+
+def test_under_torchrun_each_process_takes_the_card_of_its_local_rank(monkeypatch):
+    def ask(work, shares):
+        return [
+            monkeypatch.setenv("LOCAL_RANK", str(rank % 2)) or work(None, share) for rank, share in enumerate(shares)
+        ]
+
+    mock_driver(monkeypatch, free=(10, 30, 20))
+    seats = []
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    monkeypatch.setattr(torchrun, "team", SimpleNamespace(size=4, ask=ask, seat=seats.append))  # on two hosts
+    assert (place(FINETUNE, "auto").name, place(FINETUNE, "cuda:2,1").processes) == ("cuda:0,1", 4)
+    assert seats == [["cuda:0", "cuda:1"] * 2, ["cuda:2", "cuda:1"] * 2]
+    with pytest.raises(UserError, match=r"only cuda:1\. Each needs a card"):
+        place(FINETUNE, "cuda:1")
 
 
 def test_embed_takes_a_gpu_by_itself_only_for_much_text(monkeypatch):
