@@ -1,4 +1,3 @@
-import os
 from contextlib import asynccontextmanager
 
 import pytest
@@ -172,9 +171,9 @@ async def test_a_failed_or_deleted_run_of_the_pair_is_reported(monkeypatch):
         assert not store.all_runs()
 
         def fail(launch):
-            for run, lock in launch.owned:
+            for run, owner in launch.owned:
                 run.set_state("failed", "The device is gone.")
-                os.close(lock)
+                owner.release()
             return launch.runs
 
         monkeypatch.setattr("sentilab.backend.training.launch.Launch.in_background", fail)
