@@ -13,7 +13,7 @@ from sentilab.backend.cells.catalog import KINDS, MISTAKES
 from sentilab.backend.cells.curve import explanation, figures, warnings
 from sentilab.backend.cells.flow import curves_of
 from sentilab.backend.cells.report import CheckReport, TensorComparison, worst
-from sentilab.tui.cli.common import Command, json_option, say, say_json, say_table
+from sentilab.tui.cli.common import DEVICES, Command, json_option, say, say_json, say_table
 from sentilab.tui.cli.reporter import Reporter
 
 SHOWN = 4  # values of a tensor on a line
@@ -46,7 +46,7 @@ Examples:
 )
 @click.argument("file", required=False, type=click.Path(readable=False))
 @_case_options
-@click.option("--device", default="cpu", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
+@click.option("--device", default="cpu", show_default=True, help=f"{DEVICES}.")
 @click.option("--trace", is_flag=True, help="Show every step's gates and states, and every gradient.")
 @click.option("--flow", is_flag=True, help="Also show gradient size against steps back in time, for untrained weights.")
 @click.option(

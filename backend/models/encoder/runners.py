@@ -42,7 +42,7 @@ class GpuRunner:
 
 
 class TeamRunner:
-    """The processes take turns at the texts, so that each is read once."""
+    """Each process reads its share of the texts with its own copy of the encoder."""
 
     def __init__(self, encoder: Encoder, team: "Team") -> None:
         self._own, self._team = _on(encoder, team.own.device), team
@@ -54,9 +54,7 @@ class TeamRunner:
             if team.own.kept is not self._own:
                 team.own.kept = self._own
                 team.tell(_keep, [self._own.to_arrays()] * size)
-            some = ids[start : start + at_once]
-            found = team.ask(_run, [some[rank::size] for rank in range(size)])
-            yield from (found[number % size][number // size] for number in range(len(some)))
+            yield from team.map(_run, ids[start : start + at_once])
 
 
 def for_task(encoder: Encoder, task: "Task[Any]") -> Encoder:

@@ -44,12 +44,9 @@ class Replicas:
         return np.sum(self._team.ask(_totals, [None] * self._team.size), axis=0)
 
     def predict(self, loader: Loader) -> Tensor:
-        """The processes take turns at the batches, so that each row is scored once."""
-        batches, size = loader(PREDICTION_BATCH, None), self._team.size
-        shares = [[*map(batches.batch, range(rank, len(batches), size))] for rank in range(size)]
-        found = self._team.ask(_predict, shares)
-        outputs = [torch.from_numpy(found[number % size][number // size]) for number in range(len(batches))]
-        return batches.in_row_order(outputs).to(self._team.own.device)
+        batches = loader(PREDICTION_BATCH, None)
+        found = self._team.map(_predict, [batch for _, batch in batches])
+        return batches.in_row_order([*map(torch.from_numpy, found)]).to(self._team.own.device)
 
 
 @dataclass(frozen=True)

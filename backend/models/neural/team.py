@@ -83,6 +83,11 @@ class Team:
         """The same, with everyone's answer."""
         return self.tell(partial(_gathered, work), shares)
 
+    def map(self, work: Callable[[Member, list[Share]], list[Answer]], items: list[Share]) -> list[Answer]:
+        """The processes take turns at the items, so that each is worked on once. The answers are in their order."""
+        found = self.ask(work, [items[rank :: self.size] for rank in range(self.size)])
+        return [found[number % self.size][number // self.size] for number in range(len(items))]
+
     def seat(self, devices: list[str]) -> None:
         self.tell(_take_seat, devices)
 
